@@ -1,0 +1,273 @@
+/* xejit: shapeless JIT kernels for Intel Xe GPUs, on the caller's OpenCL context and queue. */
+#ifndef XEJIT_XEJIT_H
+#define XEJIT_XEJIT_H
+
+#ifndef CL_TARGET_OPENCL_VERSION
+#define CL_TARGET_OPENCL_VERSION 300
+#endif
+#include <CL/cl.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define XEJIT_API __attribute__((visibility("default")))
+
+/* ---- Status ---- */
+
+typedef enum xejit_status {
+    XEJIT_SUCCESS = 0,
+    XEJIT_INVALID_ARGUMENT = 1,
+    XEJIT_UNIMPLEMENTED = 2,
+    XEJIT_OUT_OF_MEMORY = 3,
+    XEJIT_UNSUPPORTED_DEVICE = 4,
+    XEJIT_OPENCL_ERROR = 5,
+    XEJIT_INTERNAL_ERROR = 6
+} xejit_status;
+
+/* Why this thread's latest failed call failed. Valid until its next failure. */
+XEJIT_API const char *xejit_last_error(void);
+XEJIT_API const char *xejit_status_name(xejit_status status);
+XEJIT_API const char *xejit_version(void);
+
+/* ---- Tensors ---- */
+
+typedef enum xejit_type {
+    XEJIT_TYPE_NONE = 0,
+    XEJIT_F32 = 1,
+    XEJIT_BF16 = 2,
+    XEJIT_F16 = 3,
+    XEJIT_S32 = 4,
+    XEJIT_S8 = 5,
+    XEJIT_U8 = 6,
+    XEJIT_TF32 = 7 /* only as a math mode */
+} xejit_type;
+
+#define XEJIT_MAX_RANK 6
+#define XEJIT_MAX_BLOCKS 4
+
+/* A zeroed tensor is an absent one. Without blocks, element (i0, i1, ...) lies at sum(i * stride).
+ * Blocks are dense, innermost, and listed outermost first; a blocked dimension's stride is that of one whole
+ * block. A blocked dimension is padded to whole blocks, and the padding holds zeros. */
+typedef struct xejit_tensor {
+    xejit_type type;
+    int32_t rank;
+    int64_t sizes[XEJIT_MAX_RANK];
+    int64_t strides[XEJIT_MAX_RANK]; /* in elements */
+    int32_t any_layout;              /* nonzero: the operation chooses; ask xejit_op_tensor */
+    int32_t block_count;
+    int32_t block_dims[XEJIT_MAX_BLOCKS];
+    int32_t block_sizes[XEJIT_MAX_BLOCKS];
+} xejit_tensor;
+
+/* `tag` is "any" or names the dimensions outermost first, as oneDNN does: "abcd", "axb", "aBx16b". */
+XEJIT_API xejit_status xejit_tensor_init(xejit_tensor *tensor, xejit_type type, int rank,
+                                         const int64_t *sizes, const char *tag);
+XEJIT_API xejit_status xejit_tensor_init_strided(xejit_tensor *tensor, xejit_type type, int rank,
+                                                 const int64_t *sizes, const int64_t *strides);
+/* From the first element to the end of the last, padding included. */
+XEJIT_API size_t xejit_tensor_bytes(const xejit_tensor *tensor);
+
+/* ---- Attributes: dst = convert(post_ops(src_scale * wei_scale * sum + bias) / dst_scale + dst_zero_point)
+ */
+
+typedef enum xejit_arg {
+    XEJIT_ARG_SRC = 0,
+    XEJIT_ARG_WEIGHTS = 1,
+    XEJIT_ARG_BIAS = 2,
+    XEJIT_ARG_DST = 3,
+    XEJIT_ARG_DIFF_SRC = 4,
+    XEJIT_ARG_DIFF_WEIGHTS = 5,
+    XEJIT_ARG_DIFF_BIAS = 6,
+    XEJIT_ARG_DIFF_DST = 7,
+    XEJIT_ARG_SCALE = 8, /* this and the next five are GroupNorm's, all f32 */
+    XEJIT_ARG_SHIFT = 9,
+    XEJIT_ARG_MEAN = 10,
+    XEJIT_ARG_VARIANCE = 11,
+    XEJIT_ARG_DIFF_SCALE = 12,
+    XEJIT_ARG_DIFF_SHIFT = 13,
+    XEJIT_ARG_SRC_SCALES = 14,
+    XEJIT_ARG_WEIGHTS_SCALES = 15,
+    XEJIT_ARG_DST_SCALES = 16,
+    XEJIT_ARG_SRC_ZERO_POINTS = 17,
+    XEJIT_ARG_WEIGHTS_ZERO_POINTS = 18,
+    XEJIT_ARG_DST_ZERO_POINTS = 19,
+    XEJIT_ARG_SCRATCH = 20,
+    XEJIT_ARG_POST_OP = 32 /* plus the post-op's position: its second operand */
+} xejit_arg;
+
+/* alpha and beta mean what they mean in oneDNN. */
+typedef enum xejit_eltwise {
+    XEJIT_RELU = 0,
+    XEJIT_LINEAR = 1,
+    XEJIT_CLIP = 2,
+    XEJIT_ROUND = 3,
+    XEJIT_SWISH = 4,
+    XEJIT_HARDSWISH = 5,
+    XEJIT_MISH = 6,
+    XEJIT_ELU = 7,
+    XEJIT_LOGISTIC = 8,
+    XEJIT_ABS = 9,
+    XEJIT_EXP = 10,
+    XEJIT_LOG = 11,
+    XEJIT_SQRT = 12,
+    XEJIT_SQUARE = 13,
+    XEJIT_POW = 14,
+    XEJIT_TANH = 15,
+    XEJIT_GELU_ERF = 16,
+    XEJIT_GELU_TANH = 17,
+    XEJIT_SOFT_RELU = 18,
+    XEJIT_HARDSIGMOID = 19
+} xejit_eltwise;
+
+typedef enum xejit_binary {
+    XEJIT_ADD = 0,
+    XEJIT_SUB = 1,
+    XEJIT_MUL = 2,
+    XEJIT_DIV = 3,
+    XEJIT_MIN = 4,
+    XEJIT_MAX = 5,
+    XEJIT_GE = 6,
+    XEJIT_GT = 7,
+    XEJIT_LE = 8,
+    XEJIT_LT = 9,
+    XEJIT_EQ = 10,
+    XEJIT_NE = 11,
+    XEJIT_PRELU = 12 /* x > 0 ? x : x * operand */
+} xejit_binary;
+
+#define XEJIT_MAX_POST_OPS 32
+
+/* An operation copies what it needs, so attributes may be destroyed or reused once it exists. */
+typedef struct xejit_attr xejit_attr;
+
+XEJIT_API xejit_status xejit_attr_create(xejit_attr **attr);
+XEJIT_API void xejit_attr_destroy(xejit_attr *attr);
+/* `of` is SRC, WEIGHTS or DST. Bit d of `mask` is set where the values vary along that tensor's dimension d;
+ * they are dense, in the order of those dimensions. */
+XEJIT_API xejit_status xejit_attr_set_scales(xejit_attr *attr, xejit_arg of, int mask, xejit_type type);
+XEJIT_API xejit_status xejit_attr_set_zero_points(xejit_attr *attr, xejit_arg of, int mask, xejit_type type);
+/* x = scale * function(x) */
+XEJIT_API xejit_status xejit_attr_add_eltwise(xejit_attr *attr, xejit_eltwise function, float alpha,
+                                              float beta, float scale);
+/* x = function(x, operand). The operand has the output's rank; its sizes of 1 broadcast. */
+XEJIT_API xejit_status xejit_attr_add_binary(xejit_attr *attr, xejit_binary function,
+                                             const xejit_tensor *operand);
+/* x += scale * (old output - zero_point). The old output is read as `type`; NONE means its own. */
+XEJIT_API xejit_status xejit_attr_add_sum(xejit_attr *attr, float scale, int32_t zero_point, xejit_type type);
+/* Lets f32 operands be rounded to TF32, BF16 or F16 for multiplying. The default, F32, is strict. */
+XEJIT_API xejit_status xejit_attr_set_fpmath(xejit_attr *attr, xejit_type type);
+/* Results are always the same from run to run. Nonzero also makes them independent of the batch size. */
+XEJIT_API xejit_status xejit_attr_set_batch_invariant(xejit_attr *attr, int enabled);
+/* Forces a kernel descriptor, as XEJIT_DESC does. */
+XEJIT_API xejit_status xejit_attr_set_descriptor(xejit_attr *attr, const char *descriptor);
+
+/* ---- Engines: a device and its kernel cache ---- */
+
+typedef struct xejit_engine xejit_engine;
+
+XEJIT_API xejit_status xejit_engine_create(cl_context context, cl_device_id device, xejit_engine **engine);
+/* Operations keep their engine alive. */
+XEJIT_API void xejit_engine_destroy(xejit_engine *engine);
+/* "xehpc", say. */
+XEJIT_API const char *xejit_engine_hw(const xejit_engine *engine);
+/* SUCCESS if xejit has code for this device. */
+XEJIT_API xejit_status xejit_device_check(cl_device_id device);
+
+typedef struct xejit_cache_stats {
+    uint64_t kernels, bytes, hits, misses, evictions;
+} xejit_cache_stats;
+
+XEJIT_API xejit_status xejit_engine_cache_stats(xejit_engine *engine, xejit_cache_stats *stats);
+/* Kernels that no operation uses are dropped, oldest first, to stay under the limit. */
+XEJIT_API xejit_status xejit_engine_set_cache_limit(xejit_engine *engine, size_t bytes);
+
+/* ---- Operations ---- */
+
+typedef enum xejit_direction {
+    XEJIT_FORWARD = 0,
+    XEJIT_BACKWARD_DATA = 1,
+    XEJIT_BACKWARD_WEIGHTS = 2 /* for GroupNorm: data, scale and shift */
+} xejit_direction;
+
+/* In a backward direction, a tensor describes the gradient where that is what the direction reads or writes.
+ */
+typedef struct xejit_conv {
+    xejit_direction direction;
+    int32_t transposed;   /* nonzero: deconvolution */
+    xejit_tensor src;     /* batch, channels, one to three spatial dimensions */
+    xejit_tensor weights; /* [groups,] dst channels, src channels, spatial; channels are those of one group */
+    xejit_tensor bias;    /* dst channels, or absent */
+    xejit_tensor dst;
+    /* For each spatial dimension, outermost first. A dilation of 1 is dense. Padding may be negative. */
+    int64_t strides[3], dilations[3], pad_begin[3], pad_end[3];
+} xejit_conv;
+
+/* [batch...] M x K times [batch...] K x N. All have one rank; batch sizes of 1 broadcast, as do the bias's.
+ */
+typedef struct xejit_matmul {
+    xejit_tensor src, weights, bias, dst;
+} xejit_matmul;
+
+typedef enum xejit_group_norm_flags {
+    XEJIT_NORM_SCALE = 1,
+    XEJIT_NORM_SHIFT = 2,
+    XEJIT_NORM_GIVEN_STATISTICS = 4, /* mean and variance, batch x groups, are inputs and constants */
+    XEJIT_NORM_SAVE_STATISTICS = 8
+} xejit_group_norm_flags;
+
+typedef struct xejit_group_norm {
+    xejit_direction direction;
+    xejit_tensor src,
+        dst; /* batch, channels, up to three spatial dimensions; backward, dst is its gradient */
+    xejit_tensor diff_src; /* backward only */
+    int64_t groups;
+    float epsilon;
+    uint32_t flags;
+} xejit_group_norm;
+
+typedef struct xejit_op xejit_op;
+
+/* `attr` may be NULL. */
+XEJIT_API xejit_status xejit_conv_create(xejit_engine *engine, const xejit_conv *conv, const xejit_attr *attr,
+                                         xejit_op **op);
+XEJIT_API xejit_status xejit_matmul_create(xejit_engine *engine, const xejit_matmul *matmul,
+                                           const xejit_attr *attr, xejit_op **op);
+XEJIT_API xejit_status xejit_group_norm_create(xejit_engine *engine, const xejit_group_norm *norm,
+                                               const xejit_attr *attr, xejit_op **op);
+/* Copies SRC to DST, which differ only in layout and type: this packs weights. */
+XEJIT_API xejit_status xejit_reorder_create(xejit_engine *engine, const xejit_tensor *src,
+                                            const xejit_tensor *dst, xejit_op **op);
+XEJIT_API void xejit_op_destroy(xejit_op *op);
+
+/* The tensor that the operation expects for `arg`, with "any" resolved; an absent one if it takes none. */
+XEJIT_API xejit_status xejit_op_tensor(const xejit_op *op, xejit_arg arg, xejit_tensor *tensor);
+/* The size of XEJIT_ARG_SCRATCH. Where the caller passes none, the operation keeps its own. */
+XEJIT_API size_t xejit_op_scratch_bytes(const xejit_op *op);
+/* The implementation's name, such as "xejit:ir_v2:dpas". */
+XEJIT_API const char *xejit_op_name(const xejit_op *op);
+/* The descriptors of the kernels that a run launches, one a line. */
+XEJIT_API const char *xejit_op_describe(const xejit_op *op);
+
+/* One argument: a buffer, or else a USM pointer. It needs only its element's alignment. */
+typedef struct xejit_memory {
+    xejit_arg arg;
+    cl_mem buffer;
+    void *usm;
+    size_t offset; /* in bytes */
+} xejit_memory;
+
+/* Enqueues the operation and returns. `done` may be NULL. */
+XEJIT_API xejit_status xejit_op_run(xejit_op *op, cl_command_queue queue, const xejit_memory *memories,
+                                    size_t memory_count, const cl_event *wait_list, size_t wait_count,
+                                    cl_event *done);
+/* Runs, waits, and sums the device time of the launches. The queue must have profiling on. */
+XEJIT_API xejit_status xejit_op_time(xejit_op *op, cl_command_queue queue, const xejit_memory *memories,
+                                     size_t memory_count, double *milliseconds);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

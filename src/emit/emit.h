@@ -1,0 +1,25 @@
+/* The passes from a built program to a zebin. Each fails the program's job with its reason. */
+#ifndef XEJIT_EMIT_EMIT_H
+#define XEJIT_EMIT_EMIT_H
+
+#include "ir/program.h"
+
+typedef struct Bytes {
+    uint8_t *data;
+    size_t size;
+} Bytes;
+
+/* Never spills. Where the program does not fit it returns false, and `registers_used` is what it needs. */
+bool allocate_registers(Program *program);
+/* Chains dpas, adds SWSB annotations and syncs, and applies the workarounds that depend on neighbours. */
+void annotate_dependencies(Program *program);
+/* Regions, types, messages and workarounds. A breach is an internal error that names the rule. */
+void validate_program(const Program *program);
+Bytes encode_program(const Program *program);
+Bytes package_zebin(const Program *program, Bytes code);
+
+/* IGA's syntax once registers are allocated; before that, virtual registers print as v12+64. */
+void print_instruction(Text *text, const Program *program, int index);
+void print_program(Text *text, const Program *program);
+
+#endif

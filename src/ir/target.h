@@ -1,0 +1,30 @@
+/* What differs between GPUs. Generators and passes read these fields and never test `hw`. */
+#ifndef XEJIT_IR_TARGET_H
+#define XEJIT_IR_TARGET_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum Hw { HW_XEHPC, HW_XE2, HW_XE3, HW_XEHPG, HW_COUNT } Hw;
+
+typedef struct Target {
+    Hw hw;
+    const char *name;
+    bool supported;
+    uint32_t core_family; /* the zebin's compatibility note */
+    int grf_bytes;
+    int simd; /* 32-bit lanes in a register, and dpas's N */
+    int eus_per_core;
+    int threads_per_eu[2]; /* with 128 and with 256 registers */
+    int tokens[2];         /* likewise */
+    int flags;             /* 16-bit flag subregisters */
+    int slm_bytes;
+    int bundles;
+    bool has_block_2d;
+    bool has_int64;
+    bool has_tf32;
+} Target;
+
+const Target *target_of(Hw hw);
+
+#endif
