@@ -1,0 +1,60 @@
+/* The timing of one launch, as its parts hand it to each other. */
+#ifndef XEJIT_SIM_TIMING_MODEL_H
+#define XEJIT_SIM_TIMING_MODEL_H
+
+#include "sim/timing/core.h"
+
+#include <stdio.h>
+
+enum { MAX_SCOUTS = 48 };
+
+/* The first thread of one work-group, traced to learn how groups differ. */
+typedef struct Scout {
+    uint64_t group;
+    double work;
+    uint32_t events;
+    int64_t first_lines[MAX_BUFFERS]; /* by buffer; -1 if it has none */
+} Scout;
+
+typedef struct Model {
+    const TimedKernel *timed;
+    const SimLaunch *launch;
+    SimReport *report;
+    Tracer *tracer;
+    uint64_t groups;
+    uint32_t cores;
+    CoreSetup setup;
+    Scout scouts[MAX_SCOUTS];
+    uint32_t scout_count;
+    Trace scout_trace, trace;
+    uint32_t sampled_groups;
+    double scale; /* from the sample to the launch */
+    double memory_bytes;
+    CoreResult result;
+    double cycles; /* without the cost of launching */
+    IssueLog log;
+} Model;
+
+/* The k-th of a sequence that spreads evenly over 0 to count - 1, however much of it is taken. */
+uint64_t spread(uint32_t k, uint64_t count);
+
+/* False comes with a report. */
+bool scout_group(Model *model, uint64_t group, Scout *scout);
+
+/* From the scouts and the sample's trace, sets memory_bytes and the miss rates. False comes with a report. */
+bool estimate_memory_traffic(Model *model);
+
+static inline double model_nanoseconds(const Model *model)
+{
+    const TimingParameters *parameters = &model->timed->parameters;
+    return parameters->launch_ns + model->cycles / parameters->clock_ghz;
+}
+
+extern const char *const stall_names[STALL_COUNT], *const resource_names[RESOURCE_COUNT];
+
+/* These need the log. False means no memory. */
+bool print_profile(const Model *model, FILE *file);
+/* Adds a launch to a timeline, which is a whole JSON file after each. False comes with a report. */
+bool write_timeline(const Model *model, const char *path);
+
+#endif

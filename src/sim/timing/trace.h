@@ -1,0 +1,65 @@
+/* What sampled threads do, in order, with no times yet: the bursts they issue and the lines they touch. */
+#ifndef XEJIT_SIM_TIMING_TRACE_H
+#define XEJIT_SIM_TIMING_TRACE_H
+
+#include "sim/timing/burst.h"
+#include "sim/timing/vector.h"
+
+enum { LINE_BYTES = 64, MAX_BUFFERS = 64 };
+
+typedef enum AccessKind { ACCESS_LOAD, ACCESS_PREFETCH, ACCESS_STORE, ACCESS_ATOMIC, ACCESS_SLM } AccessKind;
+
+typedef struct Access {
+    uint32_t first_line, line_count; /* in Trace.lines */
+    float cycles;                    /* of the core's L1 or SLM */
+    uint8_t kind, buffer;
+    uint8_t returned_registers;
+    bool bypasses_l1;
+} Access;
+
+typedef struct TraceStep {
+    uint32_t burst;
+    uint32_t detail; /* a message's access; whether a branch is taken */
+    float weight;    /* how many executions it stands for, as passes of a loop were left out */
+} TraceStep;
+
+typedef struct ThreadTrace {
+    uint32_t first_step, end_step;
+    double work; /* of the whole thread, with the passes left out */
+} ThreadTrace;
+
+/* An allocation that a sampled thread touched. They are numbered as they are met, and lines are counted from
+ * their starts, so that no time depends on where the host put them. */
+typedef struct Buffer {
+    SimAllocation allocation;
+    bool read, written;
+} Buffer;
+
+typedef struct Trace {
+    VECTOR(ThreadTrace) threads;
+    VECTOR(TraceStep) steps;
+    VECTOR(Access) accesses;
+    VECTOR(uint32_t) lines;     /* each is an index in line_keys */
+    VECTOR(uint64_t) line_keys; /* every distinct line: its place in its buffer * MAX_BUFFERS + the buffer */
+    uint32_t *line_table, line_table_size;
+    Buffer buffers[MAX_BUFFERS]; /* the first stands for arguments, scratch, and whatever finds no room */
+    uint32_t buffer_count;
+} Trace;
+
+/* Forgets all but the buffers. */
+void trace_clear(Trace *trace);
+void trace_free(Trace *trace);
+
+/* Appends the access of a message that has just been stepped. False means no memory. */
+bool trace_access(Trace *trace, const TimedKernel *timed, const SimThread *thread, const SimStep *step);
+
+typedef struct Tracer Tracer;
+
+/* NULL comes with a report. */
+Tracer *tracer_create(const TimedKernel *timed, const SimLaunch *launch, SimReport *report);
+void tracer_destroy(Tracer *tracer);
+uint32_t tracer_group_threads(const Tracer *tracer);
+/* Appends the first `threads` threads of a work-group. False comes with a report. */
+bool trace_group(Tracer *tracer, uint64_t group, uint32_t threads, Trace *trace);
+
+#endif
