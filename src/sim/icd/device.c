@@ -93,7 +93,7 @@ static const char *const common_extensions[] = {
 
 enum { MAX_EXTENSIONS = sizeof common_extensions / sizeof *common_extensions + 3 };
 
-static cl_int reply_extensions(Query query, const SimGpu *gpu, bool with_versions)
+static cl_int reply_extensions(Query query, const SimProduct *gpu, bool with_versions)
 {
     const char *names[MAX_EXTENSIONS];
     size_t count = sizeof common_extensions / sizeof *common_extensions;
@@ -114,7 +114,7 @@ static cl_int reply_extensions(Query query, const SimGpu *gpu, bool with_version
     return with_versions ? reply(query, versions, count * sizeof *versions) : reply_string(query, text);
 }
 
-static cl_int reply_identity(Query query, const SimGpu *gpu, cl_device_info name)
+static cl_int reply_identity(Query query, const SimProduct *gpu, cl_device_info name)
 {
     char text[128] = {0};
     switch (name) {
@@ -161,7 +161,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
     for (size_t i = 0; i < sizeof fixed_answers / sizeof *fixed_answers; i++)
         if (fixed_answers[i].name == name)
             return reply(query, &fixed_answers[i].value, fixed_answers[i].bytes);
-    const SimGpu *gpu = device->gpu;
+    const SimProduct *gpu = device->gpu;
     switch (name) {
     case CL_DEVICE_MAX_COMPUTE_UNITS:
         return REPLY(query, cl_uint, gpu->slices * gpu->cores_per_slice * gpu->eus_per_core);

@@ -35,17 +35,13 @@ static cl_int run_launch(void *work, cl_command_queue queue, double *nanoseconds
     SimLaunch *core_launch = &launch->payload.launch;
     core_launch->strict = queue->options.strict;
     core_launch->shuffle_seed = queue->options.shuffle_seed;
-    LoadedKernel *loaded = &launch->program->loaded[launch->code - launch->program->zebin.kernels];
-    SimReport report = {"out of memory"};
-    pthread_mutex_lock(&loaded->lock);
-    if (!loaded->core)
-        loaded->core = sim_kernel_create(&launch->code->info);
-    bool ok = loaded->core;
-    if (ok && queue->flags & CL_QUEUE_PROFILING_ENABLE)
-        ok = sim_time(loaded->core, core_launch, nanoseconds, &report);
+    SimKernel *core = launch->program->cores[launch->code - launch->program->zebin.kernels];
+    SimReport report = {""};
+    bool ok = true;
+    if (queue->flags & CL_QUEUE_PROFILING_ENABLE)
+        ok = sim_time(core, core_launch, nanoseconds, &report);
     if (ok && !queue->options.timing_only)
-        ok = sim_execute(loaded->core, core_launch, &report);
-    pthread_mutex_unlock(&loaded->lock);
+        ok = sim_execute(core, core_launch, &report);
     return ok ? CL_SUCCESS : complain(CL_OUT_OF_RESOURCES, "%s", report.text);
 }
 

@@ -50,7 +50,7 @@ struct _cl_platform_id {
 
 struct _cl_device_id {
     Object object;
-    const SimGpu *gpu;
+    const SimProduct *gpu;
     atomic_ullong load_nanoseconds, compile_nanoseconds;
 };
 
@@ -96,11 +96,6 @@ struct _cl_mem {
     cl_mem next_usm;
 };
 
-typedef struct LoadedKernel {
-    SimKernel *core;
-    pthread_mutex_t lock; /* one launch at a time: the core decodes lazily */
-} LoadedKernel;
-
 struct _cl_program {
     Object object;
     pthread_mutex_t lock;
@@ -109,7 +104,7 @@ struct _cl_program {
     size_t binary_bytes;
     cl_build_status status;
     Zebin zebin;
-    LoadedKernel *loaded; /* one for each of the zebin's kernels */
+    SimKernel **cores; /* one for each of the zebin's kernels */
     atomic_uint kernel_objects;
 };
 
@@ -184,7 +179,7 @@ uint64_t wall_nanoseconds(void);
 
 /* platform.c */
 cl_platform_id icd_platform(void);
-uint64_t device_memory_bytes(const SimGpu *gpu);
+uint64_t device_memory_bytes(const SimProduct *gpu);
 
 /* scheduler.c. Discards the task, whatever happens. */
 cl_int submit(Submission submission, Task task);

@@ -154,7 +154,7 @@ static int run(char *const arguments[], const char *log_path)
 
 static cl_int compile_in(cl_program program, char *compiler, char *folder)
 {
-    const SimGpu *gpu = program->object.context->device->gpu;
+    const SimProduct *gpu = program->object.context->device->gpu;
     Path source = inside(folder, "source.cl"), log = inside(folder, "log");
     if (!write_file(fopen(source.text, "we"), program->source, "\n", 1))
         return fail(program, CL_OUT_OF_RESOURCES, "cannot write", source.text, errno);

@@ -12,7 +12,7 @@ static struct _cl_device_id the_device = {.object = {.dispatch = &icd_dispatch, 
 static void choose_gpu(void)
 {
     const char *key = getenv("XEJIT_SIM_HW");
-    the_device.gpu = sim_gpu_find(key && *key ? key : "xehpc");
+    the_device.gpu = sim_product_find(key && *key ? key : "xehpc");
     if (!the_device.gpu)
         complain(CL_DEVICE_NOT_FOUND, "XEJIT_SIM_HW is '%s'; expected xehpc, xe2, xe3 or xehpg", key);
 }
@@ -22,7 +22,7 @@ cl_platform_id icd_platform(void)
     return &the_platform;
 }
 
-uint64_t device_memory_bytes(const SimGpu *gpu)
+uint64_t device_memory_bytes(const SimProduct *gpu)
 {
     return (uint64_t)gpu->memory_gigabytes << 30;
 }

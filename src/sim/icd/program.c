@@ -7,15 +7,13 @@
 
 static void unload(cl_program program)
 {
-    for (size_t i = 0; program->loaded && i < program->zebin.kernel_count; i++) {
-        if (program->loaded[i].core)
-            sim_kernel_destroy(program->loaded[i].core);
-        pthread_mutex_destroy(&program->loaded[i].lock);
-    }
-    free(program->loaded);
+    for (size_t i = 0; program->cores && i < program->zebin.kernel_count; i++)
+        if (program->cores[i])
+            sim_kernel_destroy(program->cores[i]);
+    free(program->cores);
     free(program->options);
     free(program->log);
-    program->loaded = NULL;
+    program->cores = NULL;
     program->options = program->log = NULL;
     zebin_free(&program->zebin);
 }
@@ -105,11 +103,14 @@ static cl_int load(cl_program program)
         program->log = strdup(log.text);
         return program->source ? CL_BUILD_PROGRAM_FAILURE : CL_INVALID_BINARY;
     }
-    program->loaded = calloc(program->zebin.kernel_count + 1, sizeof *program->loaded);
-    if (!program->loaded)
+    program->cores = calloc(program->zebin.kernel_count + 1, sizeof(SimKernel *));
+    if (!program->cores)
         return CL_OUT_OF_HOST_MEMORY;
-    for (size_t i = 0; i < program->zebin.kernel_count; i++)
-        pthread_mutex_init(&program->loaded[i].lock, NULL);
+    for (size_t i = 0; i < program->zebin.kernel_count; i++) {
+        program->cores[i] = sim_kernel_create(&program->zebin.kernels[i].info);
+        if (!program->cores[i])
+            return CL_OUT_OF_HOST_MEMORY;
+    }
     return CL_SUCCESS;
 }
 

@@ -132,7 +132,7 @@ static bool read_notes(const Section *notes, uint32_t values[NOTE_COUNT], ZebinL
     return true;
 }
 
-static bool check_target(const Section *notes, const SimGpu *gpu, ZebinLog *log)
+static bool check_target(const Section *notes, const SimProduct *gpu, ZebinLog *log)
 {
     uint32_t values[NOTE_COUNT] = {0};
     if (!read_notes(notes, values, log))
@@ -149,7 +149,7 @@ static bool check_target(const Section *notes, const SimGpu *gpu, ZebinLog *log)
                         product, core, ip >> 22, ip >> 14 & 0xFF, gpu->key);
 }
 
-bool container_open(Container *container, const uint8_t *bytes, size_t size, const SimGpu *gpu,
+bool container_open(Container *container, const uint8_t *bytes, size_t size, const SimProduct *gpu,
                     ZebinPool *pool, ZebinLog *log)
 {
     Elf64_Ehdr header = {0};

@@ -2,8 +2,8 @@
 #ifndef XEJIT_SIM_ZEBIN_CONTAINER_H
 #define XEJIT_SIM_ZEBIN_CONTAINER_H
 
-#include "sim/zebin/gpu.h"
 #include "sim/zebin/pool.h"
+#include "sim/zebin/product.h"
 
 typedef enum SectionRole {
     SECTION_OTHER,
@@ -37,7 +37,7 @@ typedef struct Container {
     Section *unique[SECTION_ROLE_COUNT]; /* NULL where absent */
 } Container;
 
-bool container_open(Container *container, const uint8_t *bytes, size_t size, const SimGpu *gpu,
+bool container_open(Container *container, const uint8_t *bytes, size_t size, const SimProduct *gpu,
                     ZebinPool *pool, ZebinLog *log);
 /* NULL unless a terminated string starts at `offset`. */
 const char *section_string(const Section *table, size_t offset);

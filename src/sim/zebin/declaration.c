@@ -12,14 +12,14 @@ static uint32_t larger(uint32_t a, uint32_t b)
     return a > b ? a : b;
 }
 
-static bool has_grf_count(const SimGpu *gpu, int32_t count)
+static bool has_grf_count(const SimProduct *gpu, int32_t count)
 {
     if (gpu->hw == SIM_XE3)
         return count >= 32 && count <= 256 && count % 32 == 0 && count != 224;
     return count == 128 || count == 256;
 }
 
-static bool declare_environment(const SimGpu *gpu, ZebinKernel *kernel, ZebinLog *log)
+static bool declare_environment(const SimProduct *gpu, ZebinKernel *kernel, ZebinLog *log)
 {
     const ZeEnvironment *env = &kernel->declared->execution_env;
     int32_t simd = env->simd_size, skip = env->offset_to_skip_per_thread_data_load;
@@ -49,7 +49,7 @@ static bool declare_environment(const SimGpu *gpu, ZebinKernel *kernel, ZebinLog
     return true;
 }
 
-static bool declare_local_ids(const SimGpu *gpu, ZebinKernel *kernel, ZebinLog *log)
+static bool declare_local_ids(const SimProduct *gpu, ZebinKernel *kernel, ZebinLog *log)
 {
     const ZeThreadArgument *all = kernel->declared->per_thread_payload_arguments.items;
     for (size_t i = 0; i < kernel->declared->per_thread_payload_arguments.count; i++) {

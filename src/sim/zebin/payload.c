@@ -44,7 +44,7 @@ uint64_t payload_slm_bytes(const ZebinKernel *kernel, const PayloadArgument *arg
            round_up(dynamic_slm_offset(kernel, arguments, kernel->argument_count), SLM_GRANULE);
 }
 
-uint32_t payload_max_group_size(const SimGpu *gpu, const ZebinKernel *kernel)
+uint32_t payload_max_group_size(const SimProduct *gpu, const ZebinKernel *kernel)
 {
     uint32_t threads = gpu->eus_per_core * (1024 / kernel->info.grf_count);
     uint32_t size = (threads < MAX_GROUP_THREADS ? threads : MAX_GROUP_THREADS) * kernel->info.simd_size;

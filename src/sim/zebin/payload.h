@@ -26,7 +26,7 @@ typedef struct Payload {
 
 /* Static and dynamic together. */
 uint64_t payload_slm_bytes(const ZebinKernel *kernel, const PayloadArgument *arguments);
-uint32_t payload_max_group_size(const SimGpu *gpu, const ZebinKernel *kernel);
+uint32_t payload_max_group_size(const SimProduct *gpu, const ZebinKernel *kernel);
 void payload_build(Payload *payload, const Zebin *zebin, const ZebinKernel *kernel,
                    const PayloadArgument *arguments, const PayloadRange *range, SimAllocation private_memory);
 

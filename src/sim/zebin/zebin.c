@@ -130,7 +130,7 @@ static bool load(Zebin *zebin, const uint8_t *bytes, size_t size, ZebinLog *log)
     return link_kernels(zebin, &container, log);
 }
 
-bool zebin_load(Zebin *zebin, const uint8_t *bytes, size_t size, const SimGpu *gpu, ZebinLog *log)
+bool zebin_load(Zebin *zebin, const uint8_t *bytes, size_t size, const SimProduct *gpu, ZebinLog *log)
 {
     *zebin = (Zebin){.gpu = gpu};
     log->text[0] = 0;

@@ -2,7 +2,7 @@
 #ifndef XEJIT_SIM_ZEBIN_ZEBIN_H
 #define XEJIT_SIM_ZEBIN_ZEBIN_H
 
-#include "sim/zebin/gpu.h"
+#include "sim/zebin/product.h"
 #include "sim/zebin/zeinfo.h"
 
 enum { ZEBIN_MAX_ARGUMENTS = 1024, ZEBIN_MAX_CROSS_THREAD_BYTES = 4096, ZEBIN_MAX_SURFACES = 240 };
@@ -30,7 +30,7 @@ typedef struct ZebinKernel {
 } ZebinKernel;
 
 typedef struct Zebin {
-    const SimGpu *gpu;
+    const SimProduct *gpu;
     ZebinKernel *kernels;
     size_t kernel_count;
     SimAllocation constants, globals;
@@ -38,7 +38,7 @@ typedef struct Zebin {
 } Zebin;
 
 /* Keeps no pointer into `bytes`. On failure nothing is left to free. */
-bool zebin_load(Zebin *zebin, const uint8_t *bytes, size_t size, const SimGpu *gpu, ZebinLog *log);
+bool zebin_load(Zebin *zebin, const uint8_t *bytes, size_t size, const SimProduct *gpu, ZebinLog *log);
 void zebin_free(Zebin *zebin);
 
 /* For zebin_load: checks one kernel's declaration and fills all of `kernel` but its code. */

@@ -1,11 +1,11 @@
-#include "sim/zebin/gpu.h"
+#include "sim/zebin/product.h"
 
 #include <strings.h>
 
 #define IP_VERSION(architecture, release, revision) ((architecture) << 22 | (release) << 14 | (revision))
 
 /* clang-format off */
-static const SimGpu gpus[] = {
+static const SimProduct gpus[] = {
     {.hw = SIM_XEHPC, .key = "xehpc", .name = "Data Center GPU Max 1550, one stack", .ocloc_device = "pvc",
      .product_family = 1271, .core_family = 0xC08, .ip_version = IP_VERSION(12, 60, 7), .pci_id = 0x0BD5,
      .family_ip_mask = IP_VERSION(0x3FFu, 0xFFu, 0), .grf_bytes = 64, .native_simd = 16,
@@ -32,7 +32,7 @@ static const SimGpu gpus[] = {
 };
 /* clang-format on */
 
-const SimGpu *sim_gpu_find(const char *key)
+const SimProduct *sim_product_find(const char *key)
 {
     for (size_t i = 0; i < sizeof gpus / sizeof *gpus; i++)
         if (!strcasecmp(gpus[i].key, key))
