@@ -13,6 +13,8 @@ static const Target targets[HW_COUNT] = {
                   .flags = 8,
                   .slm_bytes = 128 * 1024,
                   .bundles = 16,
+                  .denormal_controls = 0x4C0,
+                  .releases_payload_early = true,
                   .has_block_2d = true,
                   .has_int64 = true,
                   .has_tf32 = true},
@@ -27,6 +29,7 @@ static const Target targets[HW_COUNT] = {
                 .flags = 8,
                 .slm_bytes = 128 * 1024,
                 .bundles = 8,
+                .denormal_controls = 0x400004C0,
                 .has_block_2d = true,
                 .has_int64 = true,
                 .has_tf32 = true},
@@ -41,6 +44,7 @@ static const Target targets[HW_COUNT] = {
                 .flags = 8,
                 .slm_bytes = 128 * 1024,
                 .bundles = 8,
+                .denormal_controls = 0x400004C0,
                 .has_block_2d = true,
                 .has_int64 = true,
                 .has_tf32 = true},
@@ -54,7 +58,8 @@ static const Target targets[HW_COUNT] = {
                   .tokens = {16, 16},
                   .flags = 4,
                   .slm_bytes = 64 * 1024,
-                  .bundles = 16},
+                  .bundles = 16,
+                  .denormal_controls = 0x4C0},
 };
 
 const Target *target_of(Hw hw)

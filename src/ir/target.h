@@ -20,6 +20,8 @@ typedef struct Target {
     int flags;             /* 16-bit flag subregisters */
     int slm_bytes;
     int bundles;
+    uint32_t denormal_controls;  /* the bits of cr0 that keep denormals */
+    bool releases_payload_early; /* a send's .src wait does not make its payload safe to overwrite */
     bool has_block_2d;
     bool has_int64;
     bool has_tf32;
