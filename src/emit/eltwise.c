@@ -1,0 +1,408 @@
+/* Each function is a recipe: a few steps on named values. A step runs across a whole batch of lanes before
+ * the next starts, so latencies overlap; one that reads only scalars runs once, on one lane.
+ * The polynomials are minimax fits over the intervals given. */
+#include "emit/eltwise.h"
+
+#include <math.h>
+
+#include "emit/build.h"
+
+typedef enum Name {
+    NAME_CONSTANT,
+    NAME_X,
+    NAME_ALPHA,
+    NAME_BETA,
+    NAME_A,
+    NAME_B,
+    NAME_C,
+    NAME_D,
+    NAME_COUNT
+} Name;
+
+typedef struct Term {
+    uint8_t name, modifiers;
+    float constant;
+} Term;
+
+typedef struct Step {
+    uint8_t opcode, condition;
+    bool saturate;
+    Term result, sources[3];
+} Step;
+
+typedef struct Recipe {
+    const char *name;
+    const Step *steps;
+    int step_count;
+} Recipe;
+
+// clang-format off
+#define X .name = NAME_X
+#define ALPHA .name = NAME_ALPHA
+#define BETA .name = NAME_BETA
+#define Y ALPHA /* a binary function's operand */
+#define A .name = NAME_A
+#define B .name = NAME_B
+#define C .name = NAME_C
+#define D .name = NAME_D
+#define K(value) .constant = (value)
+#define MINUS(term) term, .modifiers = MODIFIER_NEGATE // NOLINT(bugprone-macro-parentheses)
+#define ABS(term) term, .modifiers = MODIFIER_ABS // NOLINT(bugprone-macro-parentheses)
+
+#define UNARY(opcode, r, a) {OP_##opcode, CONDITION_NONE, false, {r}, {{a}}}
+#define ADD(r, a, b) {OP_ADD, CONDITION_NONE, false, {r}, {{a}, {b}}}
+#define MUL(r, a, b) {OP_MUL, CONDITION_NONE, false, {r}, {{a}, {b}}}
+#define AND(r, a, b) {OP_AND, CONDITION_NONE, false, {r}, {{a}, {b}}}
+#define MASK(r, a, condition, b) {OP_CMP, CONDITION_##condition, false, {r}, {{a}, {b}}}
+/* These two prefer a number to a NaN. */
+#define MIN(r, a, b) {OP_SEL, CONDITION_LT, false, {r}, {{a}, {b}}}
+#define MAX(r, a, b) {OP_SEL, CONDITION_GE, false, {r}, {{a}, {b}}}
+/* r = a + b * c, rounded once. UNIT_MAD clamps that to [0, 1], and a NaN to 0. */
+#define MAD(r, a, b, c) {OP_MAD, CONDITION_NONE, false, {r}, {{a}, {b}, {c}}}
+#define UNIT_MAD(r, a, b, c) {OP_MAD, CONDITION_NONE, true, {r}, {{a}, {b}, {c}}}
+/* r = (test `condition` 0) ? yes : no */
+#define PICK(r, test, condition, yes, no) {OP_CSEL, CONDITION_##condition, false, {r}, {{yes}, {no}, {test}}}
+
+#define LOG2_E 1.44269504F
+#define LN_2 0.693147182F
+#define LN_2_REST (-1.90465430e-9F)
+
+/* value = 1 / (1 + 2^value) */
+#define SIGMOID_OF_POWER(value) UNARY(EXP2, value, value), ADD(value, value, K(1)), UNARY(INV, value, value)
+
+static const Step relu[] = {MUL(A, X, ALPHA), PICK(X, X, GT, X, A)};
+static const Step linear[] = {MAD(X, BETA, X, ALPHA)};
+static const Step clip[] = {MAX(X, X, ALPHA), MIN(X, X, BETA)};
+static const Step round_to_even[] = {UNARY(RNDE, X, X)};
+static const Step magnitude[] = {UNARY(MOV, X, ABS(X))};
+static const Step square[] = {MUL(X, X, X)};
+static const Step square_root[] = {UNARY(SQRT, X, X)};
+static const Step logarithm[] = {UNARY(LOG2, X, X), MUL(X, X, K(LN_2))};
+static const Step logistic[] = {MUL(X, X, K(-LOG2_E)), SIGMOID_OF_POWER(X)};
+static const Step swish[] = {MUL(B, ALPHA, K(-LOG2_E)), MUL(A, X, B), SIGMOID_OF_POWER(A), MUL(X, X, A)};
+static const Step hardswish[] = {UNIT_MAD(A, BETA, X, ALPHA), MUL(X, X, A)};
+static const Step hardsigmoid[] = {UNIT_MAD(A, BETA, X, ALPHA), PICK(X, ABS(X), GE, A, X)};
+
+/* Rounding x log2(e) loses a residue that grows with x. It comes back as the factor 1 + residue. */
+static const Step exponential[] = {
+    MUL(A, X, K(LOG2_E)),
+    MAD(X, X, A, K(-LN_2)),
+    UNARY(EXP2, B, A),
+    MAD(X, X, A, K(-LN_2_REST)),
+    ADD(A, ABS(X), K(-0.5F)),
+    ADD(X, X, K(1)),
+    PICK(X, A, LT, X, K(1)),
+    MUL(X, X, B)};
+
+/* tanh(log(1 + e)) = n / (n + 2), with n = e (e + 2). It is 1 from x = 20 on. */
+static const Step mish[] = {
+    MIN(A, X, K(20)),
+    MUL(A, A, K(LOG2_E)),
+    UNARY(EXP2, A, A),
+    ADD(B, A, K(2)),
+    MUL(A, A, B),
+    ADD(B, A, K(2)),
+    UNARY(INV, B, B),
+    MUL(A, A, B),
+    MUL(X, X, A)};
+
+/* e^x - 1 cancels near 0, so on [-0.5, 0] it is a polynomial. */
+static const Step elu[] = {
+    MUL(A, X, K(LOG2_E)),
+    MAD(B, K(0.0410579208F), X, K(0.00682357155F)),
+    UNARY(EXP2, A, A),
+    MAD(B, K(0.166568118F), B, X),
+    MAD(B, K(0.499995008F), B, X),
+    MAD(B, K(1), B, X),
+    ADD(A, A, K(-1)),
+    MUL(B, B, X),
+    ADD(C, X, K(0.5F)),
+    PICK(A, C, GT, B, A),
+    MUL(A, A, ALPHA),
+    PICK(X, X, GT, X, A)};
+
+/* 1 - 2 / (1 + e^2x), and an odd polynomial on [-0.625, 0.625], where that cancels. */
+static const Step hyperbolic_tangent[] = {
+    MUL(A, X, K(2 * LOG2_E)),
+    MUL(C, X, X),
+    UNARY(EXP2, A, A),
+    MAD(B, K(-0.0519716002F), C, K(0.0152268796F)),
+    ADD(A, A, K(1)),
+    MAD(B, K(0.133087134F), B, C),
+    UNARY(INV, A, A),
+    MAD(B, K(-0.333323761F), B, C),
+    MAD(B, K(1), B, C),
+    MAD(A, K(1), A, K(-2)),
+    ADD(C, C, K(-0.390625F)),
+    MUL(B, B, X),
+    PICK(X, C, LT, B, A)};
+
+/* max(x, 0) - |x| Q(|x|), where Q is the normal tail. log2 Q is a polynomial on [0, 6.5], past which
+ * it plunges, so that Q is 0 at 12. */
+static const Step gelu_erf[] = {
+    MIN(A, ABS(X), K(12)),
+    MAD(B, K(3.09348436e-5F), A, K(-2.08550317e-6F)),
+    MAD(B, K(-0.000148943749F), B, A),
+    MAD(B, K(-0.000219014645F), B, A),
+    MAD(B, K(0.00715905456F), B, A),
+    MAD(B, K(-0.0525533308F), B, A),
+    MAD(B, K(-0.459192719F), B, A),
+    MAD(B, K(-1.15110656F), B, A),
+    MAD(B, K(-1), B, A),
+    UNARY(EXP2, B, B),
+    PICK(X, X, LT, K(0), X),
+    MAD(X, X, MINUS(A), B)};
+
+/* (1 + tanh(u)) / 2 = 1 / (1 + e^-2u), with u = sqrt(2 / pi) (x + 0.044715 x^3). */
+static const Step gelu_tanh[] = {
+    MUL(A, X, X),
+    MAD(A, K(-2.30220820F), A, K(-0.102943240F)),
+    MUL(A, A, X),
+    SIGMOID_OF_POWER(A),
+    MUL(X, X, A)};
+
+/* With v = alpha x: (max(v, 0) + log(1 + e^-|v|)) / alpha. log(1 + e) is a polynomial on [0, 1]. */
+static const Step soft_relu[] = {
+    UNARY(INV, C, ALPHA),
+    MUL(X, X, ALPHA),
+    MUL(A, ABS(X), K(-LOG2_E)),
+    UNARY(EXP2, A, A),
+    MAX(X, X, K(0)),
+    MAD(B, K(-0.0300654508F), A, K(0.00536473893F)),
+    MAD(B, K(0.0792039813F), B, A),
+    MAD(B, K(-0.137537556F), B, A),
+    MAD(B, K(0.191536332F), B, A),
+    MAD(B, K(-0.248571582F), B, A),
+    MAD(B, K(0.33321322F), B, A),
+    MAD(B, K(-0.499996479F), B, A),
+    MAD(B, K(1), B, A),
+    MAD(X, X, B, A),
+    MUL(X, X, C)};
+
+static const Step power[] = {
+    /* 2^(beta log2 |x|), times a factor near 1 that makes up for rounding the logarithm and the product */
+    UNARY(LOG2, A, ABS(X)),
+    UNARY(EXP2, B, MINUS(A)),
+    MUL(C, A, BETA),
+    MAD(B, K(-1), B, ABS(X)),
+    MAD(A, MINUS(C), A, BETA),
+    PICK(C, BETA, EQ, K(0), C),
+    ADD(D, ABS(A), ABS(B)),
+    MAD(B, K(1), B, BETA),
+    UNARY(EXP2, C, C),
+    ADD(D, D, K(-1e-4F)),
+    MAD(B, B, A, K(LN_2)),
+    PICK(B, D, LT, B, K(1)),
+    MUL(C, C, B),
+    /* A negative base gives alpha for an even exponent, -alpha for an odd one, and otherwise NaN. */
+    MUL(A, BETA, K(0.5F)),
+    UNARY(RNDE, B, A),
+    ADD(A, A, MINUS(B)),
+    ADD(B, ABS(A), K(-0.5F)),
+    PICK(B, B, EQ, MINUS(ALPHA), K(NAN)),
+    PICK(A, A, EQ, ALPHA, B),
+    PICK(X, X, LT, A, ALPHA),
+    MUL(X, X, C)};
+
+/* The reciprocal's quotient, corrected by its remainder unless that is NaN, as it is beside an infinity.
+ * An extreme divisor is scaled first, to keep its reciprocal normal. */
+static const Step divide[] = {
+    ADD(A, ABS(Y), K(-0x1p64F)),
+    ADD(B, ABS(Y), K(-0x1p-64F)),
+    PICK(A, A, GT, K(0x1p-32F), K(1)),
+    PICK(A, B, LT, K(0x1p32F), A),
+    MUL(B, Y, A),
+    UNARY(INV, C, B),
+    MUL(D, X, C),
+    MAD(X, X, MINUS(D), B),
+    MAD(X, D, X, C),
+    PICK(X, ABS(X), GE, X, D),
+    MUL(X, X, A)};
+
+#define COMPARISON(condition) {MASK(X, X, condition, Y), AND(X, X, K(1))}
+static const Step add[] = {ADD(X, X, Y)};
+static const Step subtract[] = {ADD(X, X, MINUS(Y))};
+static const Step multiply[] = {MUL(X, X, Y)};
+static const Step minimum[] = {MIN(X, X, Y)};
+static const Step maximum[] = {MAX(X, X, Y)};
+static const Step at_least[] = COMPARISON(GE);
+static const Step above[] = COMPARISON(GT);
+static const Step at_most[] = COMPARISON(LE);
+static const Step below[] = COMPARISON(LT);
+static const Step equal[] = COMPARISON(EQ);
+static const Step unequal[] = COMPARISON(NE);
+
+#define RECIPE(name, steps) {name, steps, COUNT_OF(steps)}
+
+static const Recipe eltwise_recipes[ELTWISE_COUNT] = {
+    [XEJIT_RELU] = RECIPE("relu", relu),
+    [XEJIT_LINEAR] = RECIPE("linear", linear),
+    [XEJIT_CLIP] = RECIPE("clip", clip),
+    [XEJIT_ROUND] = RECIPE("round", round_to_even),
+    [XEJIT_SWISH] = RECIPE("swish", swish),
+    [XEJIT_HARDSWISH] = RECIPE("hardswish", hardswish),
+    [XEJIT_MISH] = RECIPE("mish", mish),
+    [XEJIT_ELU] = RECIPE("elu", elu),
+    [XEJIT_LOGISTIC] = RECIPE("logistic", logistic),
+    [XEJIT_ABS] = RECIPE("abs", magnitude),
+    [XEJIT_EXP] = RECIPE("exp", exponential),
+    [XEJIT_LOG] = RECIPE("log", logarithm),
+    [XEJIT_SQRT] = RECIPE("sqrt", square_root),
+    [XEJIT_SQUARE] = RECIPE("square", square),
+    [XEJIT_POW] = RECIPE("pow", power),
+    [XEJIT_TANH] = RECIPE("tanh", hyperbolic_tangent),
+    [XEJIT_GELU_ERF] = RECIPE("gelu_erf", gelu_erf),
+    [XEJIT_GELU_TANH] = RECIPE("gelu_tanh", gelu_tanh),
+    [XEJIT_SOFT_RELU] = RECIPE("soft_relu", soft_relu),
+    [XEJIT_HARDSIGMOID] = RECIPE("hardsigmoid", hardsigmoid)};
+
+static const Recipe binary_recipes[BINARY_COUNT] = {
+    [XEJIT_ADD] = RECIPE("add", add),
+    [XEJIT_SUB] = RECIPE("sub", subtract),
+    [XEJIT_MUL] = RECIPE("mul", multiply),
+    [XEJIT_DIV] = RECIPE("div", divide),
+    [XEJIT_MIN] = RECIPE("min", minimum),
+    [XEJIT_MAX] = RECIPE("max", maximum),
+    [XEJIT_GE] = RECIPE("ge", at_least),
+    [XEJIT_GT] = RECIPE("gt", above),
+    [XEJIT_LE] = RECIPE("le", at_most),
+    [XEJIT_LT] = RECIPE("lt", below),
+    [XEJIT_EQ] = RECIPE("eq", equal),
+    [XEJIT_NE] = RECIPE("ne", unequal),
+    [XEJIT_PRELU] = RECIPE("prelu", relu)};
+// clang-format on
+
+enum {
+    MAX_STEPS = COUNT_OF(power),
+    WIDEST = 32,
+    TEMPORARY_LANES = 256 /* A to D together; a recipe that needs only A and B gets longer batches */
+};
+
+/* A recipe being emitted. Scalars are made for the first batch and serve the others. */
+typedef struct Evaluation {
+    Program *program;
+    int flag, count;
+    Operand values[NAME_COUNT];
+    Operand scalar_results[MAX_STEPS];
+    Operand constants[MAX_STEPS][3];
+} Evaluation;
+
+static bool reads(const Recipe *recipe, Name name)
+{
+    for (const Step *step = recipe->steps; step < recipe->steps + recipe->step_count; step++)
+        if (step->sources[0].name == name || step->sources[1].name == name || step->sources[2].name == name)
+            return true;
+    return false;
+}
+
+/* Three-source instructions take no f32 immediate. Loading all first spares each step a wait. */
+static void load_constants(Evaluation *evaluation, const Recipe *recipe)
+{
+    for (int index = 0; index < recipe->step_count; index++) {
+        const Step *step = &recipe->steps[index];
+        for (int slot = 0; slot < source_count(step->opcode); slot++) {
+            if (step->sources[slot].name != NAME_CONSTANT)
+                continue;
+            Operand constant = float_immediate(step->sources[slot].constant);
+            bool needs_register = source_count(step->opcode) == 3;
+            evaluation->constants[index][slot] =
+                needs_register ? new_scalar(evaluation->program, TYPE_F) : constant;
+            if (needs_register)
+                emit_mov(evaluation->program, 1, evaluation->constants[index][slot], constant);
+        }
+    }
+}
+
+static void emit_step(const Evaluation *evaluation, const Step *step, int count, Operand result,
+                      const Operand *sources)
+{
+    Mode mode = lanes_testing(count, step->condition, 0);
+    mode.saturate = step->saturate;
+    if (step->opcode == OP_AND) {
+        emit2(evaluation->program, OP_AND, count, with_type(result, TYPE_UD), with_type(sources[0], TYPE_UD),
+              with_type(sources[1], TYPE_UD));
+    } else if (step->opcode == OP_CMP) {
+        for (int first = 0; first < count; first += WIDEST)
+            emit(evaluation->program, OP_CMP,
+                 lanes_testing(count - first < WIDEST ? count - first : WIDEST, step->condition,
+                               evaluation->flag),
+                 at_lane(result, first), at_lane(sources[0], first), at_lane(sources[1], first), no_operand);
+    } else {
+        emit(evaluation->program, step->opcode, mode, result, sources[0], sources[1], sources[2]);
+    }
+}
+
+static void run_step(Evaluation *evaluation, const Step *step, int index)
+{
+    Operand sources[3] = {{0}}, *result = &evaluation->values[step->result.name];
+    bool is_scalar = step->result.name != NAME_X;
+    for (int slot = 0; slot < source_count(step->opcode); slot++) {
+        Term term = step->sources[slot];
+        Operand value =
+            term.name == NAME_CONSTANT ? evaluation->constants[index][slot] : evaluation->values[term.name];
+        value = term.modifiers & MODIFIER_ABS ? absolute(value) : value;
+        sources[slot] = term.modifiers & MODIFIER_NEGATE ? negated(value) : value;
+        is_scalar &= value.stride == 0;
+    }
+    if (!is_scalar) {
+        if (!result->stride)
+            *result = new_vector(evaluation->program, TYPE_F, evaluation->count);
+        emit_step(evaluation, step, evaluation->count, *result, sources);
+        return;
+    }
+    if (evaluation->scalar_results[index].file == FILE_NULL) {
+        evaluation->scalar_results[index] = new_scalar(evaluation->program, TYPE_F);
+        emit_step(evaluation, step, 1, evaluation->scalar_results[index], sources);
+    }
+    *result = evaluation->scalar_results[index];
+}
+
+static void run_recipe(Program *program, const Recipe *recipe, int count, Operand values, Operand alpha,
+                       Operand beta, int flag)
+{
+    Evaluation evaluation = {.program = program, .flag = flag};
+    int batch = TEMPORARY_LANES / (reads(recipe, NAME_C) ? 4 : 2);
+    load_constants(&evaluation, recipe);
+    for (int first = 0; first < count; first += batch) {
+        evaluation.count = count - first < batch ? count - first : batch;
+        memset(evaluation.values, 0, sizeof evaluation.values);
+        evaluation.values[NAME_X] = at_lane(values, first);
+        evaluation.values[NAME_ALPHA] = at_lane(alpha, first);
+        evaluation.values[NAME_BETA] = beta;
+        for (int index = 0; index < recipe->step_count; index++)
+            run_step(&evaluation, &recipe->steps[index], index);
+    }
+}
+
+void emit_eltwise(Program *program, xejit_eltwise function, int count, Operand values, Operand alpha,
+                  Operand beta, int flag)
+{
+    run_recipe(program, &eltwise_recipes[function], count, values, with_stride(alpha, 0),
+               with_stride(beta, 0), flag);
+}
+
+void emit_binary(Program *program, xejit_binary function, int count, Operand values, Operand operand,
+                 int flag)
+{
+    run_recipe(program, &binary_recipes[function], count, values, operand, no_operand, flag);
+}
+
+bool eltwise_uses_alpha(xejit_eltwise function)
+{
+    return reads(&eltwise_recipes[function], NAME_ALPHA);
+}
+
+bool eltwise_uses_beta(xejit_eltwise function)
+{
+    return reads(&eltwise_recipes[function], NAME_BETA);
+}
+
+const char *eltwise_name(xejit_eltwise function)
+{
+    return eltwise_recipes[function].name;
+}
+
+const char *binary_name(xejit_binary function)
+{
+    return binary_recipes[function].name;
+}
