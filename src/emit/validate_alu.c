@@ -15,10 +15,12 @@
       "an immediate is the last source, or 16 bits in a ternary src0 or src2")                               \
     X(immediate_type, HAS_IMMEDIATE, "an immediate has 16 or 32 bits, no modifier, and is not bf or tf32")   \
     X(vector_immediate, HAS_NIBBLES, "a vector immediate fills up to 8 packed words, aligned to 16 bytes")   \
-    X(special_register, HAS_SPECIAL_REGISTER, "flags and cr0 take scalar word or dword integer operations")  \
+    X(special_register, HAS_SPECIAL_REGISTER,                                                                \
+      "flags are scalar words or dwords, cr0 a dword, in integer operations")                                \
     X(opcode_types, ALWAYS, "the operation does not take these types")                                       \
     X(opcode_condition, ALWAYS,                                                                              \
       "cmp and csel need a condition, math takes none, and sel has either a predicate or lt or ge")          \
+    X(saturation, ALWAYS, "logic and cmp do not saturate")                                                   \
     X(logic_modifier, HAS_MODIFIERS, "logic takes no abs, and a destination no modifier")                    \
     X(mixed_classes, HAS_INTEGERS | HAS_FLOATS, "only mov converts between integers and floats")             \
     X(qword_operations, HAS_QWORDS,                                                                          \
@@ -254,7 +256,8 @@ static bool special_register(const Subject *subject)
         const Operand *operand = operand_in(subject->instruction, slot);
         if (operand->file != FILE_FLAG && operand->file != FILE_CONTROL)
             continue;
-        if ((subject->traits & (HAS_FLOATS | HAS_QWORDS)) || bytes_of(operand) == 1 ||
+        if ((subject->traits & (HAS_FLOATS | HAS_QWORDS)) ||
+            bytes_of(operand) < (operand->file == FILE_FLAG ? 2 : 4) ||
             ((subject->traits & IS_VECTOR) && operand->stride != 0))
             return false;
     }
@@ -282,6 +285,13 @@ static bool opcode_condition(const Subject *subject)
         return predicated ? !tests : mode.condition == CONDITION_LT || mode.condition == CONDITION_GE;
     default: return !tests || !is_math(subject->instruction);
     }
+}
+
+static bool saturation(const Subject *subject)
+{
+    const Instruction *instruction = subject->instruction;
+    return !instruction->mode.saturate ||
+           (instruction->opcode != OP_CMP && !is_logic_opcode(instruction->opcode));
 }
 
 static bool logic_modifier(const Subject *subject)

@@ -12,9 +12,9 @@
     X(sync_mask, ALWAYS, "only sync.allrd and sync.allwr take a mask, an immediate of tokens that exist") \
     X(control_register_wait, ALWAYS, "an instruction that touches cr0, and the next, need A@1")           \
     X(chain_adjacent, ALWAYS, "an Atomic dpas must be followed at once by another dpas")                  \
-    X(barrier_pairing, ALWAYS, "each barrier message must be followed by one sync.bar")                   \
     X(flow_nesting, ALWAYS, "loop, if and else markers must nest")                                        \
-    X(flow_predicate, ALWAYS, "if and end_loop need a predicate, and else and nop take none")
+    X(flow_predicate, ALWAYS, "if and end_loop need a predicate, and else, nop and sync take none")       \
+    X(barrier_pairing, ALWAYS, "each barrier message must be followed by one sync.bar")
 
 #define KERNEL_RULES(X)                                                                                 \
     X(kernel_ends, ALWAYS, "the last instruction must end the thread, outside any loop, if or barrier") \
@@ -157,7 +157,7 @@ static bool flow_predicate(const Subject *subject)
     Opcode opcode = subject->instruction->opcode;
     if (subject->instruction->mode.predicate == PREDICATE_NONE)
         return opcode != OP_IF && opcode != OP_END_LOOP;
-    return opcode != OP_ELSE && opcode != OP_NOP;
+    return opcode != OP_ELSE && opcode != OP_NOP && form_of(subject->instruction) != FORM_SYNC;
 }
 
 DEFINE_RULES(control, CONTROL_RULES)

@@ -4,7 +4,7 @@
 #define SEND_RULES(X)                                                                                       \
     X(send_operands, ALWAYS, "operands are allocated, start on a register and lie within the file")         \
     X(send_direction, ALWAYS, "only loads and fences have a destination, and only stores have data")        \
-    X(send_token, ALWAYS, "every message but the end of thread sets a token")                               \
+    X(send_token, ALWAYS, "every message sets a token, even the end of thread")                             \
     X(signal_form, ALWAYS, "a fence, barrier or end of thread is unpredicated and sends one register")      \
     X(end_payload, FAULT_LOW_END_PAYLOAD, "the end of thread's payload must lie in the top 16 registers")   \
     X(send_overlap, FAULT_SEND_OVERLAP, "the destination must not overlap a source")                        \
@@ -21,14 +21,14 @@
     X(block_2d_lengths, IS_BLOCK_2D, "a 2D load fills at most 32 registers (16 transposed); a store reads 8")
 
 #define DPAS_RULES(X)                                                                                  \
-    X(dpas_shape, ALWAYS, "dpas has the native width and 1 to 8 rows")                                 \
+    X(dpas_shape, ALWAYS, "dpas has the native width, 1 to 8 rows and no predicate")                   \
     X(dpas_operands, ALWAYS, "operands are allocated registers within the file, with no modifiers")    \
     X(dpas_alignment, ALWAYS, "operands start on a register; below 8 rows src2 may start on a row")    \
     X(dpas_types, ALWAYS, "inputs are both hf, bf, tf32 or bytes, and the accumulator must suit them") \
     X(dpas_overlap, ALWAYS, "the destination may equal src0 exactly, and overlaps nothing else")       \
     X(chain_token, ALWAYS, "the last dpas of a chain sets the token, and no other does")               \
     X(chain_waits, ALWAYS, "only the first dpas of a chain may wait")                                  \
-    X(chain_alike, ALWAYS, "the members of a chain have equal types and predicates")                   \
+    X(chain_alike, ALWAYS, "the members of a chain have equal types")                                  \
     X(chain_short_rows, ALWAYS, "below 8 rows a chain reuses src1 unchecked, so it must be the same")  \
     X(chain_independent, ALWAYS, "no member of a chain may read another's result")
 
@@ -80,9 +80,7 @@ static bool send_direction(const Subject *subject)
 
 static bool send_token(const Subject *subject)
 {
-    const Instruction *send = subject->instruction;
-    return send->swsb.token_use == TOKEN_SET ||
-           (send->message.kind == MESSAGE_END_OF_THREAD && send->swsb.token_use == TOKEN_NONE);
+    return subject->instruction->swsb.token_use == TOKEN_SET;
 }
 
 static bool signal_form(const Subject *subject)
@@ -213,7 +211,7 @@ static bool dpas_shape(const Subject *subject)
 {
     const Instruction *dpas = subject->instruction;
     return dpas->mode.lanes == subject->program->target->simd && dpas->repeat >= 1 &&
-           dpas->repeat <= DPAS_MAX_ROWS;
+           dpas->repeat <= DPAS_MAX_ROWS && dpas->mode.predicate == PREDICATE_NONE;
 }
 
 static bool dpas_operands(const Subject *subject)
@@ -283,9 +281,7 @@ static bool chain_alike(const Subject *subject)
 {
     const Instruction *dpas = subject->instruction, *before = chained_predecessor(subject);
     return !before || (before->dst.type == dpas->dst.type && addend_type(before) == addend_type(dpas) &&
-                       before->src[1].type == dpas->src[1].type && before->src[2].type == dpas->src[2].type &&
-                       before->mode.predicate == dpas->mode.predicate &&
-                       (dpas->mode.predicate == PREDICATE_NONE || before->mode.flag == dpas->mode.flag));
+                       before->src[1].type == dpas->src[1].type && before->src[2].type == dpas->src[2].type);
 }
 
 static bool chain_short_rows(const Subject *subject)
