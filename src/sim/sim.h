@@ -38,7 +38,11 @@ typedef struct SimLaunch {
     size_t surface_count;
     bool strict;           /* a missing workaround is an error */
     uint64_t shuffle_seed; /* 0 runs work-groups in order */
+    uint64_t loop_limit; /* the backward branches after which a thread counts as endless; 0 for the default */
 } SimLaunch;
+
+/* Threads that run at the same time have different hardware thread ids (from sr0), all below this. */
+enum { SIM_HARDWARE_THREADS = 4096 };
 
 /* Why a launch failed: the kernel, thread, offset, disassembly and rule. */
 typedef struct SimReport {

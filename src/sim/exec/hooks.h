@@ -17,7 +17,7 @@ SimChecker *sim_checker_create(SimKernel *kernel, SimGroup *group);
 void sim_checker_destroy(SimChecker *checker);
 
 /* By instruction index: nonzero for those that sim_check_step must see. NULL for none. The others run with no
- * call at all, which is what keeps long runs of mad and dpas fast. Read once, after sim_checker_create. */
+ * call at all, which is what keeps long runs of mad and dpas fast. Read after each sim_check_group_start. */
 const uint8_t *sim_checker_watched(const SimChecker *checker);
 
 /* After sim_group_start, and after the last thread has ended. */
@@ -26,7 +26,8 @@ bool sim_check_group_end(SimChecker *checker);
 
 /* The thread has run instructions first to end - 1 in a straight line. A run stops after a taken branch or
  * the end of the thread, and before a watched instruction or a sync.bar that blocks. It is never empty. Every
- * executed instruction is in exactly one run or one step, in order. A thread runs until it blocks or ends. */
+ * executed instruction is in exactly one run or one step, in order. A thread runs until it blocks, ends, or
+ * has looped for very long. */
 bool sim_check_run(SimChecker *checker, SimThread *thread, uint32_t first, uint32_t end);
 
 /* The thread has run a watched instruction. */

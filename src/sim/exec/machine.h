@@ -65,7 +65,7 @@ typedef struct SimThread {
     uint32_t call_mask;
     uint32_t barriers_pending; /* a bit for each barrier signalled and not yet complete */
     uint32_t barriers_signalled;
-    uint64_t back_edges;
+    uint64_t back_edges, last_state;
     int64_t wide_acc[2 * SIM_MAX_LANES]; /* integer accumulators hold more bits than they show */
     uint8_t *scratch;
 } SimThread;
@@ -96,7 +96,8 @@ struct SimGroup {
     uint8_t *arguments;
     uint32_t argument_bytes, slm_bytes;
     SimAllocation recent[4];
-    struct SimStep *step;
+    uint32_t first_hardware_thread;
+    uint64_t memory_reads;
 };
 
 /* Room for one work-group of a decoded kernel, to be started any number of times. NULL comes with a report.

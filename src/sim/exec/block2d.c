@@ -1,0 +1,253 @@
+/* 2D block loads, prefetches and stores. */
+#include "sim/exec/operation.h"
+
+#include <inttypes.h>
+
+enum { MAX_ROWS = 32, MAX_ROW_BYTES = 64, SURFACE_LIMIT = 1 << 24 };
+
+/* The part of the blocks that lies on the surface. Columns count bytes. */
+typedef struct Clip {
+    uint32_t first_row, rows, first_column, columns;
+    uint64_t address; /* of its first byte */
+} Clip;
+
+/* The blocks side by side, as in memory. */
+typedef struct Tile {
+    alignas(64) uint8_t row[MAX_ROWS][MAX_ROW_BYTES];
+} Tile;
+
+static uint32_t power_of_two_above(uint32_t value)
+{
+    return value <= 1 ? 1 : 2u << (31 - __builtin_clz(value - 1));
+}
+
+static SimBlock2d read_header(const uint8_t *header, const SimMessage *message)
+{
+    return (SimBlock2d){.base = load_bits(header, 8),
+                        .surface_width = load_dword(header + 8) + 1,
+                        .surface_height = load_dword(header + 12) + 1,
+                        .pitch = load_dword(header + 16) + 1,
+                        .x = (int32_t)(load_dword(header + 20) + (uint32_t)message->offset),
+                        .y = (int32_t)(load_dword(header + 24) + (uint32_t)message->offset_y),
+                        .width = header[28] + 1u,
+                        .height = header[29] + 1u,
+                        .count = header[30] + 1u};
+}
+
+static const char *surface_problem(const SimBlock2d *block, uint32_t element_bytes, uint32_t pitch_multiple)
+{
+    if (block->base % 64)
+        return "the base is no multiple of 64";
+    if (block->surface_width < 64 || block->surface_width > SURFACE_LIMIT)
+        return "the width is not between 64 and 2^24 bytes";
+    if (block->surface_width & ((element_bytes - 1) | 3))
+        return "the width is no multiple of 4 bytes and of the element";
+    if (block->surface_height < 1 || block->surface_height > SURFACE_LIMIT)
+        return "the height is not between 1 and 2^24";
+    if (block->pitch < block->surface_width || block->pitch > SURFACE_LIMIT)
+        return "the pitch is not between the width and 2^24";
+    if (block->pitch & (pitch_multiple - 1))
+        return "the pitch is no multiple of 16";
+    if ((uint32_t)block->x * element_bytes % 4)
+        return "x is no multiple of 4 bytes";
+    return NULL;
+}
+
+static const char *shape_problem(const SimBlock2d *block, const SimMessage *message)
+{
+    uint32_t element_bytes = message->element_bytes, row_bytes = block->width * element_bytes;
+    if (message->register_bytes != element_bytes || message->addressing != SIM_ADDRESS_FLAT ||
+        message->unit == SIM_UNIT_SLM)
+        return "it takes d8, d16, d32 or d64 at a flat global address";
+    if (row_bytes % 4 || row_bytes * block->count > MAX_ROW_BYTES)
+        return "a block's width is no multiple of 4 bytes, or all together exceed 64";
+    if (block->height > MAX_ROWS)
+        return "a block has at most 32 rows";
+    if (block->count == 3 || block->count > 4 || block->count * element_bytes > 8)
+        return "the count is 1, 2 or 4: at most 2 for d32, and 1 for d64";
+    if (message->kind == SIM_MESSAGE_STORE_2D &&
+        (message->transposed || message->vnni || block->count > 1 || block->height > 8))
+        return "a store is one plain block of at most 8 rows";
+    if (message->transposed && (message->vnni || block->count > 1 || element_bytes < 4))
+        return "a transposed load is one block of d32 or d64, without VNNI";
+    if (message->transposed &&
+        (row_bytes > 32 || (element_bytes == 8 && (block->height != 8 || block->width == 3))))
+        return "a transposed block is at most 8 d32 wide, or 8 rows of 1, 2 or 4 d64";
+    if (message->vnni && (element_bytes > 2 || block->width > 16 || block->height * element_bytes % 4))
+        return "a VNNI block is d8 or d16, at most 16 wide, and a multiple of 4 bytes high";
+    return NULL;
+}
+
+static uint32_t register_row_bytes(const SimBlock2d *block, const SimMessage *message)
+{
+    return power_of_two_above(message->transposed ? block->height : block->width) * message->element_bytes;
+}
+
+static uint32_t register_block_bytes(const SimBlock2d *block, const SimMessage *message)
+{
+    return round_up(register_row_bytes(block, message) * (message->transposed ? block->width : block->height),
+                    SIM_MAX_GRF_BYTES);
+}
+
+static bool check_rules(SimThread *thread, const SimStep *step)
+{
+    const SimBlock2d *block = &step->block;
+    const SimMessage *message = &step->message;
+    const SimGroup *group = thread->group;
+    if (!group->kernel->gpu->has_block_2d)
+        return THREAD_FAULT(thread, step->instruction, "illegal message", "%s has no 2D messages",
+                            group->kernel->gpu->name);
+    const char *problem = shape_problem(block, message);
+    if (problem)
+        return THREAD_FAULT(thread, step->instruction, "illegal 2D block",
+                            "%s (width %u, height %u, count %u)", problem, block->width, block->height,
+                            block->count);
+    bool tolerant = group->kernel->info.hw == SIM_XEHPC && !group->launch->strict;
+    problem = surface_problem(block, message->element_bytes, tolerant ? 8 : 16);
+    if (problem)
+        return THREAD_FAULT(thread, step->instruction, "illegal 2D surface",
+                            "%s (base 0x%" PRIx64 ", width %u bytes, height %u, pitch %u, x %d, y %d)",
+                            problem, block->base, block->surface_width, block->surface_height, block->pitch,
+                            block->x, block->y);
+    uint32_t needed = register_block_bytes(block, message) * block->count / SIM_MAX_GRF_BYTES;
+    bool store = message->kind == SIM_MESSAGE_STORE_2D;
+    uint32_t given = store ? message->src1_registers : step->dst_registers;
+    if (given == needed || (!store && (given == 0 || (needed == 31 && given == 32))))
+        return true;
+    return THREAD_FAULT(thread, step->instruction, "message length",
+                        "its blocks take %u registers, and the descriptor gives them %u", needed, given);
+}
+
+static void clip_range(int64_t start, uint32_t length, uint32_t limit, uint32_t *skipped, uint32_t *kept)
+{
+    int64_t first = start < 0 ? 0 : start, end = start + length < limit ? start + length : limit;
+    *skipped = first < end ? (uint32_t)(first - start) : 0;
+    *kept = first < end ? (uint32_t)(end - first) : 0;
+}
+
+static Clip clip_to_surface(const SimBlock2d *block, uint32_t element_bytes)
+{
+    Clip clip;
+    int64_t x = (int64_t)block->x * element_bytes;
+    clip_range(x, block->width * block->count * element_bytes, block->surface_width, &clip.first_column,
+               &clip.columns);
+    clip_range(block->y, block->height, block->surface_height, &clip.first_row, &clip.rows);
+    if (!clip.columns)
+        clip.rows = 0;
+    clip.address =
+        block->base + (uint64_t)(((int64_t)block->y + clip.first_row) * block->pitch + x + clip.first_column);
+    return clip;
+}
+
+static inline void copy_fixed_rows(uint8_t *to, size_t to_pitch, const uint8_t *from, size_t from_pitch,
+                                   uint32_t rows, size_t bytes)
+{
+    for (uint32_t row = 0; row < rows; row++)
+        memcpy(to + row * to_pitch, from + row * from_pitch, bytes);
+}
+
+static void copy_rows(uint8_t *to, size_t to_pitch, const uint8_t *from, size_t from_pitch, uint32_t rows,
+                      size_t bytes)
+{
+    if (bytes == 64)
+        copy_fixed_rows(to, to_pitch, from, from_pitch, rows, 64);
+    else if (bytes == 32)
+        copy_fixed_rows(to, to_pitch, from, from_pitch, rows, 32);
+    else
+        copy_fixed_rows(to, to_pitch, from, from_pitch, rows, bytes);
+}
+
+/* VNNI: each dword takes one column's elements from consecutive rows. */
+static inline void interleave(uint8_t *restrict to, const uint8_t *restrict from, size_t pitch,
+                              uint32_t width, uint32_t element_bytes)
+{
+    for (uint32_t column = 0; column < width; column++) {
+        uint32_t packed = 0;
+        for (uint32_t row = 0; row < 4 / element_bytes; row++)
+            packed |= (uint32_t)load_bits(from + row * pitch + (size_t)column * element_bytes, element_bytes)
+                      << 8 * element_bytes * row;
+        store_bits(to + (size_t)4 * column, 4, packed);
+    }
+}
+
+static void arrange_vnni(uint8_t *to, const uint8_t *from, size_t pitch, const SimBlock2d *block,
+                         const SimMessage *message)
+{
+    uint32_t row_bytes = register_row_bytes(block, message), rows_per_dword = 4u / message->element_bytes;
+    for (uint32_t row = 0; row < block->height; row += rows_per_dword) {
+        if (block->width != 16)
+            interleave(to + row * row_bytes, from + row * pitch, pitch, block->width, message->element_bytes);
+        else if (message->element_bytes == 2)
+            interleave(to + row * row_bytes, from + row * pitch, pitch, 16, 2);
+        else
+            interleave(to + row * row_bytes, from + row * pitch, pitch, 16, 1);
+    }
+}
+
+static inline void transpose(uint8_t *to, size_t row_bytes, const uint8_t *from, size_t pitch, uint32_t width,
+                             uint32_t height, size_t element_bytes)
+{
+    for (uint32_t row = 0; row < height; row++)
+        for (uint32_t column = 0; column < width; column++)
+            memcpy(to + column * row_bytes + row * element_bytes, from + row * pitch + column * element_bytes,
+                   element_bytes);
+}
+
+static void load_blocks(uint8_t *to, const SimBlock2d *block, const SimMessage *message, const Clip *clip)
+{
+    uint32_t width_bytes = block->width * message->element_bytes;
+    uint32_t row_bytes = register_row_bytes(block, message),
+             block_bytes = register_block_bytes(block, message);
+    const uint8_t *from = (const uint8_t *)clip->address;
+    size_t pitch = block->pitch;
+    Tile tile;
+    if (clip->rows != block->height || clip->columns != width_bytes * block->count) {
+        memset(&tile, 0, block->height * sizeof *tile.row);
+        copy_rows(&tile.row[clip->first_row][clip->first_column], sizeof *tile.row, from, pitch, clip->rows,
+                  clip->columns);
+        from = (const uint8_t *)&tile;
+        pitch = sizeof *tile.row;
+    }
+    if (block_bytes != width_bytes * block->height)
+        memset(to, 0, (size_t)block_bytes * block->count);
+    for (uint32_t i = 0; i < block->count; i++, to += block_bytes, from += width_bytes) {
+        if (message->vnni)
+            arrange_vnni(to, from, pitch, block, message);
+        else if (!message->transposed)
+            copy_rows(to, row_bytes, from, pitch, block->height, width_bytes);
+        else if (message->element_bytes == 8)
+            transpose(to, row_bytes, from, pitch, block->width, block->height, 8);
+        else if (block->width == 8)
+            transpose(to, row_bytes, from, pitch, 8, block->height, 4);
+        else
+            transpose(to, row_bytes, from, pitch, block->width, block->height, 4);
+    }
+}
+
+bool sim_run_block_2d(SimThread *thread, const Payload *payload, bool skip_data, SimStep *step)
+{
+    const SimMessage *message = &step->message;
+    const SimBlock2d *block = &step->block;
+    step->space = SIM_SPACE_GLOBAL;
+    step->block = read_header(payload->addresses, message);
+    bool timing = thread->group->mode == SIM_MODE_TIMING, store = message->kind == SIM_MESSAGE_STORE_2D;
+    bool moves = !skip_data && (store ? !timing : payload->dst != NULL);
+    if (!check_rules(thread, step))
+        return false;
+    if (timing && !moves)
+        return true;
+    Clip clip = clip_to_surface(block, message->element_bytes);
+    uint64_t span = (uint64_t)(clip.rows - 1) * block->pitch + clip.columns;
+    if (clip.rows && !sim_is_allocated(thread->group, clip.address, span))
+        return sim_report_unallocated(thread, step, "the block", clip.address, span);
+    if (moves && store) {
+        uint32_t row_bytes = register_row_bytes(block, message);
+        copy_rows((uint8_t *)clip.address, block->pitch,
+                  payload->data + clip.first_row * row_bytes + clip.first_column, row_bytes, clip.rows,
+                  clip.columns);
+    } else if (moves) {
+        thread->group->memory_reads++;
+        load_blocks(payload->dst, block, message, &clip);
+    }
+    return true;
+}
