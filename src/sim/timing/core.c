@@ -35,7 +35,7 @@ typedef struct Thread {
 typedef struct Group {
     uint32_t running;
     uint32_t barriers, arrivals; /* complete; signals towards the next */
-    double released, left_out;
+    double started, released, left_out;
 } Group;
 
 typedef struct Core {
@@ -175,7 +175,7 @@ static void dispatch(Core *core, double now)
     while (core->started < core->group_count && core->free_slots >= setup->group_threads &&
            core->started - core->ended < setup->slm_groups) {
         advance_real_clock(core, now);
-        core->groups[core->started] = (Group){.running = setup->group_threads};
+        core->groups[core->started] = (Group){.running = setup->group_threads, .started = now};
         for (uint32_t i = 0; i < setup->group_threads; i++) {
             Thread *thread = take_slot(core);
             const ThreadTrace *traced = &core->trace->threads.items[core->started * setup->group_threads + i];
@@ -203,6 +203,7 @@ static void end_thread(Core *core, Thread *thread, double now)
     group->arrivals -= thread->signals > group->barriers;
     if (--group->running == 0) {
         core->group_ended[thread->group] = true;
+        core->result->group_cycles += now - group->started + group->left_out;
         core->result->group_ends[core->ended++] = core->real_time;
     } else if (group->arrivals == group->running) {
         release_barrier(core, thread->group, now);

@@ -61,6 +61,7 @@ typedef struct CoreSetup {
 typedef struct CoreResult {
     double cycles;
     double group_ends[MAX_SAMPLED_GROUPS]; /* in order of time */
+    double group_cycles;                   /* the sum of their lifetimes */
     double busy[RESOURCE_COUNT];
     double l3_bytes, l1_hit_rate;
 } CoreResult;

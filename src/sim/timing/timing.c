@@ -76,13 +76,23 @@ static bool groups_differ(const Model *model)
     return model->scouts[0].work > 1.25 * model->scouts[model->scout_count - 1].work;
 }
 
+/* The first group, the last, then others from all over, with every remainder alike: work often repeats with a
+ * short period, such as the phases of a stride. */
+static uint64_t scouted_group(const Model *model, uint32_t k)
+{
+    enum { PERIODS = MAX_SCOUTS / 2 };
+    if (k < 2)
+        return k * (model->groups - 1);
+    uint64_t group = spread(k, model->groups);
+    return model->groups < 8 * PERIODS ? group : (group - group % PERIODS + k % PERIODS) % model->groups;
+}
+
 static bool send_scouts(Model *model, uint32_t count)
 {
     bool every_group = model->groups <= count;
     model->scout_count = every_group ? (uint32_t)model->groups : count;
     for (uint32_t i = 0; i < model->scout_count; i++) {
-        uint64_t group = every_group ? i : i < 2 ? i * (model->groups - 1) : spread(i, model->groups);
-        if (!scout_group(model, group, &model->scouts[i]))
+        if (!scout_group(model, every_group ? i : scouted_group(model, i), &model->scouts[i]))
             return false;
     }
     qsort(model->scouts, model->scout_count, sizeof *model->scouts, heaviest_first);
@@ -155,11 +165,16 @@ static double mean_end(const Model *model, uint32_t wave)
 /* The cycles that each further wave of groups adds. */
 static double wave_period(const Model *model)
 {
+    const CoreResult *result = &model->result;
     uint32_t waves = model->sampled_groups / model->setup.resident_groups;
-    double period =
-        waves > 1 ? (mean_end(model, waves - 1) - mean_end(model, 0)) / (waves - 1) : mean_end(model, 0);
+    double share = (double)model->setup.resident_groups / model->sampled_groups;
+    double period = mean_end(model, 0);
+    if (groups_differ(model)) /* they do not end in waves, but each holds its place for its lifetime */
+        period = smaller(result->group_cycles / model->sampled_groups, result->cycles * share);
+    else if (waves > 1)
+        period = (mean_end(model, waves - 1) - period) / (waves - 1);
     for (unsigned i = 0; i < RESOURCE_COUNT; i++)
-        period = larger(period, model->result.busy[i] * model->setup.resident_groups / model->sampled_groups);
+        period = larger(period, result->busy[i] * share);
     return period;
 }
 

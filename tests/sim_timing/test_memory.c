@@ -1,0 +1,178 @@
+/* Messages, caches and memory. No buffer here can be touched, so timing needs no tensor. */
+#include "sim_timing/microkernel.h"
+
+#include <math.h>
+
+#define WAIT "sync.nop null {$1.dst}\n"
+#define LOAD_LINE "(W) load.ugm.d32x16t.a64 (1) r20:1 [r3:1] {I@1,$1}\n"
+#define ADVANCE(bytes) "(W) add (1) r3.0<1>:q r3.0<0;1,0>:q " #bytes ":d\n"
+#define LOAD_512 "(W) load.ugm.d64x64t.a64 (1) r20:8 [r3:1] {I@1,$1}\n"
+#define STORE_512 "(W) store.ugm.d64x64t.a64 (1) [r3:1] r20:8 {I@1,$1}\n"
+/* Moves r3.0 on by r4.0 << shift. */
+#define OFFSET(shift)                                                                                     \
+    "(W) mov (1) r5.0<1>:q r4.0<0;1,0>:d {I@1}\n(W) shl (1) r5.0<1>:q r5.0<0;1,0>:q " #shift ":w {I@1}\n" \
+    "(W) add (1) r3.0<1>:q r3.0<0;1,0>:q r5.0<0;1,0>:q {I@1}\n"
+#define GROUP_ID "(W) mov (1) r4.0<1>:d r0.1<0;1,0>:d\n"
+/* r10 holds 0 to 15, times a stride. */
+#define LANES(stride)                                                              \
+    "(W) mov (8) r9.0<1>:uw 0x76543210:uv\n(W) mov (8) r9.8<1>:uw 0xFEDCBA98:uv\n" \
+    "(W) mul (16) r10.0<1>:d r9.0<1;1,0>:uw " #stride ":w {I@1}\n"
+#define ADDRESSES(stride)                                                                                 \
+    LANES(stride)                                                                                         \
+    "(W) mov (16) r12.0<2>:d r10.0<1;1,0>:d {I@1}\n(W) add (16) r14.0<1>:q r3.0<0;1,0>:q r12.0<2;1,0>:d " \
+    "{I@1}\n"
+
+static const uint64_t MIB = 1 << 20;
+
+START_TEST(a_miss_pays_for_l3_and_a_prefetch_hides_it)
+{
+    Microkernel microkernel = {.body = LOAD_LINE WAIT ADVANCE(0), .buffer_bytes = MIB};
+    double hit = cycles_per_pass(microkernel);
+    ck_assert(hit > xehpc().l1_latency && hit < xehpc().l1_latency + 70);
+    microkernel.body = LOAD_LINE WAIT ADVANCE(64);
+    ck_assert_near(cycles_per_pass(microkernel) - hit, xehpc().l3_latency - xehpc().l1_latency, 0.02);
+    microkernel.body = "(W) load.ugm.d32x16t.a64.uc.ca (1) r20:1 [r3:1] {I@1,$1}\n" WAIT ADVANCE(0);
+    ck_assert_near(cycles_per_pass(microkernel) - hit, xehpc().l3_latency - xehpc().l1_latency, 0.02);
+    /* With the next line on its way, two passes share one trip. */
+    microkernel.body =
+        "(W) add (1) r4.0<1>:q r3.0<0;1,0>:q 64:w {I@1}\n"
+        "(W) load.ugm.d32x16t.a64.ca.ca (1) null:0 [r4:1] {I@1,$2}\n" LOAD_LINE WAIT ADVANCE(64);
+    ck_assert_near(cycles_per_pass(microkernel), (xehpc().l3_latency + hit - xehpc().l1_latency) / 2, 0.15);
+}
+END_TEST
+
+/* Each group of one thread streams through 64 KiB of the buffer. */
+static double stream_gb_per_s(const char *setup, const char *body, uint64_t buffer_bytes, uint32_t sweeps)
+{
+    Microkernel microkernel = {.setup = setup,
+                               .body = body,
+                               .passes = 128,
+                               .groups = (uint32_t)(buffer_bytes >> 16) * sweeps,
+                               .buffer_bytes = buffer_bytes};
+    return (double)buffer_bytes * sweeps / nanoseconds_of(microkernel);
+}
+
+START_TEST(a_large_stream_runs_at_the_triad_bandwidth)
+{
+    ck_assert_near(stream_gb_per_s(GROUP_ID OFFSET(16), LOAD_512 WAIT ADVANCE(512), 2048 * MIB, 1), 1000,
+                   0.05);
+    ck_assert_near(stream_gb_per_s(GROUP_ID OFFSET(16), STORE_512 WAIT ADVANCE(512), 2048 * MIB, 1), 1000,
+                   0.05);
+    /* In place, every byte goes both ways. */
+    ck_assert_near(
+        stream_gb_per_s(GROUP_ID OFFSET(16), LOAD_512 WAIT STORE_512 WAIT ADVANCE(512), 2048 * MIB, 1), 500,
+        0.05);
+}
+END_TEST
+
+START_TEST(a_stream_that_fits_runs_from_l3)
+{
+    ck_assert_near(stream_gb_per_s(GROUP_ID OFFSET(16), LOAD_512 WAIT ADVANCE(512), 192 * MIB, 1),
+                   xehpc().l3_bytes_per_cycle * xehpc().clock_ghz, 0.15);
+}
+END_TEST
+
+START_TEST(groups_share_lines_only_if_they_run_close_together)
+{
+    /* Two groups read each part of 1 GiB: 16 groups apart, or a whole sweep apart. */
+    const char *near =
+        "(W) shr (1) r4.0<1>:d r0.1<0;1,0>:d 5:w\n(W) shl (1) r4.0<1>:d r4.0<0;1,0>:d 4:w {I@1}\n"
+        "(W) and (1) r4.1<1>:d r0.1<0;1,0>:d 15:w\n"
+        "(W) or (1) r4.0<1>:d r4.0<0;1,0>:d r4.1<0;1,0>:d {I@1}\n" OFFSET(16);
+    const char *far = "(W) and (1) r4.0<1>:d r0.1<0;1,0>:d 16383:w\n" OFFSET(16);
+    ck_assert_near(stream_gb_per_s(near, LOAD_512 WAIT ADVANCE(512), 1024 * MIB, 2), 2000, 0.15);
+    ck_assert_near(stream_gb_per_s(far, LOAD_512 WAIT ADVANCE(512), 1024 * MIB, 2), 1000, 0.15);
+}
+END_TEST
+
+START_TEST(threads_of_a_core_share_its_l1)
+{
+    Microkernel microkernel = {.setup = GROUP_ID OFFSET(20),
+                               .body = LOAD_512 WAIT ADVANCE(512),
+                               .groups = 64,
+                               .buffer_bytes = 64 * MIB};
+    double one = cycles_per_pass(microkernel);
+    microkernel.threads = 32;
+    ck_assert_double_lt(cycles_per_pass(microkernel), 1.3 * one);
+}
+END_TEST
+
+/* The cycles of a core's L1 or SLM that a message takes, with enough threads to hide its latency. */
+static double message_cycles(const char *setup, const char *message)
+{
+    return cycles_per_pass((Microkernel){.setup = setup,
+                                         .body = message,
+                                         .copies = 4,
+                                         .threads = 64,
+                                         .slm_bytes = 65536,
+                                         .buffer_bytes = MIB}) /
+           (4 * 64);
+}
+
+START_TEST(a_scattered_load_pays_for_each_line)
+{
+    const char *gather = "(W) load.ugm.d32.a64 (16) r20:1 [r14:2] {I@1,$1}\n";
+    ck_assert_near(message_cycles(ADDRESSES(4), gather),
+                   fmax(16 * xehpc().lane_cycles, xehpc().message_cycles), 0.05);
+    ck_assert_near(message_cycles(ADDRESSES(256), gather), 16 * xehpc().line_cycles, 0.05);
+}
+END_TEST
+
+START_TEST(slm_lanes_in_one_bank_take_turns)
+{
+    const char *load = "(W) load.slm.d32.a32 (16) r20:1 [r10:1] {I@1,$1}\n";
+    ck_assert_near(message_cycles(LANES(4), load), xehpc().message_cycles, 0.05);
+    ck_assert_near(message_cycles(LANES(256), load), 16, 0.05);
+}
+END_TEST
+
+START_TEST(atomics_cost_more_than_stores)
+{
+    double line = 64 / xehpc().l3_port_bytes_per_cycle;
+    ck_assert_near(
+        message_cycles(ADDRESSES(64), "(W) atomic_fadd.ugm.d32.a64 (16) null:0 [r14:2] r20:1 {I@1,$1}\n"),
+        16 * line * xehpc().atomic_line_cost, 0.05);
+}
+END_TEST
+
+START_TEST(a_2d_block_fetches_only_what_is_inside_its_surface)
+{
+    /* 32 rows of 64 bytes, past L1, from a surface of 32 or 16 rows. */
+#define SURFACE(last_row)                                                                          \
+    "(W) mov (8) r6.0<1>:d 0:w\n(W) mov (1) r6.0<1>:q r3.0<0;1,0>:q\n(W) mov (1) r6.2<1>:d 63:w\n" \
+    "(W) mov (1) r6.3<1>:d " #last_row ":w\n(W) mov (1) r6.4<1>:d 63:w\n(W) mov (1) r6.7<1>:d 0x1F0F:w\n"
+    const char *load = "(W) send.ugm (1) r20 r6 null:0 0x0 0x03F40403 {I@1,$1}\n";
+    double line = 64 / xehpc().l3_port_bytes_per_cycle;
+    ck_assert_near(message_cycles(SURFACE(31), load), 32 * line, 0.05);
+    ck_assert_near(message_cycles(SURFACE(15), load), 16 * line, 0.05);
+}
+END_TEST
+
+START_TEST(time_does_not_depend_on_where_a_buffer_lies)
+{
+    Microkernel microkernel = {.setup = GROUP_ID OFFSET(16),
+                               .body = LOAD_512 WAIT STORE_512 WAIT ADVANCE(512),
+                               .passes = 128,
+                               .groups = 5000,
+                               .buffer_bytes = 5000 << 16};
+    double first = nanoseconds_of(microkernel);
+    microkernel.buffer_shift = 64 * 12345;
+    ck_assert_double_eq(nanoseconds_of(microkernel), first);
+}
+END_TEST
+
+TCase *memory_tests(void)
+{
+    TCase *tests = tcase_create("memory");
+    tcase_add_test(tests, a_miss_pays_for_l3_and_a_prefetch_hides_it);
+    tcase_add_test(tests, a_large_stream_runs_at_the_triad_bandwidth);
+    tcase_add_test(tests, a_stream_that_fits_runs_from_l3);
+    tcase_add_test(tests, groups_share_lines_only_if_they_run_close_together);
+    tcase_add_test(tests, threads_of_a_core_share_its_l1);
+    tcase_add_test(tests, a_scattered_load_pays_for_each_line);
+    tcase_add_test(tests, slm_lanes_in_one_bank_take_turns);
+    tcase_add_test(tests, atomics_cost_more_than_stores);
+    tcase_add_test(tests, a_2d_block_fetches_only_what_is_inside_its_surface);
+    tcase_add_test(tests, time_does_not_depend_on_where_a_buffer_lies);
+    return tests;
+}

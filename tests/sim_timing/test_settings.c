@@ -1,0 +1,146 @@
+/* Scaled parameters, the profile, the timeline, and the calibration tool's input. */
+#include "sim_timing/microkernel.h"
+
+static const Microkernel LOADS = {.body = "(W) load.ugm.d32x16t.a64.uc.ca (1) r20:1 [r3:1] {$1}\n"
+                                          "(W) add (16) r21.0<1>:f r21.0<1;1,0>:f r20.0<1;1,0>:f {$1.dst}\n",
+                                  .passes = 100,
+                                  .buffer_bytes = 64};
+
+static void assert_holds(const char *text, const char *part)
+{
+    ck_assert_msg(strstr(text, part), "'%s' is not in: %.2000s", part, text);
+}
+
+static void assert_refused(const char *name, const char *value, const char *message)
+{
+    double nanoseconds;
+    SimReport report;
+    setenv(name, value, 1);
+    ck_assert(!try_to_time(LOADS, &nanoseconds, &report));
+    unsetenv(name);
+    assert_holds(report.text, message);
+}
+
+START_TEST(parameters_scale_from_the_environment)
+{
+    TimingParameters plain = xehpc();
+    double before = cycles_per_pass(LOADS);
+    setenv("XEJIT_SIM_TIMING_SCALE", "l3_latency=2", 1);
+    ck_assert_near(cycles_per_pass(LOADS) - before, plain.l3_latency, 0.01);
+    setenv("XEJIT_SIM_TIMING_SCALE", "assumed=0.5,launch_ns=4", 1);
+    ck_assert_double_eq(xehpc().launch_ns, 2 * plain.launch_ns);
+    ck_assert_double_eq(xehpc().slm_banks, plain.slm_banks / 2);
+    ck_assert_double_eq(xehpc().cores, plain.cores);
+    unsetenv("XEJIT_SIM_TIMING_SCALE");
+}
+END_TEST
+
+START_TEST(every_parameter_survives_its_extremes)
+{
+    static const char *const names[] = {
+#define X(name, ...) #name,
+        TIMING_PARAMETERS(X)
+#undef X
+    };
+    Microkernel microkernel = LOADS;
+    microkernel.groups = 3000;
+    for (size_t i = 0; i < 2 * sizeof names / sizeof *names; i++) {
+        char *scale = format_text("%s=%g", names[i / 2], i % 2 ? 64 : 1.0 / 64);
+        setenv("XEJIT_SIM_TIMING_SCALE", scale, 1);
+        double nanoseconds = nanoseconds_of(microkernel);
+        ck_assert_msg(nanoseconds > 0 && nanoseconds < 1e8, "%s gives %g", scale, nanoseconds);
+        free(scale);
+    }
+    unsetenv("XEJIT_SIM_TIMING_SCALE");
+}
+END_TEST
+
+START_TEST(bad_settings_are_named)
+{
+    assert_refused("XEJIT_SIM_TIMING_SCALE", "cores=2,speed=2", "'speed' is no parameter");
+    assert_refused("XEJIT_SIM_TIMING_SCALE", "cores", "'cores' is not NAME=FACTOR");
+    assert_refused("XEJIT_SIM_TIMING_SCALE", "cores=0", "'cores=0' is not NAME=FACTOR");
+    assert_refused("XEJIT_SIM_TIMING_SCALE", "cores=2x", "'cores=2x' is not NAME=FACTOR");
+    assert_refused("XEJIT_SIM_PROFILE", "/nonexistent/profile", "cannot write '/nonexistent/profile'");
+    assert_refused("XEJIT_SIM_TRACE", "/nonexistent/trace", "cannot write '/nonexistent/trace'");
+}
+END_TEST
+
+/* What two launches write to the file that a variable names. */
+static char *written_by(const char *name)
+{
+    char *folder = make_temporary_folder(), *path = format_text("%s/out", folder);
+    double plain = nanoseconds_of(LOADS);
+    setenv(name, path, 1);
+    for (int launch = 0; launch < 2; launch++)
+        ck_assert_double_eq(nanoseconds_of(LOADS), plain);
+    unsetenv(name);
+    char *text = read_file(path, NULL);
+    ck_assert_ptr_nonnull(text);
+    free(path);
+    remove_temporary_folder(folder);
+    return text;
+}
+
+START_TEST(the_profile_blames_the_waiting_instruction)
+{
+    char *profile = written_by("XEJIT_SIM_PROFILE");
+    assert_holds(profile, "us modelled");
+    assert_holds(profile, "roofline share");
+    assert_holds(profile, "4 instructions x 100 ");
+    const char *cause = strstr(profile, "$1.dst}  // load ");
+    ck_assert_msg(cause, "%s", profile);
+    ck_assert_near(strtod(strstr(cause, "load") + 4, NULL), xehpc().l3_latency, 0.1);
+    free(profile);
+}
+END_TEST
+
+START_TEST(the_timeline_is_one_document_for_many_launches)
+{
+    char *timeline = written_by("XEJIT_SIM_TRACE");
+    assert_holds(timeline, "{\"ph\":\"X\",\"pid\":2,");
+    assert_holds(timeline, "\"cat\":\"stall\",\"name\":\"load\"");
+    int depth = 0, documents = 0;
+    for (const char *at = timeline; *at; at++) {
+        depth += (*at == '{') - (*at == '}');
+        documents += *at == '}' && depth == 0;
+    }
+    ck_assert(depth == 0 && documents == 1);
+    ck_assert_ptr_null(strstr(timeline, "}\n{"));
+    ck_assert_str_eq(timeline + strlen(timeline) - 5, "}\n]}\n");
+    free(timeline);
+}
+END_TEST
+
+static void assert_calibration_fails(const char *plan, int status, const char *message)
+{
+    ShellResult result =
+        run_shell("printf 'header\\n%s\\n' | '%s/bin/xejit-calibrate' /dev/stdin /nonexistent/libdnnl.so",
+                  plan, XEJIT_BINARY_DIR);
+    assert_holds(result.output, message);
+    ck_assert_int_eq(result.status, status);
+    free(result.output);
+}
+
+START_TEST(calibration_names_what_is_wrong_with_its_input)
+{
+#define TENSORS " src=axb:f32 wei=axcb:f32 dst=axb:f32"
+    assert_calibration_fails("prop=up" TENSORS, 2, "/dev/stdin:2: prop is not");
+    assert_calibration_fails("prop=fwd src=axb:f64", 2, "each need TAG:TYPE");
+    assert_calibration_fails("prop=fwd iter=ic0" TENSORS, 2, "not a list of names and sizes");
+    assert_calibration_fails("prop=fwd" TENSORS "\\t1\\t2", 2, "five positive coefficients");
+    assert_calibration_fails("prop=fwd" TENSORS "\\t1\\t2\\t3\\t4\\t5", 1, "/nonexistent/libdnnl.so");
+}
+END_TEST
+
+TCase *settings_tests(void)
+{
+    TCase *tests = tcase_create("settings");
+    tcase_add_test(tests, parameters_scale_from_the_environment);
+    tcase_add_test(tests, every_parameter_survives_its_extremes);
+    tcase_add_test(tests, bad_settings_are_named);
+    tcase_add_test(tests, the_profile_blames_the_waiting_instruction);
+    tcase_add_test(tests, the_timeline_is_one_document_for_many_launches);
+    tcase_add_test(tests, calibration_names_what_is_wrong_with_its_input);
+    return tests;
+}
