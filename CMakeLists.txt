@@ -14,6 +14,7 @@ find_package(PkgConfig REQUIRED)
 
 add_subdirectory(src)
 xejit_add_subdirectories(tools)
+include(cmake/Install.cmake)
 if(XEJIT_BUILD_TESTS)
     enable_testing()
     include(cmake/Tests.cmake)

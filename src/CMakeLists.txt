@@ -6,12 +6,29 @@ xejit_strict(xejit-objects)
 target_link_libraries(xejit-objects PUBLIC OpenCL::OpenCL Threads::Threads m)
 
 add_library(xejit SHARED $<TARGET_OBJECTS:xejit-objects>)
-add_library(xejit-static STATIC $<TARGET_OBJECTS:xejit-objects>)
 set_target_properties(xejit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-set_target_properties(xejit-static PROPERTIES OUTPUT_NAME xejit)
-foreach(library xejit xejit-static)
+target_link_options(xejit PRIVATE $<$<NOT:$<BOOL:${XEJIT_SANITIZE}>>:LINKER:--no-undefined>)
+
+add_library(xejit-static STATIC $<TARGET_OBJECTS:xejit-objects>)
+set_target_properties(xejit-static PROPERTIES OUTPUT_NAME xejit-internal)
+
+# The installed archive is one object in which the internal names are local, so they cannot clash with a user's.
+set(merged_object ${CMAKE_CURRENT_BINARY_DIR}/xejit.o)
+add_custom_command(OUTPUT ${merged_object}
+    COMMAND ${CMAKE_LINKER} -r -o ${merged_object} $<TARGET_OBJECTS:xejit-objects>
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${merged_object}
+    DEPENDS xejit-objects $<TARGET_OBJECTS:xejit-objects>
+    COMMAND_EXPAND_LISTS VERBATIM)
+add_library(xejit-archive STATIC ${merged_object})
+set_target_properties(xejit-archive PROPERTIES OUTPUT_NAME xejit EXPORT_NAME static LINKER_LANGUAGE C)
+
+foreach(library xejit xejit-static xejit-archive)
     target_link_libraries(${library} PUBLIC OpenCL::OpenCL PRIVATE Threads::Threads m)
+    target_include_directories(${library} INTERFACE
+        $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
+add_library(xejit::xejit ALIAS xejit)
+add_library(xejit::static ALIAS xejit-archive)
 
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/sim/CMakeLists.txt)
     add_subdirectory(sim)

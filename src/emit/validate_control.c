@@ -105,7 +105,7 @@ static bool sync_mask(const Subject *subject)
     const Instruction *sync = subject->instruction;
     if (form_of(sync) != FORM_SYNC || sync->src[0].file == FILE_NULL)
         return true;
-    return source_count(sync->opcode) == 1 && sync->src[0].file == FILE_IMMEDIATE &&
+    return source_count(sync->opcode) == 1 && sync->src[0].file == FILE_IMMEDIATE && sync->src[0].bits != 0 &&
            (uint64_t)sync->src[0].bits >> token_count(subject->program) == 0;
 }
 

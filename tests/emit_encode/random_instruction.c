@@ -31,7 +31,7 @@ static Operand random_operand(Random *random, Operand model, bool is_source)
     case 1:
     case 2:
         if (!is_source)
-            return (Operand){.type = operand.type, .stride = operand.stride};
+            return (Operand){.type = operand.type, .stride = operand.stride, .offset = operand.offset % 64};
         return (Operand){.file = FILE_IMMEDIATE,
                          .type = operand.type,
                          .bits = random_one_in(random, 4)
