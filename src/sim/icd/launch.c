@@ -1,6 +1,7 @@
 /* clEnqueueNDRangeKernel: checks the range, fixes the arguments, and hands the launch to the core. */
 #include "sim/icd/objects.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,6 +29,14 @@ static void discard_launch(void *work)
     free(launch);
 }
 
+static void list_launch(const SimKernelInfo *info, const SimLaunch *launch, double nanoseconds)
+{
+    const uint32_t *groups = launch->groups, *local = launch->local_size;
+    printf("launch,%s,groups=%ux%ux%u,local=%ux%ux%u,simd=%u,regs=%u,slm=%u,modelled_ns=%.0f\n", info->name,
+           groups[0], groups[1], groups[2], local[0], local[1], local[2], info->simd_size, info->grf_count,
+           launch->slm_bytes, nanoseconds);
+}
+
 /* Timing comes first, so that it sees the memory that execution will see. */
 static cl_int run_launch(void *work, cl_command_queue queue, double *nanoseconds)
 {
@@ -40,6 +49,8 @@ static cl_int run_launch(void *work, cl_command_queue queue, double *nanoseconds
     bool ok = true;
     if (queue->flags & CL_QUEUE_PROFILING_ENABLE)
         ok = sim_time(core, core_launch, nanoseconds, &report);
+    if (ok && queue->options.lists_launches)
+        list_launch(&launch->code->info, core_launch, *nanoseconds);
     if (ok && !queue->options.timing_only)
         ok = sim_execute(core, core_launch, &report);
     return ok ? CL_SUCCESS : complain(CL_OUT_OF_RESOURCES, "%s", report.text);

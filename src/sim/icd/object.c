@@ -119,7 +119,7 @@ cl_int complain(cl_int status, const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     size_t length = strlen(text);
-    fprintf(stderr, "xejit simulator: %s%s", text, length && text[length - 1] == '\n' ? "" : "\n");
+    fprintf(stderr, "xejit-sim: %s%s", text, length && text[length - 1] == '\n' ? "" : "\n");
     return status;
 }
 

@@ -66,7 +66,7 @@ struct _cl_context {
 };
 
 typedef struct QueueOptions {
-    bool timing_only, strict;
+    bool timing_only, strict, lists_launches;
     uint64_t shuffle_seed;
 } QueueOptions;
 

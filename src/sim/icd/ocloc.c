@@ -164,7 +164,7 @@ static cl_int compile_in(cl_program program, char *compiler, char *folder)
                  gpu->hw == SIM_XEHPG ? " -cl-intel-greater-than-4GB-buffer-required" : "") < 0)
         return CL_OUT_OF_HOST_MEMORY;
     /* clang-format off */
-    char *arguments[] = {compiler, "compile", "-q", "-file", source.text, "-device", (char *)gpu->ocloc_device,
+    char *arguments[] = {compiler, "compile", "-file", source.text, "-device", (char *)gpu->ocloc_device,
                          "--format", "zebin", "-options", options, "-out_dir", folder, "-output", "program",
                          "-output_no_suffix", NULL};
     /* clang-format on */
