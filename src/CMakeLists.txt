@@ -7,7 +7,6 @@ target_link_libraries(xejit-objects PUBLIC OpenCL::OpenCL Threads::Threads m)
 
 add_library(xejit SHARED $<TARGET_OBJECTS:xejit-objects>)
 set_target_properties(xejit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-target_link_options(xejit PRIVATE $<$<NOT:$<BOOL:${XEJIT_SANITIZE}>>:LINKER:--no-undefined>)
 
 add_library(xejit-static STATIC $<TARGET_OBJECTS:xejit-objects>)
 set_target_properties(xejit-static PROPERTIES OUTPUT_NAME xejit-internal)
