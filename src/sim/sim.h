@@ -36,8 +36,10 @@ typedef struct SimLaunch {
     size_t allocation_count;
     const SimAllocation *surfaces; /* the binding table */
     size_t surface_count;
-    bool strict;           /* a missing workaround is an error */
-    uint64_t shuffle_seed; /* 0 runs work-groups in order */
+    bool strict; /* a missing workaround is an error */
+    bool audit;  /* so is a hazard on a path not taken, or what only one of Intel's generators allows */
+    bool check_every_group; /* for unwritten registers and SLM races, and not just a sample */
+    uint64_t shuffle_seed;  /* 0 runs work-groups in order */
     uint64_t loop_limit; /* the backward branches after which a thread counts as endless; 0 for the default */
 } SimLaunch;
 

@@ -86,21 +86,24 @@ static bool walk_all_paths(Audit *audit)
     return true;
 }
 
+bool sim_check_all_paths(const SimJudge *judge, const SimFootprint *footprints)
+{
+    Audit audit = {.judge = *judge, .footprints = footprints};
+    bool ok = walk_all_paths(&audit);
+    sim_interner_free(&audit.starts);
+    sim_interner_free(&audit.seen);
+    sim_scoreboard_free(&audit.board);
+    return ok;
+}
+
 bool sim_audit(SimKernel *kernel, SimReport *report)
 {
     if (!sim_kernel_decode(kernel, report))
         return false;
-    Audit audit = {.judge = {.kernel = kernel, .report = report, .fails_up_to = SIM_SEVERITY_AUDIT}};
+    SimJudge judge = {.kernel = kernel, .report = report, .fails_up_to = SIM_SEVERITY_AUDIT};
     pthread_mutex_lock(&kernel->lock);
     SimCheckedCode *code = sim_checked_code(kernel);
-    bool ok = code ? sim_check_code(&audit.judge, code) : sim_out_of_memory(&audit.judge);
+    bool ok = code ? sim_check_code(&judge, code) : sim_out_of_memory(&judge);
     pthread_mutex_unlock(&kernel->lock);
-    if (ok && code) {
-        audit.footprints = code->footprints;
-        ok = walk_all_paths(&audit);
-    }
-    sim_interner_free(&audit.starts);
-    sim_interner_free(&audit.seen);
-    sim_scoreboard_free(&audit.board);
     return ok;
 }

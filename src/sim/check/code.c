@@ -126,6 +126,11 @@ static bool check_declarations(const SimJudge *judge, const SimInstruction *inst
     SIM_REQUIRE(instruction->swsb.token_use == SIM_TOKEN_NONE || instruction->swsb.token < tokens,
                 TOKEN_RANGE, "names $%u, but a thread with %u registers has %u tokens",
                 instruction->swsb.token, info->grf_count, tokens);
+    SIM_REQUIRE(instruction->swsb.token_use == SIM_TOKEN_NONE || instruction->swsb.token < 16 ||
+                    info->grf_count >= SIM_MAX_GRFS,
+                SMALL_GRF_TOKENS,
+                "names $%u, but Intel's compiler gives a thread with %u registers only 16 tokens",
+                instruction->swsb.token, info->grf_count);
     SIM_REQUIRE(instruction->form != SIM_FORM_DPAS || info->has_dpas, DECLARED_DPAS,
                 ".ze_info lacks has_dpas, so the driver leaves the systolic array off");
     if (instruction->form != SIM_FORM_SEND || instruction->send.descriptor_in_register)
@@ -152,10 +157,6 @@ static bool check_instruction(const SimJudge *judge, const SimFootprint *footpri
     if (instruction->form == SIM_FORM_SEND && !instruction->send.descriptor_in_register &&
         !sim_check_message(judge, instruction, &instruction->send.message))
         return false;
-    SIM_REQUIRE(instruction->predicate_group == 0 || instruction->predicate <= SIM_PRED_LANES, CHANNEL_GROUP,
-                "this GPU has no predicate over groups of %u lanes", instruction->predicate_group);
-    SIM_REQUIRE(instruction->channel_offset % 8 == 0, CHANNEL_GROUP,
-                "this GPU's channel offsets are multiples of 8");
     SIM_REQUIRE(!instruction->atomic || footprints[index].queue != SIM_QUEUE_FLOAT, FLOAT_ATOMIC,
                 "an instruction of the float pipe cannot carry {Atomic}");
     return sim_check_workarounds(judge, footprints, index);
@@ -170,6 +171,8 @@ bool sim_check_code(const SimJudge *judge, SimCheckedCode *code)
         if (code->reachable[i] && kernel->instructions[i].opcode != SIM_OP_ILLEGAL &&
             !check_instruction(judge, code->footprints, i))
             return false;
+    if (judge->fails_up_to == SIM_SEVERITY_AUDIT && !sim_check_all_paths(judge, code->footprints))
+        return false;
     code->passed = (int)judge->fails_up_to + 1;
     return true;
 }

@@ -28,7 +28,9 @@ static SimJudge judge_launch(const SimKernel *kernel, SimCheckedCode *code, cons
 {
     return (SimJudge){.kernel = kernel,
                       .report = report,
-                      .fails_up_to = launch->strict ? SIM_SEVERITY_WORKAROUND : SIM_SEVERITY_ERROR,
+                      .fails_up_to = launch->audit    ? SIM_SEVERITY_AUDIT
+                                     : launch->strict ? SIM_SEVERITY_WORKAROUND
+                                                      : SIM_SEVERITY_ERROR,
                       .warned = code ? code->warned : NULL};
 }
 
@@ -96,7 +98,7 @@ void sim_check_group_start(SimChecker *checker)
 {
     const SimGroup *group = checker->group;
     sim_dependencies_start_group(&checker->dependencies);
-    checker->sampled = is_sampled(group);
+    checker->sampled = group->launch->check_every_group || is_sampled(group);
     if (!checker->sampled)
         return;
     for (uint32_t i = 0; i < group->thread_count; i++)

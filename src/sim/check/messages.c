@@ -24,15 +24,13 @@ static bool check_shape(const SimJudge *judge, const SimInstruction *instruction
                 "a byte or a word takes a dword in each lane: use d8u32 or d16u32");
     SIM_REQUIRE(message->kind != SIM_MESSAGE_ATOMIC || (vector == 1 && !message->transposed), MESSAGE_SHAPE,
                 "an atomic works on one element in each lane");
-    unsigned registers;
     if (message->transposed) {
         SIM_REQUIRE(lanes == 1, MESSAGE_SHAPE, "a block message has an execution size of 1");
-        registers = (vector * message->register_bytes + gpu->grf_bytes - 1) / gpu->grf_bytes;
-    } else {
-        SIM_REQUIRE(lanes <= 2U * gpu->native_simd && vector <= 8, MESSAGE_SHAPE,
-                    "a scattered message has at most %u lanes of 8 elements", 2U * gpu->native_simd);
-        registers = vector * ((lanes * message->register_bytes + gpu->grf_bytes - 1) / gpu->grf_bytes);
+        return true;
     }
+    SIM_REQUIRE(lanes <= 2U * gpu->native_simd && vector <= 8, MESSAGE_SHAPE,
+                "a scattered message has at most %u lanes of 8 elements", 2U * gpu->native_simd);
+    unsigned registers = vector * ((lanes * message->register_bytes + gpu->grf_bytes - 1) / gpu->grf_bytes);
     SIM_REQUIRE(registers <= MAX_DATA_REGISTERS, MESSAGE_SHAPE, "moves %u registers, where %u is the most",
                 registers, MAX_DATA_REGISTERS);
     return true;

@@ -13,7 +13,7 @@ const SimRuleInfo sim_rules[SIM_RULE_COUNT] = {
 const SimCheckedGpu *sim_checked_gpu(SimHw hw)
 {
     static const SimCheckedGpu gpus[] = {
-        [SIM_XEHPC] = {.tokens = 16,
+        [SIM_XEHPC] = {.tokens = 32,
                        .large_grf_tokens = 32,
                        .dpas_macro_reach = 29,
                        .end_payload_registers = 16,

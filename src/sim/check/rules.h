@@ -29,6 +29,7 @@ enum {
     X(BYTE_NEIGHBOUR, "byte-neighbour", ERROR, SIM_ON_WIDE)                                  \
     X(CONTROL_REGISTER, "control-register", ERROR, SIM_ON_ALL)                               \
     X(TOKEN_RANGE, "token-range", ERROR, SIM_ON_ALL)                                         \
+    X(SMALL_GRF_TOKENS, "small-grf-tokens", AUDIT, SIM_ON_XEHPC)                             \
     X(DISTANCE_ACROSS_JUMP, "distance-across-jump", AUDIT, SIM_ON_ALL)                       \
     X(DPAS_MACRO, "dpas-macro", ERROR, SIM_ON_ALL)                                           \
     X(DPAS_MACRO_WAIT, "dpas-macro-wait", ERROR, SIM_ON_ALL)                                 \
@@ -44,10 +45,10 @@ enum {
     X(CONVERSION, "conversion", ERROR, SIM_ON_ALL)                                           \
     X(MIXED_TYPES, "mixed-types", ERROR, SIM_ON_ALL)                                         \
     X(BFLOAT, "bfloat", ERROR, SIM_ON_ALL)                                                   \
+    X(BFLOAT_MOVE_LANES, "bfloat-move-lanes", AUDIT, SIM_ON_ALL)                             \
     X(PACKED_HALF, "packed-half", ERROR, SIM_ON_ALL)                                         \
     X(MULTIPLY, "multiply", ERROR, SIM_ON_ALL)                                               \
     X(QWORD, "qword", ERROR, SIM_ON_ALL)                                                     \
-    X(CHANNEL_GROUP, "channel-group", ERROR, SIM_ON_WIDE)                                    \
     X(VECTOR_IMMEDIATE, "vector-immediate", ERROR, SIM_ON_ALL)                               \
     X(MESSAGE_SHAPE, "message-shape", ERROR, SIM_ON_ALL)                                     \
     X(SLM_CACHING, "slm-caching", ERROR, SIM_ON_WIDE)                                        \

@@ -43,6 +43,8 @@ static cl_int run_launch(void *work, cl_command_queue queue, double *nanoseconds
     Launch *launch = work;
     SimLaunch *core_launch = &launch->payload.launch;
     core_launch->strict = queue->options.strict;
+    core_launch->audit = queue->options.audit;
+    core_launch->check_every_group = queue->options.check_every_group;
     core_launch->shuffle_seed = queue->options.shuffle_seed;
     SimKernel *core = launch->program->cores[launch->code - launch->program->zebin.kernels];
     SimReport report = {""};

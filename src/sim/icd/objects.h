@@ -66,7 +66,7 @@ struct _cl_context {
 };
 
 typedef struct QueueOptions {
-    bool timing_only, strict, lists_launches;
+    bool timing_only, strict, audit, check_every_group, lists_launches;
     uint64_t shuffle_seed;
 } QueueOptions;
 

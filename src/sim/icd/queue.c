@@ -23,9 +23,10 @@ static bool read_variable(const char *name, uint64_t *value)
 
 static cl_int configure(cl_command_queue queue, const cl_queue_properties *properties)
 {
-    uint64_t timing_only, strict, seed, launches;
+    uint64_t timing_only, strict, audit, every_group, seed, launches;
     if (!read_variable("XEJIT_SIM_TIMING_ONLY", &timing_only) ||
         !read_variable("XEJIT_SIM_STRICT", &strict) || !read_variable("XEJIT_SIM_SHUFFLE", &seed) ||
+        !read_variable("XEJIT_SIM_AUDIT", &audit) || !read_variable("XEJIT_SIM_CHECK_ALL", &every_group) ||
         !read_variable("XEJIT_SIM_LAUNCHES", &launches))
         return CL_INVALID_VALUE;
     size_t count = 0;
@@ -45,8 +46,12 @@ static cl_int configure(cl_command_queue queue, const cl_queue_properties *prope
         queue->properties[count + 1] = value;
     }
     queue->property_count = properties ? count + 1 : 0;
-    queue->options = (QueueOptions){
-        .timing_only = timing_only, .strict = strict, .lists_launches = launches, .shuffle_seed = seed};
+    queue->options = (QueueOptions){.timing_only = timing_only,
+                                    .strict = strict,
+                                    .audit = audit,
+                                    .check_every_group = every_group,
+                                    .lists_launches = launches,
+                                    .shuffle_seed = seed};
     if (queue->flags & ~(cl_ulong)(CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))
         return CL_INVALID_QUEUE_PROPERTIES;
     return CL_SUCCESS;

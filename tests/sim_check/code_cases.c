@@ -1,0 +1,95 @@
+#include "sim_check/cases.h"
+
+#define FIRST_MEMBER DPAS("r10", "r10", "r30", "r40") "{Atomic}\n"
+#define ATOMIC_ADD(descriptor) "send.ugm (16|M0) null r2 r10:1 0x0 " descriptor " {$0}"
+#define COPY_R0(reg) "(W) mov (8|M0) " reg ".0<1>:ud r0.0<1;1,0>:ud\n"
+
+/* clang-format off */
+static const Case items[] = {
+    {RULE(REGION_SPAN), "mov (32|M0) r10.?<1>:d 1:w", "1", "0"},
+    {RULE(REGION_SPAN), "mov (16|M0) r10.0<1>:d r12.0<?;1,0>:d", "4", "2"},
+    {RULE(REGION_SPAN), "mov (16|M0) r10.0<1>:d r12.8<?>:d", "16;16,1", "8;8,1", "crosses"},
+    {RULE(REGION_FORM), "mov (?|M0) r10.0<1>:d r12.0<8;8,1>:d", "4", "8"},
+    {RULE(REGION_FORM), "mov (8|M0) r10.0<1>:d r12.0<1;1,?>:d", "1", "0"},
+    {RULE(REGION_FORM), "(W) mov (16|M0) a0.0<1>:uw 768:uw\nmov (16|M0) r10.0<1>:? r[a0.0]<1,0>:?", "f", "d"},
+    {RULE(REGION_ALIGNMENT), "mov (8|M0) r10.0<1>:? r12.1<1;1,0>:?", "f", "d"},
+    {RULE(REGION_ALIGNMENT), "add (8|M0) r10.0<1>:f r11.0<1;1,0>:f r12.0<?;1,0>:f", "2", "0"},
+    {RULE(REGION_ALIGNMENT), "mad (8|M0) r10.0<1>:f r11.0<1;0>:f r12.0<1;0>:f r13.?<1>:f", "8", "0"},
+    {RULE(REGION_ALIGNMENT), "add (8|M0) r10.0<1>:q r11.0<1;1,0>:q r12.0<?;1,0>:d", "1", "2"},
+    {RULE(REGION_ALIGNMENT), "mov (8|M0) r10.?<1>:d r12.0<1;1,0>:f", "8", "0"},
+    {RULE(NARROWING), "mov (16|M0) r10.0<?>:b r12.0<1;1,0>:d", "1", "4"},
+    {RULE(NARROWING), "mov (16|M0) r10.0<?>:w r12.0<1;1,0>:d", "1", "2"},
+    {RULE(NARROWING), "mov (16|M0) r10.?<2>:w r12.0<1;1,0>:d", "1", "0"},
+    {RULE(NARROWING), "mov (16|M0) ?r10.0<1>:b r12.0<1;1,0>:b", "(sat)", ""},
+    {RULE(NARROWING), "cmp (16|M0) (lt)f0.0 null<1>:? r12.0<1;1,0>:d 1:w", "w", "d"},
+    {RULE(PACKING), "mov (16|M0) r10.0<1>:w r12.0<?;1,0>:w", "4", "2"},
+    {RULE(PACKING), "mov (8|M0) r10.?<1>:w r12.0<2;1,0>:w", "8", "16"},
+    {RULE(PACKING), "mov (8|M0) r10.8<1>:b r12.?<4;1,0>:b", "0", "32"},
+    {RULE(BYTE_SOURCE), "add (16|M0) r10.0<1>:w r11.0<1;1,0>:w r12.0<1;1,0>:?", "b", "w"},
+    {RULE(BYTE_SOURCE), "mov (16|M0) r10.0<1>:f r12.0<?;1,0>:b", "0", "4"},
+    {RULE(CONVERSION), "mov (1|M0) r10.0<1>:q r12.0<0;1,0>:?", "b", "w"},
+    {RULE(CONVERSION), "mov (1|M0) r10.0<1>:? r12.0<0;1,0>:df", "hf", "f"},
+    {RULE(CONVERSION), "mov (16|M0) r10.0<?>:hf r12.0<?;1,0>:w", "1", "2"},
+    {RULE(MIXED_TYPES), "add (16|M0) r10.0<1>:f r11.0<1;1,0>:f r12.0<1;1,0>:?", "d", "f"},
+    {RULE(MIXED_TYPES), "add (16|M0) r10.0<1>:f r11.0<1;1,0>:f r12.0<0;1,0>:?", "hf", "f"},
+    {RULE(BFLOAT), "add (16|M0) r10.0<1>:bf r11.0<1;1,0>:bf r12.0<1;1,0>:?", "bf", "f"},
+    {RULE(BFLOAT), "add (?|M0) r10.0<1>:bf r12.0<1;1,0>:f 1.0:f", "32", "16"},
+    {RULE(BFLOAT_MOVE_LANES), "mov (?|M0) r10.0<1>:bf r12.0<1;1,0>:f", "32", "16"},
+    {RULE(BFLOAT), "mov (16|M0) r10.?<1>:bf r12.0<1;1,0>:f", "8", "16"},
+    {RULE(BFLOAT), "add (16|M0) r10.0<1>:f r11.0<1;1,0>:f r12.0<?;1,0>:bf", "0", "1"},
+    {RULE(BFLOAT), "mul (16|M0) r10.0<1>:f ?", "r11.0<1;1,0>:f r12.0<1;1,0>:bf", "r12.0<1;1,0>:bf r11.0<1;1,0>:f"},
+    {RULE(PACKED_HALF), "mov (?|M0) r10.0<1>:hf r12.0<1;1,0>:f", "32", "16"},
+    {RULE(PACKED_HALF), "mov (8|M0) r10.24<1>:hf r12.?<1;1,0>:f", "0", "8"},
+    {RULE(MULTIPLY), "mul (16|M0) r10.0<1>:d r11.0<1;1,0>:d r12.0<0;1,0>:?", "d", "uw"},
+    {RULE(MULTIPLY), "macl (?|M0) r10.0<1>:d r12.0<1;1,0>:d r14.0<1;1,0>:d", "32", "16"},
+    {RULE(MULTIPLY), "mach (16|M0) r10.0<1>:d ?r12.0<1;1,0>:d r14.0<1;1,0>:d", "-", ""},
+    {RULE(QWORD), "? (8|M0) r10.0<1>:q r11.0<1;1,0>:q r12.0<1;1,0>:q", "and", "add"},
+    {RULE(QWORD), "mov (4|M0) r10.0<1>:? 1:w", "q", "d", .hw = SIM_XEHPG},
+    {RULE(VECTOR_IMMEDIATE), "mov (8|M0) r10.?<1>:w 0x76543210:v", "4", "8"},
+    {RULE(VECTOR_IMMEDIATE), "mov (8|M0) r10.0<1>:? 0x76543210:v", "d", "w"},
+    {RULE(FLOAT_ATOMIC), "mov (16|M0) r10.0<1>:f 1.0:f ?\nmov (16|M0) r11.0<1>:f 1.0:f", "{Atomic}", ""},
+
+    {RULE(DPAS_OPERANDS), "dpas.8x8 (16|M0) r10:f r10:f r30:hf r40.?:hf {$0}", "16", "0"},
+    {RULE(DPAS_OPERANDS), "dpas.8x8 (16|M0) r10:f r10:f r30:hf r40.0:? {$0}", "bf", "hf"},
+    {RULE(DPAS_OPERANDS), "dpas.8x8 (16|M0) r10:? r10:? r30:b r40.0:ub {$0}", "ud", "d"},
+    {RULE(DPAS_MACRO), FIRST_MEMBER "?" DPAS("r18", "r18", "r30", "r44") "{$0}", "nop\n", ""},
+    {RULE(DPAS_MACRO), FIRST_MEMBER "dpas.8x8 (16|M0) r18:f r18:f r30:? r44.0:? {$0}", "bf", "hf"},
+    {RULE(DPAS_MACRO), FIRST_MEMBER DPAS("r18", "?", "r30", "r44") "{$0}", "r20", "r18"},
+    {RULE(DPAS_MACRO), "dpas.8x4 (16|M0) r10:f r10:f r30:hf r40.0:hf {Atomic}\n"
+                       "dpas.8x4 (16|M0) r14:f r14:f ?:hf r40.0:hf {$0}", "r20", "r30", "reuse r30"},
+    {RULE(DPAS_MACRO_WAIT), FIRST_MEMBER DPAS("r18", "r18", "r30", "r44") "{?$0}", "@1,", ""},
+
+    {RULE(MESSAGE_SHAPE), "(W) send.ugm (?|M0) r10 r2 null:0 0x0 0x0210D580 {$0}", "2", "1"},
+    {RULE(MESSAGE_SHAPE), "send.ugm (16|M0) r10 r2 null:0 0x0 ? {$0}", "0x04201B80", "0x04201580"},
+    {RULE(MESSAGE_SHAPE), "send.ugm (16|M0) r10 r2 null:0 0x0 ? {$0}", "0x05004780", "0x04804580"},
+    {RULE(SLM_CACHING), "send.slm (16|M0) r10 r4 null:0 0x0 ? {$0}", "0x02180500", "0x02100500"},
+    {RULE(ATOMIC_CACHING), ATOMIC_ADD("?"), "0x040E058C", "0x0404058C"},
+    {RULE(END_OF_THREAD), COPY_R0("?") END("?") "{EOT,A@1}\nnop", "r111", "r112", .whole = true},
+    {RULE(END_OF_THREAD), COPY_R0("r127") "?send.gtwy (1|M0) null r127 null:0 0x0 0x02000010 {EOT,A@1}\nnop", "", "(W) ", .whole = true},
+
+    {RULE(DECLARED_REGISTERS), "(W) mov (32|M0) ?.0<1>:d 0:w", "r127", "r124", "r128"},
+    {RULE(DECLARED_REGISTERS), DPAS("?", "r10", "r30", "r40") "{$0}", "r122", "r100"},
+    {RULE(DECLARED_DPAS), DPAS("r10", "r10", "r30", "r40") "{$0}", "", "", .bad_omits = OMIT_DPAS},
+    {RULE(DECLARED_BARRIER), BARRIER, "", "", .bad_omits = OMIT_BARRIER},
+    {RULE(DECLARED_SLM), SLM_STORE("r4", "r10") "{$0}", "", "", .bad_omits = OMIT_SLM},
+    {RULE(DECLARED_ATOMICS), ATOMIC_ADD("0x0404058C"), "", "", .bad_omits = OMIT_ATOMICS},
+
+    {RULE(WA_SEND_OVERLAP), LOAD("?", "r2") "{$0}", "r3", "r4"},
+    {RULE(WA_FIRST_INSTRUCTION), "?mov (8|M0) r127.0<1>:ud r0.0<1;1,0>:ud\n" END("r127") "{EOT,A@1}\nnop", "", "(W) ", .whole = true},
+    {RULE(WA_AFTER_END), COPY_R0("r127") END("r127") "{EOT,A@1}\n?", "", "nop", .whole = true},
+    {RULE(WA_HALF_MOVE), "mov (16|M0) r10.0<1>:hf r12.0<1;1,0>:hf\n?add (16|M0) r11.0<1>:hf r12.0<1;1,0>:hf r13.0<1;1,0>:hf", "",
+                         "(W) csel (4|M0) (eq)f0.0 r20.0<1>:f r20.0<1;0>:f r20.0<1;0>:f r20.0<1>:f\n"},
+    {RULE(WA_DOUBLE_BROADCAST), "mad (8|M0) r10.0<1>:df r11.0<1;0>:df ?", "r12.0<0;0>:df r13.0<1>:df", "r13.0<1;0>:df r12.0<0>:df"},
+    {RULE(WA_ODD_WORD), "add (8|M0) r10.0<4>:b r11.0<1;1,0>:d r12.?<2;1,0>:w", "1", "0"},
+    {RULE(WA_NARROW_SELECT), "sel (8|M0) (lt)f0.0 r10.?<2>:w r11.0<1;1,0>:d r12.0<1;1,0>:d", "2", "4"},
+    {RULE(WA_HALF_MATH), "math.inv (16|M0) r10.0<1>:hf r12.0<?;1,0>:hf", "0", "1"},
+    {RULE(WA_MULTIPLY_SOURCE), "add (16|M0) r10.0<1>:d r11.0<1;1,0>:d r?.0<1;1,0>:d\n"
+                               "macl (16|M0) r14.0<1>:d r11.0<1;1,0>:d r12.0<1;1,0>:d", "12", "13", .hw = SIM_XE2},
+    {RULE(WA_BLOCK_OFFSET), "(W) send.ugm (1|M0) r10 r9 null:0 ? 0x02200403 {$0}", "0xB000", "0xC000", .hw = SIM_XE2},
+    {RULE(WA_DISCARD_FENCE), "(W) send.ugm (1|M0) r10 r0 null:0 0x0 ? {$0}", "0x0210361F", "0x0210161F", .hw = SIM_XE2},
+    {RULE(WA_FENCE_FLUSH), "(W) send.ugm (1|M0) r10 r0 null:0 0x0 ? {$0}", "0x0210061F", "0x0210661F", .hw = SIM_XEHPG},
+    {RULE(WA_END_DISTANCE), COPY_R0("r127") END("r127") "{EOT,?}\nnop", "I@1", "A@1", .hw = SIM_XEHPG, .whole = true},
+};
+/* clang-format on */
+
+DEFINE_CASES(code_cases, items);
