@@ -75,6 +75,8 @@ static void multiply_dwords(Program *program, Opcode half, Mode mode, Operand ds
 void emit_multiply_high(Program *program, int count, Operand dst, Operand left, Operand right)
 {
     Operand result = bytes_of(dst) == 4 ? dst : new_temporary(program, TYPE_UD, count);
+    left = is_immediate(left) ? plain_immediate(program, left) : left;
+    right = is_immediate(right) ? plain_immediate(program, right) : right;
     left = low_half(plain(program, count, left, 4));
     right = low_half(plain(program, count, right, 4));
     multiply_dwords(program, OP_MACH, lanes(count), result, left, right, TYPE_UD);
@@ -372,9 +374,9 @@ static void compare_or_select(Program *program, Instruction op)
 }
 
 /* Whether a result's low bits depend only on the low bits of this source. */
-static bool wraps(const Instruction *op, int slot)
+static bool wraps(const Instruction *op, int slot, Operand value)
 {
-    if (op->mode.saturate || op->dst.file == FILE_NULL || op->src[slot].modifiers & MODIFIER_ABS)
+    if (op->mode.saturate || op->dst.file == FILE_NULL || value.modifiers & MODIFIER_ABS)
         return false;
     switch (op->opcode) {
     case OP_SHR:
@@ -390,12 +392,15 @@ static Operand prepared_source(Program *program, const Instruction *op, int slot
     Operand value = shortened(op->src[slot]);
     if (is_immediate(value))
         return value;
+    if (slot == 0 && (op->opcode == OP_SHR || op->opcode == OP_ASR) && bytes_of(value) == 1)
+        value.type = op->opcode == OP_ASR ? TYPE_B : TYPE_UB;
     if (bytes_of(value) == 1)
-        return converted(program, op->mode.lanes, value, TYPE_W);
+        return converted(program, op->mode.lanes, value,
+                         value.type == TYPE_UB && !value.modifiers ? TYPE_UW : TYPE_W);
     if (bytes_of(value) == 8 && value.modifiers & MODIFIER_ABS)
         value = converted(program, op->mode.lanes, value, value.type);
     bool is_cheap = bytes_of(value) == 8 || value.stride == 0;
-    if (bytes_of(value) > bytes_of(op->dst) && is_cheap && wraps(op, slot))
+    if (bytes_of(value) > bytes_of(op->dst) && is_cheap && wraps(op, slot, value))
         return part_of(value, integer_type(bytes_of(op->dst), is_signed(value.type)), 0);
     return value;
 }

@@ -15,6 +15,16 @@ Operand converted(Program *program, int count, Operand source, Type type)
     return result;
 }
 
+/* The same, with the modifiers left for whatever reads the result. */
+static Operand converted_bare(Program *program, int count, Operand source, Type type)
+{
+    uint8_t modifiers = source.modifiers;
+    source.modifiers = 0;
+    Operand result = converted(program, count, source, type);
+    result.modifiers = modifiers;
+    return result;
+}
+
 void lower_through(Program *program, Instruction op, Type type)
 {
     Operand dst = op.dst;
@@ -106,15 +116,12 @@ static void round_to_tf32(Program *program, Instruction op)
 static void widen_bf16(Program *program, Instruction op)
 {
     Operand source = op.src[0];
-    source.modifiers = 0;
-    if (op.dst.type == TYPE_F && !op.src[0].modifiers && !op.mode.saturate) {
+    if (op.dst.type == TYPE_F && !source.modifiers && !op.mode.saturate) {
         lower(program, operation(OP_SHL, op.mode, with_type(op.dst, TYPE_UD), with_type(source, TYPE_UW),
                                  int_immediate(16)));
         return;
     }
-    source = converted(program, op.mode.lanes, source, TYPE_F);
-    source.modifiers = op.src[0].modifiers;
-    lower_move(program, op.mode, op.dst, source);
+    lower_move(program, op.mode, op.dst, converted_bare(program, op.mode.lanes, source, TYPE_F));
 }
 
 /* Bytes that a scattered load left a dword apart convert as they lie. */
@@ -272,8 +279,7 @@ static void lower_with_condition(Program *program, Instruction op)
 
 /* ---- The entrance ---- */
 
-/* As D, UD or F, with its modifiers applied. */
-static Operand plain_immediate(Program *program, Operand value)
+Operand plain_immediate(Program *program, Operand value)
 {
     if (value.type == TYPE_HF || value.type == TYPE_BF) {
         Operand bits = converted(program, 1, immediate(TYPE_UD, value.bits), TYPE_UW);
@@ -355,6 +361,9 @@ static void emit_irregular(Program *program, Instruction op)
             op.src[slot] = plain_immediate(program, op.src[slot]);
         if (count == 1)
             op.src[slot].stride = 0;
+        /* An unsigned dword has no room for its negation. */
+        if (op.src[slot].modifiers && op.src[slot].type == TYPE_UD && bytes_of(op.dst) == 8)
+            op.src[slot] = converted_bare(program, count, op.src[slot], TYPE_Q);
     }
     if (writes_flag(&op)) {
         lower_with_condition(program, op);

@@ -7,7 +7,9 @@
 
 enum { MAX_LANES = 32, FLAG_LANES = 16 };
 
-/* Any operation whose immediates are of type D, UD or F, with no modifiers. */
+/* As D, UD or F, with its modifiers applied. */
+Operand plain_immediate(Program *program, Operand value);
+/* Any operation whose immediates are plain. */
 void lower(Program *program, Instruction op);
 void lower_integer(Program *program, Instruction op);
 /* Computes into a temporary of `type`, and converts that to the destination. */

@@ -429,11 +429,21 @@ static bool narrowing(const Subject *subject)
            (aligned && destination_byte_stride(instruction) == subject->execution_bytes);
 }
 
+/* Half a register of packed hf may fill a whole one of f. */
+static bool unpacks_hf(const Subject *subject)
+{
+    const Operand *dst = &subject->instruction->dst, *source = subject->instruction->src;
+    int half = subject->grf_bytes / 2;
+    return dst->type == TYPE_F && dst->stride == 1 && source->type == TYPE_HF && source->stride == 1 &&
+           byte_in_register(subject, source) % half == byte_in_register(subject, dst) / 2;
+}
+
 static bool lane_positions(const Subject *subject)
 {
     const Instruction *instruction = subject->instruction;
     const Operand *dst = &instruction->dst;
-    if (!(subject->traits & (HAS_FLOATS | HAS_QWORDS)) || dst->type == TYPE_BF || packs_hf(instruction))
+    if (!(subject->traits & (HAS_FLOATS | HAS_QWORDS)) || dst->type == TYPE_BF || packs_hf(instruction) ||
+        unpacks_hf(subject))
         return true;
     FOR_EACH_SOURCE (source, subject)
         if (!is_broadcast(source) && source->type != TYPE_BF &&

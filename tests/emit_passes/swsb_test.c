@@ -1,0 +1,198 @@
+/* Programs on physical registers, and the exact waits that they get. */
+#include "kernel.h"
+
+static Operand grf(int number, Type type)
+{
+    return with_stride(at_byte(thread_header(type, 0), number * GRF), 1);
+}
+
+static void add(Program *program, Type type, int dst, int src)
+{
+    emit2(program, OP_ADD, 16, grf(dst, type), grf(src, type), grf(src, type));
+}
+
+static void send(Program *program, Mode mode, MessageKind kind, AddressSpace space, int address, int data)
+{
+    Message block = {.kind = kind, .shape = SHAPE_BLOCK, .space = space, .element_bytes = 8, .vector = 64};
+    emit_message(program, mode, block, grf(address, TYPE_UQ), data ? grf(data, TYPE_UD) : no_operand);
+}
+
+static void load(Program *program, int address, int data)
+{
+    send(program, lanes(1), MESSAGE_LOAD, SPACE_GLOBAL, address, data);
+}
+
+static void dpas(Program *program, int rows, int sums, int b, int a)
+{
+    emit_dpas(program, rows, grf(sums, TYPE_F), grf(sums, TYPE_F), grf(b, TYPE_BF), grf(a, TYPE_BF));
+}
+
+/* One word an instruction: its opcode, with `+` for Atomic and its waits in braces. */
+static void expect(Program *program, const char *expected)
+{
+    static const char *const pipes[] = {"", "I", "F", "L", "M", "A", ""}, *const uses[] = {"", "", ".src",
+                                                                                           ".dst"};
+    Text text = {.job = program->job};
+    annotate_dependencies(program);
+    for (int index = 0; index < program->count; index++) {
+        const Instruction *instruction = &program->instructions[index];
+        Swsb swsb = instruction->swsb;
+        text_append(&text, "%s%s%s", index ? " " : "", opcode_name(instruction->opcode),
+                    instruction->atomic ? "+" : "");
+        if (instruction->opcode == OP_SYNC_ALLRD || instruction->opcode == OP_SYNC_ALLWR)
+            text_append(&text, "(%#x)", instruction->src[0].bits);
+        if (swsb.distance)
+            text_append(&text, "{%s@%d}", pipes[swsb.pipe], swsb.distance);
+        if (swsb.token_use)
+            text_append(&text, "{$%d%s}", swsb.token, uses[swsb.token_use]);
+    }
+    ck_assert_str_eq(text.chars, expected);
+}
+
+static void pipes_order_their_own_writes(Kernel *kernel)
+{
+    Program *program = kernel->program;
+    add(program, TYPE_D, 1, 2);
+    add(program, TYPE_D, 2, 3);
+    add(program, TYPE_D, 4, 1);
+    add(program, TYPE_D, 5, 1);
+    append_instruction(program, OP_NONE);
+    add(program, TYPE_F, 3, 9);
+    add(program, TYPE_F, 6, 7);
+    expect(program, "add add add{I@2} add add{I@3} add");
+}
+
+static void distances_clamp_and_expire(Kernel *kernel)
+{
+    Program *program = kernel->program;
+    for (int index = 0; index < 11; index++)
+        add(program, TYPE_F, 10 + index, 1);
+    add(program, TYPE_D, 30, 10);
+    add(program, TYPE_D, 31, 11);
+    expect(program, "add add add add add add add add add add add add add{F@7}");
+}
+
+static void only_shared_words_conflict(Kernel *kernel)
+{
+    Program *program = kernel->program;
+    for (int index = 0; index < 3; index++)
+        emit_mov(program, 16, at_byte(with_stride(grf(1, TYPE_UB), 4), 2 * index % 3), grf(2, TYPE_UB));
+    add(program, TYPE_F, 3, 4);
+    emit_mov(program, 1, at_byte(grf(5, TYPE_D), 4), int_immediate(1));
+    emit_mov(program, 1, grf(6, TYPE_D), grf(5, TYPE_D));
+    expect(program, "mov mov mov{I@2} add mov mov");
+}
+
+static void waits_fold_where_the_encoding_allows(Kernel *kernel)
+{
+    Program *program = kernel->program;
+    add(program, TYPE_D, 1, 2);
+    for (int index = 0; index < 4; index++)
+        load(program, 1, 10 + 10 * index);
+    add(program, TYPE_D, 3, 2);
+    emit2(program, OP_ADD, 16, grf(4, TYPE_D), grf(3, TYPE_D), grf(10, TYPE_D));
+    emit2(program, OP_ADD, 16, grf(5, TYPE_F), grf(4, TYPE_F), grf(20, TYPE_F));
+    emit2(program, OP_ADD, 16, grf(6, TYPE_D), grf(30, TYPE_D), grf(40, TYPE_D));
+    expect(program, "add send{I@1}{$0} send{$1} send{$2} send{$3} add add{@1}{$0.dst} add{A@1}{$1.dst} "
+                    "sync.allwr(0xc) add");
+}
+
+static void payloads_wait_for_the_whole_send(Kernel *kernel)
+{
+    Program *program = kernel->program;
+    load(program, 1, 0);
+    add(program, TYPE_D, 1, 2);
+    dpas(program, 8, 10, 20, 30);
+    add(program, TYPE_D, 20, 2);
+    expect(program, "send{$0} add{$0.dst} dpas{$1} add{$1.src}");
+}
+
+static void loads_stay_in_flight_over_the_back_edge(Kernel *kernel)
+{
+    Program *program = kernel->program;
+    emit_loop(program);
+    add(program, TYPE_F, 2, 3);
+    add(program, TYPE_F, 3, 10);
+    load(program, 1, 10);
+    send(program, lanes_where(1, 0), MESSAGE_LOAD, SPACE_GLOBAL, 1, 0);
+    emit_end_loop(program, lanes_where(1, 0));
+    expect(program, "loop add add{$0.dst} send{F@1}{$0} sync.nop{$1.dst} send{$1} end_loop");
+}
+
+static void branches_merge_to_the_nearest(Kernel *kernel)
+{
+    Program *program = kernel->program;
+    add(program, TYPE_D, 1, 9);
+    load(program, 8, 10);
+    emit_if(program, lanes_where(1, 0));
+    add(program, TYPE_D, 2, 10);
+    add(program, TYPE_D, 3, 9);
+    emit_else(program);
+    add(program, TYPE_D, 4, 2);
+    emit_end_if(program);
+    add(program, TYPE_D, 5, 1);
+    add(program, TYPE_D, 6, 10);
+    expect(program, "add send{$0} if add{$0.dst} add else add end_if add{I@2} add{$0.dst}");
+}
+
+static void macros_end_before_a_later_load(Kernel *kernel)
+{
+    Program *program = kernel->program;
+    load(program, 1, 10);
+    load(program, 1, 20);
+    for (int index = 0; index < 4; index++)
+        dpas(program, 8, 100 + 8 * index, index < 2 ? 10 : 20, 40 + 4 * (index % 2));
+    expect(program, "send{$0} send{$1} dpas+{$0.dst} dpas{$2} dpas+{$1.dst} dpas{$3}");
+}
+
+static void macros_obey_the_hardware(Kernel *kernel)
+{
+    Program *program = kernel->program;
+    dpas(program, 4, 100, 10, 40);
+    dpas(program, 4, 104, 10, 42);
+    dpas(program, 4, 108, 20, 40);
+    dpas(program, 4, 108, 20, 42);
+    expect(program, "dpas+ dpas{$0} dpas{$1} sync.nop{$1.dst} dpas{$2}");
+}
+
+static void slm_is_ordered(Kernel *kernel)
+{
+    Program *program = kernel->program;
+    send(program, lanes(1), MESSAGE_LOAD, SPACE_SLM, 100, 110);
+    send(program, lanes(1), MESSAGE_STORE, SPACE_SLM, 100, 120);
+    emit_barrier(program);
+    ck_assert(allocate_registers(program));
+    expect(program,
+           "send{$0} sync.nop{$0.dst} send{$1} send{$2} mov mov sync.nop{$2.dst} send{I@1}{$3} sync.bar");
+}
+
+static void flags_wait_across_pipes(Kernel *kernel)
+{
+    Program *program = kernel->program;
+    emit_entry(program);
+    emit_compare(program, 16, 0, grf(1, TYPE_F), CONDITION_LT, grf(2, TYPE_F));
+    emit_mov(program, 1, grf(3, TYPE_UW), flag_operand(1, TYPE_UW));
+    emit_mov(program, 1, grf(4, TYPE_UW), flag_operand(0, TYPE_UW));
+    expect(program, "or{A@1} cmp{A@1} mov mov{F@1}");
+}
+
+static void (*const checks[])(Kernel *) = {
+    pipes_order_their_own_writes,     distances_clamp_and_expire,
+    only_shared_words_conflict,       waits_fold_where_the_encoding_allows,
+    payloads_wait_for_the_whole_send, loads_stay_in_flight_over_the_back_edge,
+    branches_merge_to_the_nearest,    macros_end_before_a_later_load,
+    macros_obey_the_hardware,         slm_is_ordered,
+    flags_wait_across_pipes};
+
+START_TEST(annotation)
+{
+    with_program(256, _i, checks[_i]);
+}
+END_TEST
+
+void add_swsb_tests(Suite *suite)
+{
+    TCase *tests = tcase_create("swsb");
+    tcase_add_loop_test(tests, annotation, 0, COUNT_OF(checks));
+    suite_add_tcase(suite, tests);
+}
