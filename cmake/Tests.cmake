@@ -5,16 +5,19 @@ set(XEJIT_TEST_ENVIRONMENT
     OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/share/xejit/xejit-sim.icd
     XEJIT_SIM_STRICT=1
     CK_DEFAULT_TIMEOUT=600)
+if(XEJIT_SANITIZE)
+    list(APPEND XEJIT_TEST_ENVIRONMENT XEJIT_DRIVER_MEMORY_KIB=unlimited)
+endif()
 
-# xejit_add_test(NAME SOURCES file... [LIBRARIES target...]): one Check program, run by ctest.
+# xejit_add_test(NAME SOURCES file... [LIBRARIES target...] [LAUNCHER word...]): one Check program, run by ctest.
 function(xejit_add_test name)
-    cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+    cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES;LAUNCHER" ${ARGN})
     add_executable(test-${name} ${ARG_SOURCES})
     target_link_libraries(test-${name} PRIVATE ${ARG_LIBRARIES} PkgConfig::CHECK m)
     target_include_directories(test-${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
     target_compile_definitions(test-${name} PRIVATE
         XEJIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}" XEJIT_BINARY_DIR="${PROJECT_BINARY_DIR}")
     set_target_properties(test-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-    add_test(NAME ${name} COMMAND test-${name})
+    add_test(NAME ${name} COMMAND ${ARG_LAUNCHER} $<TARGET_FILE:test-${name}>)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${XEJIT_TEST_ENVIRONMENT}" SKIP_RETURN_CODE 77)
 endfunction()

@@ -1,6 +1,5 @@
-#include <stdlib.h>
-
 #include "emit_encode/fixture.h"
+#include "support/check_main.h"
 
 static Job job;
 
@@ -28,9 +27,5 @@ int main(void)
         adders[i](tests);
         suite_add_tcase(suite, tests);
     }
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failures = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+    return run_suite(suite);
 }
