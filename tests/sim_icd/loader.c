@@ -47,7 +47,7 @@ static const Damage damages[] = {
     {"not many", TEXT("grf_count: 128", "grf_count: many")},
     {"grf_count of 100", TEXT("grf_count: 128", "grf_count: 100"), STRICTER},
     {"simd_size is 4", TEXT("simd_size: 16", "simd_size: 4")},
-    {"multiple of 64", TEXT("load: 64", "load: 48"), STRICTER},
+    {"outside the code", TEXT("load: 64", "load: 128"), STRICTER},
     {"has no code", TEXT("name: k", "name: j")},
     {"local_id is at offset 64", TEXT("offset: 0\n        size: 192", "offset: 64\n        size: 192")},
     {"1 to 3 channels", TEXT("size: 192", "size: 256")},

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_SCRATCH_BYTES = 1 << 21, MAX_PRIVATE_BYTES = 1 << 24, MAX_BARRIERS = 32, ENTRY_ALIGNMENT = 64 };
+enum { MAX_SCRATCH_BYTES = 1 << 21, MAX_PRIVATE_BYTES = 1 << 24, MAX_BARRIERS = 32 };
 
 #define REFUSE(format, ...) zebin_refuse(log, "kernel %.80s: " format, kernel->info.name, __VA_ARGS__)
 
@@ -27,9 +27,8 @@ static bool declare_environment(const SimProduct *gpu, ZebinKernel *kernel, Zebi
         return REFUSE("simd_size is %d; expected 1, 8, 16 or 32", simd);
     if (!has_grf_count(gpu, env->grf_count))
         return REFUSE("%s has no mode with a grf_count of %d", gpu->key, env->grf_count);
-    if (skip < 0 || skip % ENTRY_ALIGNMENT || (size_t)skip >= kernel->info.code_bytes)
-        return REFUSE("offset_to_skip_per_thread_data_load is %d; expected a multiple of %d within the code",
-                      skip, ENTRY_ALIGNMENT);
+    if (skip < 0 || (size_t)skip >= kernel->info.code_bytes)
+        return REFUSE("offset_to_skip_per_thread_data_load is %d, outside the code", skip);
     if (env->inline_data_payload_size != 0 && env->inline_data_payload_size != 32)
         return REFUSE("inline_data_payload_size is %d; expected 0 or 32", env->inline_data_payload_size);
     if (env->barrier_count < 0 || env->barrier_count > MAX_BARRIERS)
