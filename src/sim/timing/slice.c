@@ -94,6 +94,16 @@ static void add_flag(Spans *spans, const SimInstruction *instruction, unsigned l
     add_span(spans, SIM_FLAG_AT + bit / 8, (bit + lanes + 7) / 8 - bit / 8);
 }
 
+/* An implied accumulator's lanes lie where the destination's do. */
+static void add_implied_acc(Spans *spans, const SimInstruction *instruction, bool surely)
+{
+    const SimOperand *dst = &instruction->dst;
+    if (sim_types[dst->type].bytes == 4 && (dst->hstride == 1 || instruction->exec_size == 1))
+        add_span(spans, SIM_ACC_AT + dst->offset, 4U * instruction->exec_size);
+    else if (!surely)
+        add_span(spans, SIM_ACC_AT, SIM_FLAG_AT - SIM_ACC_AT);
+}
+
 static bool writes_flag(const SimInstruction *instruction)
 {
     return instruction->condition != SIM_COND_NONE && instruction->opcode != SIM_OP_SEL &&
@@ -136,7 +146,7 @@ static void list_writes(const SimKernel *kernel, const SimInstruction *instructi
     if (writes_flag(instruction))
         add_flag(spans, instruction, instruction->exec_size);
     if (instruction->writes_acc)
-        add_span(spans, SIM_ACC_AT, surely ? 4U * instruction->exec_size : 4 * grf_bytes);
+        add_implied_acc(spans, instruction, surely);
     if (has_macro_register(instruction) && !surely)
         add_span(spans, SIM_ACC_AT, SIM_FLAG_AT - SIM_ACC_AT);
 }
@@ -186,7 +196,7 @@ static void list_reads(const SimKernel *kernel, const SimInstruction *instructio
     if (indirect)
         add_span(spans, SIM_ADDRESS_AT, 64);
     if (instruction->reads_acc)
-        add_span(spans, SIM_ACC_AT, 4U * instruction->exec_size);
+        add_implied_acc(spans, instruction, false);
     if (has_macro_register(instruction))
         add_span(spans, SIM_ACC_AT, SIM_FLAG_AT - SIM_ACC_AT);
 }
