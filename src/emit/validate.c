@@ -47,18 +47,27 @@ static uint32_t operand_traits(const Operand *operand)
     return type_traits[operand->type] | file_traits[operand->file] | (operand->modifiers ? HAS_MODIFIERS : 0);
 }
 
+static bool fills_register_with_dwords(const Subject *subject, const Operand *operand)
+{
+    return operand->stride == 1 && type_bytes(operand->type) == 4 && byte_in_register(subject, operand) == 0;
+}
+
 static const Rule *visit_alu(Subject *subject)
 {
     const Instruction *instruction = subject->instruction;
     uint32_t traits = opcode_traits[instruction->opcode] | operand_traits(&instruction->dst) |
                       (instruction->mode.lanes > 1 ? IS_VECTOR : 0);
     int sources = source_count(instruction->opcode), widest = 2;
+    bool is_plain = instruction->mode.lanes * 4 <= subject->grf_bytes &&
+                    fills_register_with_dwords(subject, &instruction->dst);
     for (int slot = 0; slot < sources; slot++) {
         int bytes = type_bytes(instruction->src[slot].type);
         widest = bytes > widest ? bytes : widest;
         traits |= operand_traits(&instruction->src[slot]);
+        is_plain &= instruction->src[slot].stride == 0 ||
+                    fills_register_with_dwords(subject, &instruction->src[slot]);
     }
-    subject->traits |= traits;
+    subject->traits |= traits | (is_plain || !(traits & IS_VECTOR) ? 0 : HAS_REGIONS);
     subject->sources = sources;
     subject->execution_bytes = widest;
     const Rule *broken = check_alu(subject);

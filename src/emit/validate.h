@@ -29,14 +29,17 @@ enum {
     IS_BLOCK = 1 << 18,
     IS_BLOCK_2D = 1 << 19,
     IS_ACCESS = 1 << 20,
+    /* A vector other than one register of dwords, from whole registers and scalars. Those need no region
+       rules. */
+    HAS_REGIONS = 1 << 21,
 
-    FAULT_HF_TO_INTEGER = 1 << 21,
-    FAULT_SEND_OVERLAP = 1 << 22,
-    FAULT_FLOAT_SOURCE_REUSE = 1 << 23,
-    FAULT_MULTIPLY_SOURCE_REUSE = 1 << 24,
-    FAULT_NARROW_SWIZZLE = 1 << 25,
-    FAULT_HF_MATH_BROADCAST = 1 << 26,
-    FAULT_LOW_END_PAYLOAD = 1 << 27
+    FAULT_HF_TO_INTEGER = 1 << 22,
+    FAULT_SEND_OVERLAP = 1 << 23,
+    FAULT_FLOAT_SOURCE_REUSE = 1 << 24,
+    FAULT_MULTIPLY_SOURCE_REUSE = 1 << 25,
+    FAULT_NARROW_SWIZZLE = 1 << 26,
+    FAULT_HF_MATH_BROADCAST = 1 << 27,
+    FAULT_LOW_END_PAYLOAD = 1 << 28
 };
 
 /* An instruction, and what the rules need to know of those before it. */

@@ -3,13 +3,13 @@
 
 #define ALU_RULES(X)                                                                                         \
     X(operand_place, ALWAYS, "operands are allocated, aligned to their type and within their register file") \
-    X(operand_stride, IS_VECTOR,                                                                             \
+    X(operand_stride, HAS_REGIONS,                                                                           \
       "a destination's stride is 1, 2 or 4; a source's 0 or a power of two to 32")                           \
-    X(operand_span, IS_VECTOR, "an operand spans at most two registers")                                     \
-    X(split_overlap, IS_VECTOR,                                                                              \
+    X(operand_span, HAS_REGIONS, "an operand spans at most two registers")                                   \
+    X(split_overlap, HAS_REGIONS,                                                                            \
       "a two-register result's first half must not overwrite its second's sources")                          \
     X(ternary_operands, IS_TERNARY, "three-source operands are words or dwords in general registers")        \
-    X(ternary_regions, IS_TERNARY | IS_VECTOR,                                                               \
+    X(ternary_regions, IS_TERNARY | HAS_REGIONS,                                                             \
       "three-source strides reach 4 (the destination's 2), in pairs that stay within a register")            \
     X(immediate_place, HAS_IMMEDIATE,                                                                        \
       "an immediate is the last source, or 16 bits in a ternary src0 or src2")                               \
@@ -41,7 +41,7 @@
       "bf is packed at offset 0 or half a register; a destination may have stride 2 from element 0 or 1")    \
     X(tf32_conversion, HAS_TF32, "outside dpas, tf32 is only the destination of a mov from f")               \
     X(narrowing, ALWAYS, "a narrower destination takes the stride and alignment of the execution type")      \
-    X(lane_positions, IS_VECTOR,                                                                             \
+    X(lane_positions, HAS_REGIONS,                                                                           \
       "with floats or 64 bits, a source has the destination's offset and byte stride")                       \
     X(packing_crossbar, HAS_SMALL_INTEGERS | IS_VECTOR,                                                      \
       "where results share a dword, a wider-strided source must sit at the offset tied to the "              \
@@ -54,7 +54,7 @@
       "a dword multiply takes no source modifier, saturation or condition")                                  \
     X(multiply_accumulator, IS_MULTIPLY | HAS_INTEGERS,                                                      \
       "macl and mach follow a mul into acc0 with the same lanes and region, at most at native width")        \
-    X(float_source_reuse, HAS_FLOATS | FAULT_FLOAT_SOURCE_REUSE,                                             \
+    X(float_source_reuse, HAS_HF | FAULT_FLOAT_SOURCE_REUSE,                                                 \
       "a raw hf mov or sel and another float operation on the same source need a dummy csel between them")   \
     X(multiply_source_reuse, IS_MULTIPLY | HAS_INTEGERS | FAULT_MULTIPLY_SOURCE_REUSE,                       \
       "a multiply that reuses the previous integer src1 register needs a dummy operation between them")
@@ -433,9 +433,8 @@ static bool narrowing(const Subject *subject)
 static bool unpacks_hf(const Subject *subject)
 {
     const Operand *dst = &subject->instruction->dst, *source = subject->instruction->src;
-    int half = subject->grf_bytes / 2;
-    return dst->type == TYPE_F && dst->stride == 1 && source->type == TYPE_HF && source->stride == 1 &&
-           byte_in_register(subject, source) % half == byte_in_register(subject, dst) / 2;
+    return dst->type == TYPE_F && source->type == TYPE_HF && source->stride == 1 &&
+           halves_line_up(subject, source, dst);
 }
 
 static bool lane_positions(const Subject *subject)

@@ -141,6 +141,7 @@ static const RuleCase cases[] = {
     CASE(lane_positions, BAD({ALU(MOV, 8, F(2), R(4, 32, 1, F))}), GOOD({ALU(MOV, 8, D(2), R(4, 32, 1, D))})),
     CASE(lane_positions, BAD({ALU(ADD, 8, R(2, 0, 1, Q), R(4, 0, 1, Q), D(6))}),
          GOOD({ALU(ADD, 8, R(2, 0, 1, Q), R(4, 0, 1, Q), R(6, 0, 2, D))})),
+    CASE(lane_positions, BAD({ALU(MOV, 8, F(2), R(4, 16, 1, HF))}), GOOD({ALU(MOV, 16, F(2), R(4, 32, 1, HF))})),
     CASE(packing_crossbar, BAD({ALU(MOV, 8, R(2, 16, 1, W), R(4, 0, 2, W))}),
          GOOD({ALU(MOV, 8, R(2, 16, 1, W), R(4, 34, 2, W))})),
     CASE(packing_crossbar, BAD({ALU(MOV, 8, R(2, 0, 1, W), R(4, 0, 4, W))}),

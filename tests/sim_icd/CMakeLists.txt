@@ -8,7 +8,7 @@ endforeach()
 # Neither Intel's driver nor clinfo can share a process with a sanitizer.
 if(NOT XEJIT_SANITIZE)
     add_test(NAME sim-loader-beside-intel
-        COMMAND ${PROJECT_SOURCE_DIR}/bench/with-intel-driver pvc $<TARGET_FILE:test-sim-loader> --driver)
+        COMMAND ${PROJECT_SOURCE_DIR}/scripts/with-intel-driver pvc $<TARGET_FILE:test-sim-loader> --driver)
     add_test(NAME sim-clinfo COMMAND sh -c "command -v clinfo || { echo 'skipped: no clinfo'; exit 77; }; clinfo")
     set_tests_properties(sim-loader-beside-intel sim-clinfo PROPERTIES
         ENVIRONMENT "${XEJIT_TEST_ENVIRONMENT}" SKIP_RETURN_CODE 77)
