@@ -47,7 +47,7 @@ static const Damage damages[] = {
     {"not many", TEXT("grf_count: 128", "grf_count: many")},
     {"grf_count of 100", TEXT("grf_count: 128", "grf_count: 100"), STRICTER},
     {"simd_size is 4", TEXT("simd_size: 16", "simd_size: 4")},
-    {"outside the code", TEXT("load: 64", "load: 128"), STRICTER},
+    {"outside the code", TEXT("load: 80", "load: 128"), STRICTER},
     {"has no code", TEXT("name: k", "name: j")},
     {"local_id is at offset 64", TEXT("offset: 0\n        size: 192", "offset: 64\n        size: 192")},
     {"1 to 3 channels", TEXT("size: 192", "size: 256")},
@@ -164,6 +164,7 @@ END_TEST
 static void build_payload(Payload *payload, uint32_t x, uint32_t y)
 {
     Zebin zebin = load_sample();
+    ck_assert_uint_eq(zebin.kernels->info.skip_local_id_load_offset, 64);
     ck_assert_uint_eq(zebin.kernels->private_bytes, 8 * 16);
     uint32_t value[] = {11, 22, 33};
     PayloadArgument arguments[] = {{.address = 0x500001010, .allocation = {0x500001000, 0x31}},

@@ -29,7 +29,7 @@ static const char sample_ze_info[] =
     "      grf_count: 128\n"
     "      simd_size: 16\n"
     "      slm_size: 64\n"
-    "      offset_to_skip_per_thread_data_load: 64\n"
+    "      offset_to_skip_per_thread_data_load: 80\n"
     "      has_dpas: true\n"
     "    payload_arguments:\n"
     "      - arg_type: global_id_offset\n        offset: 0\n        size: 12\n"

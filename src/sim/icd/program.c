@@ -102,7 +102,8 @@ static cl_int load(cl_program program)
         free(program->log);
         program->log = strdup(log.text);
         /* Few applications show the log. */
-        return complain(program->source ? CL_BUILD_PROGRAM_FAILURE : CL_INVALID_BINARY, "binary refused: %s", log.text);
+        return complain(program->source ? CL_BUILD_PROGRAM_FAILURE : CL_INVALID_BINARY, "binary refused: %s",
+                        log.text);
     }
     program->cores = calloc(program->zebin.kernel_count + 1, sizeof(SimKernel *));
     if (!program->cores)

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_SCRATCH_BYTES = 1 << 21, MAX_PRIVATE_BYTES = 1 << 24, MAX_BARRIERS = 32 };
+enum { MAX_SCRATCH_BYTES = 1 << 21, MAX_PRIVATE_BYTES = 1 << 24, MAX_BARRIERS = 32, ENTRY_ALIGNMENT = 64 };
 
 #define REFUSE(format, ...) zebin_refuse(log, "kernel %.80s: " format, kernel->info.name, __VA_ARGS__)
 
@@ -40,7 +40,8 @@ static bool declare_environment(const SimProduct *gpu, ZebinKernel *kernel, Zebi
     kernel->info.grf_count = (uint32_t)env->grf_count;
     kernel->info.barrier_count = (uint32_t)env->barrier_count;
     kernel->info.inline_data_bytes = (uint32_t)env->inline_data_payload_size;
-    kernel->info.skip_local_id_load_offset = (uint32_t)skip;
+    /* Hardware drops the low bits of a kernel's start. nGEN counts on that, and pads with nops. */
+    kernel->info.skip_local_id_load_offset = (uint32_t)skip / ENTRY_ALIGNMENT * ENTRY_ALIGNMENT;
     kernel->info.has_dpas = env->has_dpas;
     kernel->info.has_global_atomics = env->has_global_atomics;
     if (env->work_group_walk_order_dimensions[0] != 0 || env->work_group_walk_order_dimensions[1] > 1)
