@@ -91,7 +91,7 @@ void trial_start(Trial *trial, const Case *test, const char *choice, Omission om
 
     SimKernelInfo info = {.name = "trial",
                           .hw = test->hw,
-                          .grf_count = 128,
+                          .grf_count = test->large_grf ? 256 : 128,
                           .simd_size = 16,
                           .barrier_count = omits != OMIT_BARRIER,
                           .has_dpas = omits != OMIT_DPAS,

@@ -15,6 +15,7 @@ typedef struct Case {
     uint32_t threads;   /* in a work-group; 0 means 1 */
     Omission bad_omits; /* from its declaration */
     bool whole;         /* `code` is the whole kernel */
+    bool large_grf;
 } Case;
 
 typedef struct Cases {

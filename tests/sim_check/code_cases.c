@@ -33,8 +33,7 @@ static const Case items[] = {
     {RULE(MIXED_TYPES), "add (16|M0) r10.0<1>:f r11.0<1;1,0>:f r12.0<1;1,0>:?", "d", "f"},
     {RULE(MIXED_TYPES), "add (16|M0) r10.0<1>:f r11.0<1;1,0>:f r12.0<0;1,0>:?", "hf", "f"},
     {RULE(BFLOAT), "add (16|M0) r10.0<1>:bf r11.0<1;1,0>:bf r12.0<1;1,0>:?", "bf", "f"},
-    {RULE(BFLOAT), "add (?|M0) r10.0<1>:bf r12.0<1;1,0>:f 1.0:f", "32", "16"},
-    {RULE(BFLOAT_MOVE_LANES), "mov (?|M0) r10.0<1>:bf r12.0<1;1,0>:f", "32", "16"},
+    {RULE(BFLOAT_LANES), "mov (?|M0) r10.0<1>:bf r12.0<1;1,0>:f", "32", "16"},
     {RULE(BFLOAT), "mov (16|M0) r10.?<1>:bf r12.0<1;1,0>:f", "8", "16"},
     {RULE(BFLOAT), "add (16|M0) r10.0<1>:f r11.0<1;1,0>:f r12.0<?;1,0>:bf", "0", "1"},
     {RULE(BFLOAT), "mul (16|M0) r10.0<1>:f ?", "r11.0<1;1,0>:f r12.0<1;1,0>:bf", "r12.0<1;1,0>:bf r11.0<1;1,0>:f"},
@@ -66,6 +65,7 @@ static const Case items[] = {
     {RULE(ATOMIC_CACHING), ATOMIC_ADD("?"), "0x040E058C", "0x0404058C"},
     {RULE(END_OF_THREAD), COPY_R0("?") END("?") "{EOT,A@1}\nnop", "r111", "r112", .whole = true},
     {RULE(END_OF_THREAD), COPY_R0("r127") "?send.gtwy (1|M0) null r127 null:0 0x0 0x02000010 {EOT,A@1}\nnop", "", "(W) ", .whole = true},
+    {RULE(LARGE_GRF_END), COPY_R0("?") END("?") "{EOT,A@1}\nnop", "r127", "r240", .whole = true, .large_grf = true},
 
     {RULE(DECLARED_REGISTERS), "(W) mov (32|M0) ?.0<1>:d 0:w", "r127", "r124", "r128"},
     {RULE(DECLARED_REGISTERS), DPAS("?", "r10", "r30", "r40") "{$0}", "r122", "r100"},

@@ -89,6 +89,7 @@ static const Case items[] = {
     {RULE(WA_SEND_SOURCE), STORE("r2", "r10") "{$3}\n(W) mov (1|M0) null<1>:ud 0:ud {$3.src}\n?" INT("r10", "r11"), "",
                            "(W) mov (1|M0) null<1>:ud r3.0<0;1,0>:ud\n(W) mov (1|M0) null<1>:ud r10.0<0;1,0>:ud\n"},
     {RULE(WA_SEND_SOURCE), STORE("r2", "r10") "{$3}\n" LOAD("r20", "r2") "{$4}\nsync.allrd ?\n" INT("r10", "r11"), "($3)", "($3,$4)"},
+    {RULE(WA_SEND_SOURCE), LOAD("r10", "r2") "{$3}\nadd (?<1;1,0>:q 4:w {$3.src}", "8|M0) r3.0<1>:q r3.0", "16|M0) r2.0<1>:q r2.0"},
     {RULE(WA_SLM_LOAD_FENCE), SLM_LOAD("r10", "r4") "{$3}\n?" SLM_FENCE "{$4}", "", "sync.nop null {$3.dst}\n"},
     {RULE(WA_SLM_LOAD_STORE), SLM_LOAD("r10", "r4") "{$3}\n?" SLM_STORE("r4", "r11") "{$4}", "", "sync.nop null {$3.dst}\n"},
 };

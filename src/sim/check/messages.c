@@ -1,7 +1,7 @@
 /* What a message's descriptor may ask for. The executor checks addresses and 2D payloads as it meets them. */
 #include "sim/check/code.h"
 
-enum { MAX_DATA_REGISTERS = 8 };
+enum { MAX_DATA_REGISTERS = 8, SMALL_GRF_COUNT = 128 };
 
 static bool check_caching(const SimJudge *judge, const SimInstruction *instruction, const SimMessage *message)
 {
@@ -40,9 +40,13 @@ static bool check_end_of_thread(const SimJudge *judge, const SimInstruction *ins
 {
     uint32_t top = sim_checked_gpu(instruction->hw)->end_payload_registers,
              count = judge->kernel->info.grf_count;
-    SIM_REQUIRE(top == 0 || instruction->src[0].reg + top >= count, END_OF_THREAD,
-                "the payload must lie in r%u to r%u, as the next thread's can overwrite the others",
-                count - top, count - 1);
+    uint32_t end = instruction->src[0].reg + top;
+    if (top && end < count &&
+        !sim_broken(judge, end < SMALL_GRF_COUNT ? SIM_RULE_END_OF_THREAD : SIM_RULE_LARGE_GRF_END,
+                    instruction,
+                    "the payload must lie in r%u to r%u, as the next thread's can overwrite the others",
+                    count - top, count - 1))
+        return false;
     SIM_REQUIRE(instruction->no_mask, END_OF_THREAD, "the end of a thread must be NoMask (W)");
     return true;
 }

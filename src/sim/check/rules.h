@@ -45,7 +45,7 @@ enum {
     X(CONVERSION, "conversion", ERROR, SIM_ON_ALL)                                           \
     X(MIXED_TYPES, "mixed-types", ERROR, SIM_ON_ALL)                                         \
     X(BFLOAT, "bfloat", ERROR, SIM_ON_ALL)                                                   \
-    X(BFLOAT_MOVE_LANES, "bfloat-move-lanes", AUDIT, SIM_ON_ALL)                             \
+    X(BFLOAT_LANES, "bfloat-lanes", AUDIT, SIM_ON_ALL)                                       \
     X(PACKED_HALF, "packed-half", ERROR, SIM_ON_ALL)                                         \
     X(MULTIPLY, "multiply", ERROR, SIM_ON_ALL)                                               \
     X(QWORD, "qword", ERROR, SIM_ON_ALL)                                                     \
@@ -54,6 +54,7 @@ enum {
     X(SLM_CACHING, "slm-caching", ERROR, SIM_ON_WIDE)                                        \
     X(ATOMIC_CACHING, "atomic-caching", ERROR, SIM_ON_ALL)                                   \
     X(END_OF_THREAD, "end-of-thread", ERROR, SIM_ON_ALL)                                     \
+    X(LARGE_GRF_END, "large-grf-end", AUDIT, SIM_ON_ALL)                                     \
     X(DECLARED_REGISTERS, "declared-registers", ERROR, SIM_ON_ALL)                           \
     X(DECLARED_DPAS, "declared-dpas", ERROR, SIM_ON_ALL)                                     \
     X(DECLARED_BARRIER, "declared-barrier", ERROR, SIM_ON_ALL)                               \

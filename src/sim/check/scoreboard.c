@@ -155,13 +155,18 @@ static bool check_queued_payload(const Issue *issue, const SimPending *pending, 
     if (share_payload_queue(issue->instruction, instruction_of(issue, pending)))
         return true;
     uint32_t grf_bytes = issue->judge->kernel->gpu->grf_bytes, left = pending->queued;
+    /* Its own read of the payload is delay enough, but for a read of the queue's very last register. */
+    SimSpan early[2] = {send->reads[0], send->reads[1]}, *last = &early[early[1].end != 0];
+    if (left == PAYLOAD_QUEUE && last->end)
+        last->end = (uint16_t)(last->end - grf_bytes);
+    if (reads_any(issue->footprint, &early[0]) || reads_any(issue->footprint, &early[1]))
+        return true;
     for (unsigned source = 2; source-- > 0;) {
         for (uint32_t end = send->reads[source].end; left && end > send->reads[source].begin;
              end -= grf_bytes, left--) {
             SimSpan queued = {.begin = (uint16_t)(end - grf_bytes), .end = (uint16_t)end};
             uint32_t byte = sim_span_overlap(dst, &queued);
-            /* Reading the register first is delay enough for the head of the queue. */
-            if (byte == SIM_NO_BYTE || (left == 1 && reads_any(issue->footprint, &queued)))
+            if (byte == SIM_NO_BYTE)
                 continue;
             return sim_broken(issue->judge, SIM_RULE_WA_SEND_SOURCE, issue->instruction,
                               "overwrites %s, which $%u.src may have released before %s read it: wait for "

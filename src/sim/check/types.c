@@ -60,9 +60,9 @@ static bool check_floats(const SimJudge *judge, const SimInstruction *instructio
     if (!uses_type(instruction, SIM_TYPE_BF))
         return true;
     SIM_REQUIRE(single && !half, BFLOAT, "bf works only beside f: copy it as uw, and widen it to compute");
-    return instruction->exec_size <= judge->kernel->gpu->native_simd ||
-           sim_broken(judge, converts ? SIM_RULE_BFLOAT_MOVE_LANES : SIM_RULE_BFLOAT, instruction,
-                      "an instruction with bf has at most %u lanes", judge->kernel->gpu->native_simd);
+    SIM_REQUIRE(instruction->exec_size <= judge->kernel->gpu->native_simd, BFLOAT_LANES,
+                "an instruction with bf has at most %u lanes", judge->kernel->gpu->native_simd);
+    return true;
 }
 
 static bool check_multiply(const SimJudge *judge, const SimInstruction *instruction)
