@@ -59,8 +59,8 @@
     X(multiply_source_reuse, IS_MULTIPLY | HAS_INTEGERS | FAULT_MULTIPLY_SOURCE_REUSE,                       \
       "a multiply that reuses the previous integer src1 register needs a dummy operation between them")
 
-#define FOR_EACH_SOURCE(source, subject)                      \
-    for (const Operand *source = (subject)->instruction->src; \
+#define FOR_EACH_SOURCE(source, subject)                        \
+    for (const Operand *(source) = (subject)->instruction->src; \
          (source) < (subject)->instruction->src + (subject)->sources; (source)++)
 
 enum { ACCUMULATOR_REGISTERS = 2, CONTROL_BYTES = 12, MAX_SOURCE_STRIDE = 32, NIBBLES = 8 };
