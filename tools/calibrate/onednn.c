@@ -83,8 +83,10 @@ static bool open_simulator(OneDnn *onednn)
         clGetDeviceInfo(device, CL_DEVICE_HW_XEJIT, sizeof hw, hw, NULL) || strcmp(hw, "xehpc") != 0)
         return fail("the XeHPC simulator is not the OpenCL platform: set OCL_ICD_VENDORS to xejit-sim.icd");
     cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    const cl_queue_properties properties[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE,
-                                              CL_QUEUE_TIMING_ONLY_XEJIT, 1, 0};
+    /* oneDNN returns events only from a queue that is out of order. */
+    const cl_queue_properties properties[] = {
+        CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+        CL_QUEUE_TIMING_ONLY_XEJIT, 1, 0};
     cl_command_queue queue =
         context ? clCreateCommandQueueWithProperties(context, device, properties, NULL) : NULL;
     if (!queue || onednn->engine_create(&onednn->engine, device, context) ||

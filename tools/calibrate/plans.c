@@ -131,6 +131,14 @@ static double problem_bytes(const Plan *plan, const Problem *problem)
                                    taps * size[DIM_IC] * size[DIM_OC] * plan->types[WEI]->bytes));
 }
 
+/* A 2D surface is at least 64 bytes wide. */
+static bool suits_messages(const Plan *plan, const Problem *problem)
+{
+    return !plan->block_2d ||
+           ((problem->size[DIM_IC] * plan->types[SRC]->bytes >= 64 || plan->iter[DIM_KW] > 1) &&
+            problem->size[DIM_OC] * plan->types[DST]->bytes >= 64);
+}
+
 bool draw_problem(const Plan *plan, uint64_t *seed, Problem *problem)
 {
     static const int64_t batches[] = {0, 1, 16, 128}, extents[] = {0, 64, 512, 2048},
@@ -148,7 +156,8 @@ bool draw_problem(const Plan *plan, uint64_t *seed, Problem *problem)
                                         : tile;
         }
         double operations = problem_operations(problem);
-        if (operations > 0 && operations <= MOST_OPERATIONS && problem_bytes(plan, problem) <= MOST_BYTES)
+        if (operations > 0 && operations <= MOST_OPERATIONS && problem_bytes(plan, problem) <= MOST_BYTES &&
+            suits_messages(plan, problem))
             return true;
     }
     return false;
