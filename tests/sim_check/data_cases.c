@@ -10,11 +10,12 @@
 #define LOADED "sync.nop null {$1.dst}\n"
 #define OVERWRITE_OWN SLM_STORE("r4", "r4") "{$2}\n"
 /* Leaves the last dword of r67, and so the last depth of B's column 15, unwritten. */
-#define NEARLY_ALL_OF_B                                                         \
-    COPY("r60", "r10")                                                          \
-    COPY("r61", "r10")                                                          \
-    COPY("r62", "r10")                                                          \
-    COPY("r63", "r10") COPY("r64", "r10") COPY("r65", "r10") COPY("r66", "r10") \
+#define NEARLY_ALL_OF_B                                      \
+    COPY("r60", "r10")                                       \
+    COPY("r61", "r10")                                       \
+    COPY("r62", "r10")                                       \
+    COPY("r63", "r10")                                       \
+    COPY("r64", "r10") COPY("r65", "r10") COPY("r66", "r10") \
         SET_FLAG("0x7FFF") "(f0.0) mov (16|M0) r67.0<1>:d 0:w\n" SETTLE
 
 /* clang-format off */

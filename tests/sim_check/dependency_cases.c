@@ -47,6 +47,8 @@ static const Case items[] = {
     {RULE(WRITE_AFTER_READ), STORE("r2", "r10") "{$3}\n" INT("r10", "r11") "?", "", "{$3.dst}", "wait for $3.src"},
     {RULE(WRITE_AFTER_READ), STORE("r2", "r10") "{$3}\n" INT("r10", "r11") "?", "", "{$3.src}", .hw = SIM_XE2},
     {RULE(WRITE_AFTER_READ), STORE("r2", "r10") "{$3}\n?{$4}", SLM_LOAD("r10", "r4"), LOAD("r10", "r2")},
+    /* The load is behind the store in line, but touches only r2 of the store's r2 and r3. */
+    {RULE(WRITE_AFTER_READ), STORE("r2", "r10") "{$3}\n" LOAD_BLOCK("r2", "r9") "{$4}\n(W) mov (1|M0) ?.0<1>:d 0:w {$4.dst}", "r3", "r2"},
     /* A prefetch. */
     {RULE(WRITE_AFTER_READ), "(W) send.ugm (1|M0) null r9 null:0 0x0 0x02000403 {$3}\n"
                              "(W) mov (1|M0) r9.6<1>:d 2:w ?", "", "{$3.dst}"},

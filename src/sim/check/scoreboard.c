@@ -140,7 +140,7 @@ static void drain_payloads(const Issue *issue)
 {
     for (uint32_t i = 0; i < issue->board->count; i++) {
         const SimPending *pending = &issue->board->pending[i];
-        if (!pending->queued || pending->unread)
+        if (!pending->queued || pending->unread[0] || pending->unread[1])
             continue;
         SimFootprint room;
         const SimFootprint *send = footprint_of(issue->footprints, pending, &room);
@@ -199,7 +199,7 @@ static void await_tokens(const Issue *issue, uint32_t tokens, bool completion)
             continue;
         if (queue_of(issue, pending) == SIM_QUEUE_SEND)
             push_payloads(issue, i, completion ? PAYLOAD_QUEUE : 0);
-        pending->unread = 0;
+        memset(pending->unread, 0, sizeof pending->unread);
         if (completion)
             retire(pending);
     }
@@ -317,14 +317,29 @@ static bool check_against_writes(const Issue *issue, const SimPending *pending, 
     return true;
 }
 
+/* A bit for each register of `source` that `other` reaches. The last bit stands for any further ones too. */
+static uint16_t registers_met(const Issue *issue, const SimSpan *source, const SimSpan *other)
+{
+    uint32_t begin = source->begin > other->begin ? source->begin : other->begin;
+    uint32_t end = source->end < other->end ? source->end : other->end;
+    if (begin >= end)
+        return 0;
+    uint32_t grf_bytes = issue->judge->kernel->gpu->grf_bytes, base = source->begin / grf_bytes;
+    uint32_t first = begin / grf_bytes - base, last = (end - 1) / grf_bytes - base;
+    return (uint16_t)((2U << (last < 15 ? last : 15)) - (1U << (first < 15 ? first : 15)));
+}
+
 static bool check_against_reads(const Issue *issue, const SimPending *pending, const SimFootprint *older)
 {
     if (same_unit(issue, pending) || is_dummy(instruction_of(issue, pending)))
         return true;
     for (unsigned i = 0; i < SIM_READ_COUNT; i++) {
-        uint32_t byte = first_overlap(issue->footprint->writes, SIM_WRITE_COUNT, &older->reads[i]);
-        if (byte != SIM_NO_BYTE && pending->unread >> i & 1)
-            return hazard(issue, pending, SIM_RULE_WRITE_AFTER_READ, byte);
+        for (unsigned j = 0; j < SIM_WRITE_COUNT; j++) {
+            const SimSpan *written = &issue->footprint->writes[j];
+            uint32_t byte = sim_span_overlap(written, &older->reads[i]);
+            if (byte != SIM_NO_BYTE && pending->unread[i] & registers_met(issue, &older->reads[i], written))
+                return hazard(issue, pending, SIM_RULE_WRITE_AFTER_READ, byte);
+        }
     }
     return !pending->queued || check_queued_payload(issue, pending, older);
 }
@@ -405,11 +420,6 @@ static bool check_macro_token(const Issue *issue)
 
 /* ---- Recording ---- */
 
-static bool covers(const SimSpan *outer, const SimSpan *inner)
-{
-    return outer->begin <= inner->begin && inner->end <= outer->end;
-}
-
 static bool runs_whenever(const SimInstruction *newer, const SimInstruction *older)
 {
     if (newer->predicate != SIM_PRED_NONE &&
@@ -419,7 +429,7 @@ static bool runs_whenever(const SimInstruction *newer, const SimInstruction *old
     return newer->no_mask || (!older->no_mask && newer->channel_offset == older->channel_offset);
 }
 
-/* A later instruction of the same unit answers for an operand that it touches too, being behind in line. */
+/* A later instruction of the same unit answers for a register that it touches too, being behind in line. */
 static void take_over_sources(const Issue *issue, SimPending *pending)
 {
     if (!same_unit(issue, pending) || !runs_whenever(issue->instruction, instruction_of(issue, pending)))
@@ -427,11 +437,10 @@ static void take_over_sources(const Issue *issue, SimPending *pending)
     SimFootprint room;
     const SimFootprint *older = footprint_of(issue->footprints, pending, &room), *newer = issue->footprint;
     for (unsigned i = 0; i < SIM_READ_COUNT; i++) {
-        bool taken = covers(&newer->writes[SIM_WRITE_DST], &older->reads[i]);
+        uint16_t taken = registers_met(issue, &older->reads[i], &newer->writes[SIM_WRITE_DST]);
         for (unsigned j = 0; j < SIM_READ_COUNT; j++)
-            taken |= covers(&newer->reads[j], &older->reads[i]);
-        if (taken)
-            pending->unread &= (uint8_t) ~(1U << i);
+            taken |= registers_met(issue, &older->reads[i], &newer->reads[j]);
+        pending->unread[i] &= (uint16_t)~taken;
     }
 }
 
@@ -469,7 +478,7 @@ static void record(const Issue *issue, SimPending entry)
     const SimInstruction *instruction = issue->instruction;
     SimQueue queue = issue->footprint->queue;
     for (unsigned i = 0; i < SIM_READ_COUNT; i++)
-        entry.unread |= (uint8_t)((issue->footprint->reads[i].end != 0) << i);
+        entry.unread[i] = registers_met(issue, &issue->footprint->reads[i], &issue->footprint->reads[i]);
     entry.token = NO_TOKEN;
     if (sim_is_in_order(queue)) {
         entry.age = 1;

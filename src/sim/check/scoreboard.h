@@ -10,11 +10,11 @@
 typedef struct SimPending {
     uint32_t index;
     SimExtents extents;
+    uint16_t unread[SIM_READ_COUNT]; /* for each source, a bit for each register that it may still read */
     uint8_t age; /* its distance in its pipe; in an open dpas macro, the rows issued from it on */
     uint8_t token;
-    uint8_t unread; /* a bit for each source that it may still read */
     uint8_t queued; /* how many of a send's last payload registers .src may have released too early */
-    uint32_t behind_jump;
+    bool behind_jump;
 } SimPending;
 
 typedef struct SimScoreboard {

@@ -149,7 +149,8 @@ static uint64_t result_of(const SimInstruction *instruction, const Value *source
     if (sim_is_float(&instruction->dst) || sim_is_float(&instruction->src[0]) || instruction->saturate)
         return UINT64_MAX;
     switch (instruction->opcode) {
-    case SIM_OP_MOV: return sim_has_modifier(&instruction->src[0]) ? UINT64_MAX : any;
+    case SIM_OP_MOV:
+    case SIM_OP_MOVI: return sim_has_modifier(&instruction->src[0]) ? UINT64_MAX : any;
     case SIM_OP_SEL: return instruction->predicate != SIM_PRED_NONE ? any : UINT64_MAX;
     case SIM_OP_SHL:
     case SIM_OP_SHR:
