@@ -15,11 +15,13 @@ typedef struct Shape {
     size_t global[3], local[3];
 } Shape;
 
-/* Hardware makes the first's local ids. The second enters at offset 0 to load them, and has a partial thread. */
+/* Hardware makes the first's local ids. The second enters at offset 0 to load them, and has a partial thread.
+ */
 static const Shape shapes[] = {{1, {192, 1, 1}, {64, 1, 1}}, {3, {12, 4, 6}, {6, 4, 3}}};
 
 /* PoCL and its LLVM keep what they allocate. */
-__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) /* NOLINT(bugprone-reserved-identifier) */
+__attribute__((visibility("default"))) const char *
+__lsan_default_suppressions(void) /* NOLINT(bugprone-reserved-identifier) */
 {
     return "leak:libpocl\nleak:libLLVM\nleak:libclang-cpp\nleak:libhwloc\n";
 }
@@ -68,7 +70,8 @@ bool open_comparison(Comparison *comparison)
     for (int i = 0; i < 2; i++) {
         char name[256] = "";
         clGetPlatformInfo(platforms[i], CL_PLATFORM_NAME, sizeof name, name, NULL);
-        open_device(strstr(name, "Portable Computing") ? &comparison->pocl : &comparison->simulator, platforms[i]);
+        open_device(strstr(name, "Portable Computing") ? &comparison->pocl : &comparison->simulator,
+                    platforms[i]);
     }
     return true;
 }
@@ -88,10 +91,13 @@ void close_comparison(Comparison *comparison)
     free(comparison->prelude);
 }
 
-static cl_program build(const Comparison *comparison, const Device *device, const Batch *batch, const char *defines, const char *ending)
+static cl_program build(const Comparison *comparison, const Device *device, const Batch *batch,
+                        const char *defines, const char *ending)
 {
     const char *parts[] = {comparison->prelude, batch->source, ending};
-    char *options = format_text("-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -w -DSIMD_WIDTH=%d %s %s", batch->simd, batch->options, defines);
+    char *options =
+        format_text("-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -w -DSIMD_WIDTH=%d %s %s",
+                    batch->simd, batch->options, defines);
     cl_program program = clCreateProgramWithSource(device->context, 3, parts, NULL, NULL);
     cl_int status = clBuildProgram(program, 1, &device->id, options, NULL, NULL);
     if (status != CL_SUCCESS) {
@@ -112,7 +118,8 @@ static char *write_dispatcher(char *const *names, int count)
     FILE *stream = open_memstream(&text, &length);
     fputs("\nkernel void dispatch(ARGUMENTS, int which) {\n"
           "uint3 gid = (uint3)(get_global_id(0), get_global_id(1), get_global_id(2));\n"
-          "uint3 size = (uint3)(get_global_size(0), get_global_size(1), get_global_size(2));\n", stream);
+          "uint3 size = (uint3)(get_global_size(0), get_global_size(1), get_global_size(2));\n",
+          stream);
     for (int i = 0; i < count; i++)
         fprintf(stream, "if (which == %d) %s(out, in, shared, seven, gid, size);\n", i, names[i]);
     fputs("}\n", stream);
@@ -120,18 +127,24 @@ static char *write_dispatcher(char *const *names, int count)
     return text;
 }
 
-static bool run(const Device *device, cl_program program, const char *name, int which, const Shape *shape, uint32_t *output)
+static bool run(const Device *device, cl_program program, const char *name, int which, const Shape *shape,
+                uint32_t *output)
 {
     cl_int zero = 0, seven = 7;
     cl_kernel kernel = clCreateKernel(program, which < 0 ? name : "dispatch", NULL);
     cl_event event = NULL;
-    bool ran = kernel && !clSetKernelArg(kernel, 0, sizeof(cl_mem), &device->out) && !clSetKernelArg(kernel, 1, sizeof(cl_mem), &device->in) &&
-               !clSetKernelArg(kernel, 2, SHARED_BYTES, NULL) && !clSetKernelArg(kernel, 3, sizeof seven, &seven) &&
+    bool ran = kernel && !clSetKernelArg(kernel, 0, sizeof(cl_mem), &device->out) &&
+               !clSetKernelArg(kernel, 1, sizeof(cl_mem), &device->in) &&
+               !clSetKernelArg(kernel, 2, SHARED_BYTES, NULL) &&
+               !clSetKernelArg(kernel, 3, sizeof seven, &seven) &&
                (which < 0 || !clSetKernelArg(kernel, 4, sizeof which, &which)) &&
-               !clEnqueueFillBuffer(device->queue, device->out, &zero, sizeof zero, 0, WORDS * sizeof *output, 0, NULL, NULL) &&
-               !clEnqueueNDRangeKernel(device->queue, kernel, shape->dimensions, NULL, shape->global, shape->local, 0, NULL, &event) &&
+               !clEnqueueFillBuffer(device->queue, device->out, &zero, sizeof zero, 0, WORDS * sizeof *output,
+                                    0, NULL, NULL) &&
+               !clEnqueueNDRangeKernel(device->queue, kernel, shape->dimensions, NULL, shape->global,
+                                       shape->local, 0, NULL, &event) &&
                !clWaitForEvents(1, &event) &&
-               !clEnqueueReadBuffer(device->queue, device->out, CL_TRUE, 0, WORDS * sizeof *output, output, 0, NULL, NULL);
+               !clEnqueueReadBuffer(device->queue, device->out, CL_TRUE, 0, WORDS * sizeof *output, output, 0,
+                                    NULL, NULL);
     if (event)
         clReleaseEvent(event);
     if (kernel)
@@ -153,8 +166,8 @@ static bool outputs_match(const Batch *batch, const char *name, const uint32_t *
     for (int i = 0; i < WORDS; i++) {
         written |= expected[i] != 0;
         if (!words_match(got[i], expected[i], strstr(name, "_approx"))) {
-            printf("FAILED %s: %s: word %d of item %d is 0x%08x, and 0x%08x on PoCL\n", batch->name, name, i % WORDS_PER_ITEM,
-                   i / WORDS_PER_ITEM, got[i], expected[i]);
+            printf("FAILED %s: %s: word %d of item %d is 0x%08x, and 0x%08x on PoCL\n", batch->name, name,
+                   i % WORDS_PER_ITEM, i / WORDS_PER_ITEM, got[i], expected[i]);
             return false;
         }
     }
@@ -163,13 +176,15 @@ static bool outputs_match(const Batch *batch, const char *name, const uint32_t *
     return written;
 }
 
-static bool compare_test(const Comparison *comparison, const Batch *batch, const cl_program programs[2], const char *name, int which)
+static bool compare_test(const Comparison *comparison, const Batch *batch, const cl_program programs[2],
+                         const char *name, int which)
 {
     uint32_t got[WORDS], expected[WORDS];
     for (int i = 0; i < (batch->whole_subgroups ? 1 : 2); i++) {
         bool simulated = run(&comparison->simulator, programs[0], name, -1, &shapes[i], got);
         if (!simulated || !run(&comparison->pocl, programs[1], name, which, &shapes[i], expected)) {
-            printf("FAILED %s: %s does not run on %s\n", batch->name, name, simulated ? "PoCL" : "the simulator");
+            printf("FAILED %s: %s does not run on %s\n", batch->name, name,
+                   simulated ? "PoCL" : "the simulator");
             return false;
         }
         if (!outputs_match(batch, name, got, expected))
@@ -180,23 +195,27 @@ static bool compare_test(const Comparison *comparison, const Batch *batch, const
 
 void compare_batch(Comparison *comparison, const Batch *batch)
 {
-    char *defines = batch->simd ? format_text("-DSIMULATOR -DSIMD=%d", batch->simd) : format_text("-DSIMULATOR");
+    char *defines =
+        batch->simd ? format_text("-DSIMULATOR -DSIMD=%d", batch->simd) : format_text("-DSIMULATOR");
     cl_program programs[2] = {build(comparison, &comparison->simulator, batch, defines, "\n"), NULL};
     free(defines);
     char list[8192] = "", *names[256], *rest = NULL;
     int count = 0;
     if (programs[0])
-        require_success(clGetProgramInfo(programs[0], CL_PROGRAM_KERNEL_NAMES, sizeof list, list, NULL), "listing the kernels");
+        require_success(clGetProgramInfo(programs[0], CL_PROGRAM_KERNEL_NAMES, sizeof list, list, NULL),
+                        "listing the kernels");
     for (char *name = strtok_r(list, ";", &rest); name && count < 256; name = strtok_r(NULL, ";", &rest))
         names[count++] = name;
     bool as_functions = !strstr(batch->source, "LOCAL_ID");
     char *ending = as_functions ? write_dispatcher(names, count) : format_text("\n");
     if (count)
-        programs[1] = build(comparison, &comparison->pocl, batch, as_functions ? "-DAS_FUNCTIONS" : "", ending);
+        programs[1] =
+            build(comparison, &comparison->pocl, batch, as_functions ? "-DAS_FUNCTIONS" : "", ending);
     free(ending);
     comparison->failed += !programs[1];
     for (int i = 0; programs[1] && i < count; i++)
-        ++*(compare_test(comparison, batch, programs, names[i], as_functions ? i : -1) ? &comparison->passed : &comparison->failed);
+        ++*(compare_test(comparison, batch, programs, names[i], as_functions ? i : -1) ? &comparison->passed
+                                                                                       : &comparison->failed);
     for (int i = 0; i < 2; i++)
         if (programs[i])
             clReleaseProgram(programs[i]);

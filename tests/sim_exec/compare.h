@@ -1,4 +1,5 @@
-/* Runs the same OpenCL C on the simulator and on PoCL. tests/corpus/prelude.cl says what a test may assume. */
+/* Runs the same OpenCL C on the simulator and on PoCL. tests/corpus/prelude.cl says what a test may assume.
+ */
 #ifndef XEJIT_TESTS_SIM_EXEC_COMPARE_H
 #define XEJIT_TESTS_SIM_EXEC_COMPARE_H
 

@@ -5,9 +5,10 @@
 
 #include <getopt.h>
 
-static const char usage[] = "usage: test-sim-corpus [--hw=xehpc|xe2|xe3|xehpg] [--newer] [--simd=N] [NAME...]\n"
-                            "       test-sim-corpus [the same options] --random=COUNT [--seed=FIRST] [--print]\n"
-                            "NAME is a file of tests/corpus, without .cl. --newer takes ocloc from XEJIT_NEWER_TOOLS.\n";
+static const char usage[] =
+    "usage: test-sim-corpus [--hw=xehpc|xe2|xe3|xehpg] [--newer] [--simd=N] [NAME...]\n"
+    "       test-sim-corpus [the same options] --random=COUNT [--seed=FIRST] [--print]\n"
+    "NAME is a file of tests/corpus, without .cl. --newer takes ocloc from XEJIT_NEWER_TOOLS.\n";
 
 enum { KERNELS_PER_BATCH = 20 };
 
@@ -23,7 +24,11 @@ typedef struct CorpusFile {
 } CorpusFile;
 
 static const CorpusFile corpus[] = {
-    {.name = "integer"}, {.name = "float"}, {.name = "control"}, {.name = "memory"}, {.name = "workgroup"},
+    {.name = "integer"},
+    {.name = "float"},
+    {.name = "control"},
+    {.name = "memory"},
+    {.name = "workgroup"},
     {.name = "double", .not_on_xehpg = true},
     {.name = "subgroup", .whole_subgroups = true},
     {.name = "dpas", .whole_subgroups = true, .native_simd = true},
@@ -39,9 +44,11 @@ static void compare_file(Comparison *comparison, const Options *options, const C
 {
     if (file->not_on_xehpg && is_xehpg(options))
         return;
-    char *path = format_text(XEJIT_SOURCE_DIR "/tests/corpus/%s.cl", file->name), *source = read_file(path, NULL);
+    char *path = format_text(XEJIT_SOURCE_DIR "/tests/corpus/%s.cl", file->name),
+         *source = read_file(path, NULL);
     require_that(source != NULL, path);
-    Batch batch = {file->name, source, options->newer ? "" : "-DOLD_COMPILER", options->simd, file->whole_subgroups};
+    Batch batch = {file->name, source, options->newer ? "" : "-DOLD_COMPILER", options->simd,
+                   file->whole_subgroups};
     if (file->native_simd || (file->whole_subgroups && !batch.simd))
         batch.simd = is_xehpg(options) ? 8 : 16;
     compare_batch(comparison, &batch);
@@ -67,8 +74,13 @@ static void compare_random(Comparison *comparison, const Options *options)
 
 static bool parse_options(int count, char **arguments, Options *options)
 {
-    static const struct option known[] = {{"hw", 1, NULL, 'h'}, {"newer", 0, NULL, 'n'}, {"simd", 1, NULL, 'w'},
-                                          {"random", 1, NULL, 'r'}, {"seed", 1, NULL, 's'}, {"print", 0, NULL, 'p'}, {0}};
+    static const struct option known[] = {{"hw", 1, NULL, 'h'},
+                                          {"newer", 0, NULL, 'n'},
+                                          {"simd", 1, NULL, 'w'},
+                                          {"random", 1, NULL, 'r'},
+                                          {"seed", 1, NULL, 's'},
+                                          {"print", 0, NULL, 'p'},
+                                          {0}};
     for (int option; (option = getopt_long(count, arguments, "", known, NULL)) != -1;) {
         switch (option) {
         case 'h': options->hw = optarg; break;
@@ -104,7 +116,8 @@ int main(int count, char **arguments)
         return EXIT_FAILURE;
     }
     if (!choose_compiler(&options) || !open_comparison(&comparison)) {
-        printf("skipped: this needs PoCL and %s\n", options.newer ? "the ocloc in XEJIT_NEWER_TOOLS" : "ocloc");
+        printf("skipped: this needs PoCL and %s\n",
+               options.newer ? "the ocloc in XEJIT_NEWER_TOOLS" : "ocloc");
         return EXIT_SKIPPED;
     }
     compare_random(&comparison, &options);

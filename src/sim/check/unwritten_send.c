@@ -59,7 +59,7 @@ static bool follow_lane(const Send *send, unsigned lane, uint32_t component_byte
     const SimMessage *message = &send->step->message;
     uint32_t offset = lane * message->register_bytes, size = message->element_bytes;
     uint64_t address = send->step->addresses[lane];
-    if (!require_written(send, SIM_RULE_UNWRITTEN_ADDRESS, send->address, lane * message->address_bytes,
+    if (!require_written(send, SIM_RULE_UNWRITTEN_ADDRESS, send->address, message->address_at + lane * message->address_bytes,
                          message->address_bytes))
         return false;
     if (message->transposed)

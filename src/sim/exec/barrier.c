@@ -14,7 +14,10 @@ bool sim_signal_barrier(SimThread *thread, const uint8_t *payload, SimStep *step
 {
     SimGroup *group = thread->group;
     unsigned id = payload[8], role = payload[9] >> 6, producers = payload[10], consumers = payload[11];
-    if (id >= BARRIER_COUNT || payload[9] & 0x3F || role > CONSUMER_ONLY)
+    /* From Xe2 on, bit 0 lets ended threads drop out of the count. Relying on that is reported all the same.
+     */
+    unsigned reserved = group->kernel->info.hw == SIM_XE2 || group->kernel->info.hw == SIM_XE3 ? 0x3E : 0x3F;
+    if (id >= BARRIER_COUNT || payload[9] & reserved || role > CONSUMER_ONLY)
         return THREAD_FAULT(thread, step->instruction, "barrier payload",
                             "bytes 8 and 9 are 0x%02X and 0x%02X, which name no barrier and role", id,
                             payload[9]);

@@ -34,11 +34,18 @@ static SimBlock2d read_header(const uint8_t *header, const SimMessage *message)
                         .count = header[30] + 1u};
 }
 
-static const char *surface_problem(const SimBlock2d *block, uint32_t element_bytes, uint32_t pitch_multiple)
+/* Intel's specifications ask for more than oneDNN's kernels give: those use narrower surfaces, and on XeHPC a
+ * pitch of 8 bytes, or in a prefetch 4. An audit holds to the specifications. */
+static const char *surface_problem(const SimGroup *group, const SimStep *step)
 {
+    const SimBlock2d *block = &step->block;
+    uint32_t element_bytes = step->message.element_bytes;
+    bool audit = group->launch->audit,
+         prefetch = step->message.kind == SIM_MESSAGE_LOAD_2D && !step->dst_registers;
+    uint32_t pitch_multiple = audit ? 16 : prefetch ? 4 : group->kernel->info.hw == SIM_XEHPC ? 8 : 16;
     if (block->base % 64)
         return "the base is no multiple of 64";
-    if (block->surface_width < 64 || block->surface_width > SURFACE_LIMIT)
+    if (block->surface_width < (audit ? 64 : 1) || block->surface_width > SURFACE_LIMIT)
         return "the width is not between 64 and 2^24 bytes";
     if (block->surface_width & ((element_bytes - 1) | 3))
         return "the width is no multiple of 4 bytes and of the element";
@@ -89,7 +96,7 @@ static uint32_t register_block_bytes(const SimBlock2d *block, const SimMessage *
                     SIM_MAX_GRF_BYTES);
 }
 
-static bool check_rules(SimThread *thread, const SimStep *step)
+static bool check_rules(SimThread *thread, const Payload *payload, const SimStep *step)
 {
     const SimBlock2d *block = &step->block;
     const SimMessage *message = &step->message;
@@ -102,8 +109,7 @@ static bool check_rules(SimThread *thread, const SimStep *step)
         return THREAD_FAULT(thread, step->instruction, "illegal 2D block",
                             "%s (width %u, height %u, count %u)", problem, block->width, block->height,
                             block->count);
-    bool tolerant = group->kernel->info.hw == SIM_XEHPC && !group->launch->strict;
-    problem = surface_problem(block, message->element_bytes, tolerant ? 8 : 16);
+    problem = surface_problem(group, step);
     if (problem)
         return THREAD_FAULT(thread, step->instruction, "illegal 2D surface",
                             "%s (base 0x%" PRIx64 ", width %u bytes, height %u, pitch %u, x %d, y %d)",
@@ -111,7 +117,7 @@ static bool check_rules(SimThread *thread, const SimStep *step)
                             block->x, block->y);
     uint32_t needed = register_block_bytes(block, message) * block->count / SIM_MAX_GRF_BYTES;
     bool store = message->kind == SIM_MESSAGE_STORE_2D;
-    uint32_t given = store ? message->src1_registers : step->dst_registers;
+    uint32_t given = store ? payload->data_registers : step->dst_registers;
     if (given == needed || (!store && (given == 0 || (needed == 31 && given == 32))))
         return true;
     return THREAD_FAULT(thread, step->instruction, "message length",
@@ -232,7 +238,7 @@ bool sim_run_block_2d(SimThread *thread, const Payload *payload, bool skip_data,
     step->block = read_header(payload->addresses, message);
     bool timing = thread->group->mode == SIM_MODE_TIMING, store = message->kind == SIM_MESSAGE_STORE_2D;
     bool moves = !skip_data && (store ? !timing : payload->dst != NULL);
-    if (!check_rules(thread, step))
+    if (!check_rules(thread, payload, step))
         return false;
     if (timing && !moves)
         return true;

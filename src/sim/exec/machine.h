@@ -134,6 +134,7 @@ typedef struct SimStep {
     /* Sends. */
     SimMessage message;     /* with any descriptor in a0 resolved */
     uint32_t dst_registers; /* really written: 32 where the descriptor says 31 */
+    uint8_t gathered[16];   /* the numbers of the instruction's send.gathered_registers */
     SimSpace space;
     uint32_t access_bytes;             /* at each address */
     uint64_t addresses[SIM_MAX_LANES]; /* by lane: host addresses if global, else offsets. A block has one */

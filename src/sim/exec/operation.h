@@ -137,6 +137,7 @@ SimStatus sim_await_barrier(SimThread *thread, const SimOperation *operation, Si
 typedef struct Payload {
     uint8_t *dst; /* NULL if nothing returns */
     const uint8_t *addresses, *data;
+    uint32_t address_registers, data_registers;
 } Payload;
 
 bool sim_run_scattered(SimThread *thread, const Payload *payload, bool skip_data, SimStep *step);

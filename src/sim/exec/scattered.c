@@ -6,6 +6,8 @@
 #include <stdio.h>
 
 enum { ARGUMENT_SURFACE = 255 };
+/* Intel's compiler sets this bit in SLM addresses to tell them from null, and the hardware ignores it. */
+enum { SLM_POINTER_TAG = 1 << 28 };
 
 /* The memory that a message's offsets index. Flat global memory has no window, but allocations. */
 typedef struct Window {
@@ -20,6 +22,7 @@ typedef struct Access {
     const Payload *payload;
     Window window;
     uint32_t component_stride; /* in the registers */
+    uint32_t alignment, block_lanes;
 } Access;
 
 #define ACCESS_FAULT(access, ...) THREAD_FAULT((access)->thread, (access)->step->instruction, __VA_ARGS__)
@@ -72,7 +75,7 @@ static const char *shape_problem(const SimMessage *message, const SimInstruction
         return "bytes and words move only as d8u32 and d16u32";
     if (message->element_bytes < 4 && (message->vector > 1 || message->transposed))
         return "only d32 and d64 come in vectors and blocks";
-    if (message->transposed && instruction->exec_size != 1)
+    if (message->transposed && instruction->exec_size != 1 && !message->legacy)
         return "a block message has one lane";
     if (!message->transposed && message->vector > 8)
         return "a scattered message has at most eight elements at each address";
@@ -101,7 +104,8 @@ static bool check_shape(Access *access)
     const char *problem = shape_problem(message, access->step->instruction, gpu);
     if (problem)
         return ACCESS_FAULT(access, "illegal message", "%s", problem);
-    uint32_t lanes = access->step->instruction->exec_size, lane_bytes = lanes * message->register_bytes;
+    uint32_t lanes = message->transposed ? 1 : access->step->instruction->exec_size,
+             lane_bytes = lanes * message->register_bytes;
     access->component_stride = message->register_bytes * (message->transposed        ? 1
                                                           : lanes < gpu->native_simd ? gpu->native_simd
                                                                                      : lanes);
@@ -111,10 +115,11 @@ static bool check_shape(Access *access)
     uint32_t data_bytes = (message->vector - 1u) * access->component_stride + lane_bytes;
     if (data_bytes > 8u * gpu->grf_bytes)
         return ACCESS_FAULT(access, "illegal message", "it moves more than eight registers");
-    return check_length(access, "address payload", message->src0_registers, lanes * message->address_bytes) &&
+    return check_length(access, "address payload", access->payload->address_registers,
+                        lanes * message->address_bytes) &&
            (!access->payload->dst ||
             check_length(access, "result", access->step->dst_registers, data_bytes)) &&
-           (!sent || check_length(access, "data", message->src1_registers,
+           (!sent || check_length(access, "data", access->payload->data_registers,
                                   (sent - 1) * access->component_stride + lane_bytes));
 }
 
@@ -132,10 +137,10 @@ static bool check_each_lane(const Access *access)
     FOR_EACH_LANE(lane, step->lanes)
     {
         uint64_t address = step->addresses[lane];
-        if (address % access->message->element_bytes)
+        if (address % access->alignment)
             return ACCESS_FAULT(access, "misaligned access",
                                 "lane %u's address 0x%" PRIx64 " is no multiple of %u", lane, address,
-                                access->message->element_bytes);
+                                access->alignment);
         if (in_bounds(access, address, step->access_bytes))
             continue;
         if (access->window.name)
@@ -155,13 +160,17 @@ static bool read_addresses(const Access *access, bool check)
 {
     const SimMessage *message = access->message;
     SimStep *step = access->step;
-    const uint8_t *from = access->payload->addresses;
+    const uint8_t *from = access->payload->addresses + message->address_at;
     uint64_t lowest = UINT64_MAX, highest = 0, all_bits = 0, offset = (uint64_t)(int64_t)message->offset;
     bool wide = message->address_bytes == 8;
+    uint32_t kept = !message->address_bytes        ? 0
+                    : step->space == SIM_SPACE_SLM ? ~(uint32_t)SLM_POINTER_TAG
+                                                   : UINT32_MAX;
     FOR_EACH_LANE(lane, step->lanes)
     {
         uint64_t address =
-            wide ? load_bits(from + 8 * lane, 8) + offset : (uint32_t)(load_dword(from + 4 * lane) + offset);
+            wide ? load_bits(from + 8 * lane, 8) + offset
+                 : (uint32_t)(((load_dword(from + 4 * lane) << message->address_shift) & kept) + offset);
         step->addresses[lane] = address;
         lowest = address < lowest ? address : lowest;
         highest = address > highest ? address : highest;
@@ -169,7 +178,7 @@ static bool read_addresses(const Access *access, bool check)
     }
     if (!check || !step->lanes)
         return true;
-    return (!(all_bits & (message->element_bytes - 1u)) && highest < UINT64_MAX / 2 &&
+    return (!(all_bits & (access->alignment - 1)) && highest < UINT64_MAX / 2 &&
             in_bounds(access, lowest, highest - lowest + step->access_bytes)) ||
            check_each_lane(access);
 }
@@ -212,23 +221,40 @@ static void move_lanes(const Access *access, uint64_t base)
 static void move_block(const Access *access, uint64_t base)
 {
     uint8_t *memory = (uint8_t *)(base + access->step->addresses[0]);
-    if (access->message->kind == SIM_MESSAGE_LOAD)
-        memcpy(access->payload->dst, memory, access->step->access_bytes);
-    else
-        memcpy(memory, access->payload->data, access->step->access_bytes);
+    bool load = access->message->kind == SIM_MESSAGE_LOAD;
+    uint8_t *to = load ? access->payload->dst : memory;
+    const uint8_t *from = load ? memory : access->payload->data;
+    unsigned lanes = access->step->instruction->exec_size;
+    if (access->step->space != SIM_SPACE_SCRATCH || access->block_lanes == first_lanes(lanes)) {
+        memcpy(to, from, access->step->access_bytes);
+        return;
+    }
+    /* A legacy spill moves only the enabled lanes' dwords. */
+    for (size_t dword = 0; dword < access->message->vector; dword++)
+        if (access->block_lanes >> dword % lanes & 1)
+            memcpy(to + 4 * dword, from + 4 * dword, 4);
+}
+
+/* Intel's compiler and oneDNN both move single elements at any address. */
+static uint32_t required_alignment(const SimMessage *message, const SimLaunch *launch)
+{
+    bool single = message->vector == 1 && !message->transposed && message->kind != SIM_MESSAGE_ATOMIC;
+    return single && !launch->audit ? 1 : message->element_bytes;
 }
 
 static void update_lanes(const Access *access, uint64_t base, bool read_only)
 {
     const SimMessage *message = access->message;
-    unsigned bytes = message->element_bytes;
+    unsigned bytes = message->element_bytes, operands = atomic_operand_count(message->atomic);
     FOR_EACH_LANE(lane, access->step->lanes)
     {
         uint8_t *memory = (uint8_t *)(base + access->step->addresses[lane]);
         const uint8_t *data = access->payload->data + lane * message->register_bytes;
-        uint64_t old = read_only ? load_bits(memory, bytes)
-                                 : sim_apply_atomic(memory, message->atomic, bytes, load_bits(data, bytes),
-                                                    load_bits(data + access->component_stride, bytes));
+        uint64_t old =
+            read_only
+                ? load_bits(memory, bytes)
+                : sim_apply_atomic(memory, message->atomic, bytes, operands ? load_bits(data, bytes) : 0,
+                                   operands == 2 ? load_bits(data + access->component_stride, bytes) : 0);
         if (access->payload->dst)
             store_bits(access->payload->dst + lane * message->register_bytes, message->register_bytes, old);
     }
@@ -240,6 +266,10 @@ bool sim_run_scattered(SimThread *thread, const Payload *payload, bool skip_data
     Access access = {.thread = thread, .step = step, .message = message, .payload = payload};
     if (!check_shape(&access) || !choose_window(&access))
         return false;
+    access.alignment = required_alignment(message, thread->group->launch);
+    access.block_lanes = step->lanes;
+    if (message->transposed)
+        step->lanes = step->lanes != 0;
     uint32_t elements =
         message->component_mask ? 32 - (uint32_t)__builtin_clz(message->component_mask) : message->vector;
     step->access_bytes = elements * message->element_bytes;

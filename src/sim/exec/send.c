@@ -13,7 +13,10 @@ static void resolve_message(const SimThread *thread, const SimInstruction *instr
         extended = held;
         message->src1_registers = held >> 6 & 31;
     }
+    message->unit = send->encoded_unit;
     sim_decode_message(instruction->hw, descriptor, extended, message);
+    if (send->gathered_registers)
+        message->src0_registers = message->src1_registers = 0;
     if (send->extended_in_register && message->addressing == SIM_ADDRESS_BINDING_TABLE)
         message->surface = (uint8_t)(held >> 24);
 }
@@ -30,7 +33,32 @@ static bool check_registers(SimThread *thread, const SimStep *step)
                                 "its %s of %u registers does not lie within the kernel's %u", names[i],
                                 counts[i], grf_count);
     }
-    return counts[1] || THREAD_FAULT(thread, step->instruction, "message length", "it has no payload");
+    return counts[1] || step->instruction->send.gathered_registers ||
+           THREAD_FAULT(thread, step->instruction, "message length", "it has no payload");
+}
+
+/* Copies the registers that s0 lists into `copies`, which the payload then names. */
+static bool gather_payload(SimThread *thread, const SimOperation *operation, SimStep *step, uint8_t *copies,
+                           Payload *payload)
+{
+    const SimMessage *message = &step->message;
+    uint32_t count = step->instruction->send.gathered_registers;
+    for (size_t i = 0; i < count; i++) {
+        size_t number = step->gathered[i] = thread->registers[operation->at[1] + i];
+        if (number >= thread->group->kernel->info.grf_count)
+            return THREAD_FAULT(thread, step->instruction, "message length",
+                                "it gathers r%zu, which the kernel lacks", number);
+        memcpy(copies + i * SIM_MAX_GRF_BYTES, thread->registers + number * SIM_MAX_GRF_BYTES,
+               SIM_MAX_GRF_BYTES);
+    }
+    bool scattered = message->kind <= SIM_MESSAGE_ATOMIC && !message->transposed;
+    uint32_t addresses =
+        scattered ? (step->instruction->exec_size > 16 ? 2u : 1u) * message->address_bytes / 4 : 1;
+    payload->address_registers = addresses < count ? addresses : count;
+    payload->data_registers = count - payload->address_registers;
+    payload->addresses = copies;
+    payload->data = copies + (size_t)payload->address_registers * SIM_MAX_GRF_BYTES;
+    return true;
 }
 
 bool sim_run_send(SimThread *thread, const SimOperation *operation, bool skip_data, SimStep *step)
@@ -47,7 +75,11 @@ bool sim_run_send(SimThread *thread, const SimOperation *operation, bool skip_da
     if (!check_registers(thread, step))
         return false;
     Payload payload = {step->dst_registers ? thread->registers + operation->at[0] : NULL,
-                       thread->registers + operation->at[1], thread->registers + operation->at[2]};
+                       thread->registers + operation->at[1], thread->registers + operation->at[2],
+                       message->src0_registers, message->src1_registers};
+    uint8_t copies[sizeof step->gathered * SIM_MAX_GRF_BYTES];
+    if (instruction->send.gathered_registers && !gather_payload(thread, operation, step, copies, &payload))
+        return false;
     switch (message->kind) {
     case SIM_MESSAGE_LOAD_2D:
     case SIM_MESSAGE_STORE_2D: return !step->lanes || sim_run_block_2d(thread, &payload, skip_data, step);

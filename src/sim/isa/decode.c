@@ -299,7 +299,7 @@ static void decode_send(Decoder *decoder)
     name_register(decoder, &out->dst, bit(decoder, 50), field(decoder, 56, 8));
     name_register(decoder, &out->src[0], bit(decoder, 66), field(decoder, 72, 8));
     name_register(decoder, &out->src[1], bit(decoder, 98), field(decoder, 104, 8));
-    send->message.unit = (SimUnit)field(decoder, 92, 4);
+    send->message.unit = send->encoded_unit = (SimUnit)field(decoder, 92, 4);
     send->message.src1_registers = small(decoder, 99, 5);
     send->descriptor_in_register = bit(decoder, 48);
     send->extended_in_register = bit(decoder, 49);
@@ -323,6 +323,13 @@ static void decode_send(Decoder *decoder)
         send->message.problem = "its descriptor is known only as it runs";
     else
         sim_decode_message(out->hw, send->descriptor, send->extended_descriptor, &send->message);
+    if (out->src[0].file == SIM_FILE_SCALAR) {
+        out->src[0].offset = (uint8_t)(2 * field(decoder, 99, 5));
+        send->gathered_registers = send->message.src0_registers;
+        send->message.src0_registers = send->message.src1_registers = 0;
+        if (out->hw != SIM_XE3 || !send->gathered_registers)
+            decoder->problem = "a gathering send before Xe3, or with no length";
+    }
 }
 
 static void decode_sync(Decoder *decoder)

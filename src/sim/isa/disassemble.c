@@ -112,11 +112,13 @@ static void put_send(Line *line)
 {
     const SimInstruction *instruction = line->instruction;
     const SimSend *send = &instruction->send;
-    for (unsigned i = 0; i < 3; i++) {
+    for (unsigned i = 0; i < (send->gathered_registers ? 1 : 3); i++) {
         put(line, " ");
         put_register(line, i ? &instruction->src[i - 1] : &instruction->dst);
     }
-    if (!send->extended_in_register || send->extended_is_offset)
+    if (send->gathered_registers)
+        put(line, " r[s0.%u]", instruction->src[0].offset);
+    else if (!send->extended_in_register || send->extended_is_offset)
         put(line, ":%u", send->message.src1_registers);
     if (!send->extended_in_register)
         put(line, " 0x%X", send->extended_descriptor);
@@ -193,7 +195,7 @@ static void put_mnemonic(Line *line)
     if (instruction->form == SIM_FORM_MATH || instruction->form == SIM_FORM_SYNC)
         put(line, ".%s", (instruction->form == SIM_FORM_MATH ? math : sync)[instruction->function]);
     else if (instruction->form == SIM_FORM_SEND)
-        put(line, ".%s", units[instruction->send.message.unit]);
+        put(line, ".%s", units[instruction->send.encoded_unit]);
     else if (instruction->form == SIM_FORM_DPAS)
         put(line, ".%ux%u", instruction->systolic_depth, instruction->repeat_count);
     else if (instruction->opcode == SIM_OP_BFN)

@@ -1,4 +1,4 @@
-#include "sim/isa/message.h"
+#include "sim/isa/descriptor.h"
 
 enum {
     LSC_LOAD = 0,
@@ -14,21 +14,10 @@ enum {
     GATEWAY_NAMED_BARRIER = 5
 };
 
-static uint8_t bits(uint32_t value, unsigned low, unsigned count)
-{
-    return (uint8_t)(value >> low & ((1u << count) - 1));
-}
-
 static int32_t signed_bits(uint32_t value, unsigned low, unsigned count)
 {
     uint32_t sign = 1u << (count - 1);
     return (int32_t)((value >> low & (2 * sign - 1)) ^ sign) - (int32_t)sign;
-}
-
-static void refuse(SimMessage *message, const char *problem)
-{
-    message->kind = SIM_MESSAGE_UNSUPPORTED;
-    message->problem = problem;
 }
 
 static void decode_caching(uint32_t descriptor, SimMessage *message)
@@ -146,7 +135,7 @@ void sim_decode_message(SimHw hw, uint32_t descriptor, uint32_t extended_descrip
             refuse(message, "this gateway operation is not simulated");
         break;
     case SIM_UNIT_DC0:
-    case SIM_UNIT_DC1: refuse(message, "legacy data-port messages are not simulated"); break;
+    case SIM_UNIT_DC1: sim_decode_legacy_message(descriptor, message); break;
     default: refuse(message, "this shared function is not simulated"); break;
     }
 }

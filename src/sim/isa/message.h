@@ -70,7 +70,7 @@ typedef enum SimCaching {
 
 typedef struct SimMessage {
     SimMessageKind kind;
-    SimUnit unit;
+    SimUnit unit; /* SLM too for a legacy message that goes there */
     /* Whole registers. dst_registers is as encoded: 31 can stand for the 32 of a 2D load. */
     uint8_t dst_registers, src0_registers, src1_registers;
     SimAddressing addressing;
@@ -81,6 +81,10 @@ typedef struct SimMessage {
     uint8_t vector;         /* elements at each address */
     uint8_t component_mask; /* the quad forms: which of four elements move. Otherwise 0 */
     bool transposed, vnni;  /* transposed without 2D is a 1D block */
+    /* A data-port message from before LSC. Its blocks have any execution size, and an address at byte
+     * address_at of a header, or none but `offset`. Its addresses count units of 1 << address_shift bytes. */
+    bool legacy;
+    uint8_t address_at, address_shift;
     SimAtomic atomic;
     SimCaching l1, l3;
     int32_t offset, offset_y; /* immediate, from Xe2 on: bytes, or 2D elements and rows */
@@ -95,6 +99,10 @@ typedef struct SimSend {
     bool descriptor_in_register, extended_in_register;
     bool extended_is_offset; /* {ExBSO}: the register holds a surface offset and no length */
     uint8_t extended_index;
+    SimUnit encoded_unit;
+    /* From Xe3 on, if src[0] is s0: its bytes number this many registers, which are the addresses and then
+     * the data. The message's src0_registers and src1_registers are then 0. */
+    uint8_t gathered_registers;
     SimMessage message;
 } SimSend;
 
