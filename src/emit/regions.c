@@ -205,14 +205,22 @@ static void start_product(Program *program, const Instruction *finish)
         operation(OP_MUL, lanes(finish->mode.lanes), accumulator, finish->src[0], low_word);
 }
 
+/* The rules on a destination's stride hold for one lane too. */
+static uint8_t scalar_stride(const Instruction *op)
+{
+    int bytes = bytes_of(op->dst);
+    bool is_odd = op->dst.offset / (uint32_t)bytes % 2;
+    if (bytes == 1 && is_odd)
+        return 2;
+    if (op->dst.type == TYPE_BF && !is_odd)
+        return 1;
+    return (uint8_t)(natural_pitch(op) / bytes);
+}
+
 static void append_piece(Program *program, Instruction *piece)
 {
     if (piece->mode.lanes == 1) {
-        int ratio = packs_floats(piece) && piece->dst.type == TYPE_BF
-                        ? 1
-                        : natural_pitch(piece) / bytes_of(piece->dst);
-        bool odd_byte = bytes_of(piece->dst) == 1 && piece->dst.offset % 2;
-        piece->dst.stride = (uint8_t)(odd_byte ? 2 : ratio);
+        piece->dst.stride = scalar_stride(piece);
         for (int slot = 0; slot < 3; slot++)
             piece->src[slot].stride = 0;
     }

@@ -28,6 +28,11 @@ static double softplus(double x)
     return x > 100 ? x : log1p(exp(x));
 }
 
+static double overflowed(double x)
+{
+    return isinf((float)x) ? (float)x : x;
+}
+
 static double unit_clamp(double x)
 {
     return x <= 0 ? 0 : x >= 1 ? 1 : x;
@@ -50,7 +55,7 @@ static double eltwise(xejit_eltwise function, double x, double alpha, double bet
     case XEJIT_LOG: return log(x);
     case XEJIT_SQRT: return sqrt(x);
     case XEJIT_SQUARE: return x * x;
-    case XEJIT_POW: return x < 0 && beta != rint(beta) ? NAN : alpha * pow(x == 0 ? 0 : x, beta);
+    case XEJIT_POW: return x < 0 && beta != rint(beta) ? NAN : alpha * overflowed(pow(x == 0 ? 0 : x, beta));
     case XEJIT_TANH: return tanh(x);
     case XEJIT_GELU_ERF: return x == -INFINITY ? 0 : x * erfc(-x / sqrt(2)) / 2;
     case XEJIT_GELU_TANH: return x * logistic(2 * sqrt(2 / M_PI) * (x + 0.044715 * x * x * x));

@@ -1,6 +1,8 @@
 /* Random structured programs of messages, dpas and all three pipes. The host's run checks allocation, and the
  * simulator's hazard checker checks SWSB. */
 
+#include <stdio.h>
+
 #include "kernel.h"
 #include "support/random.h"
 
@@ -48,6 +50,7 @@ typedef struct Statement {
 
 typedef struct Script {
     Random random;
+    int actions; /* how many of them it draws from */
     Statement statements[MAX_STATEMENTS + 1];
     int count;
 } Script;
@@ -64,7 +67,7 @@ static void write_block(Script *script, int length, int depth, int tiles, int sc
     Random *random = &script->random;
     for (; length > 0 && script->count < MAX_STATEMENTS; length--) {
         Statement *statement = &script->statements[script->count++];
-        Action action = random_below(random, depth < MAX_DEPTH ? ACTION_COUNT : DO_LOOP);
+        Action action = random_below(random, depth < MAX_DEPTH ? script->actions : DO_LOOP);
         if ((action == DO_NEW_TILE && tiles == MAX_TILES) ||
             (action == DO_NEW_SCALAR && scalars == MAX_SCALARS))
             action = DO_DPAS;
@@ -324,10 +327,10 @@ static void build_block(Builder *builder, int first, int end)
 }
 
 /* Builds a random kernel, and returns what it should leave in memory. */
-static const Memory *build_random_kernel(Kernel *kernel, Memory *memory)
+static const Memory *build_random_kernel(Kernel *kernel, int actions, Memory *memory)
 {
     Program *program = kernel->program;
-    Script script = {.random = {kernel->seed}};
+    Script script = {.random = {kernel->seed}, .actions = actions};
     write_block(&script, 24, 0, FIRST_TILES, FIRST_SCALARS);
     for (int input = 0; input < INPUTS; input++)
         for (int lane = 0; lane < TILE_LANES; lane++)
@@ -360,7 +363,7 @@ static const Memory *build_random_kernel(Kernel *kernel, Memory *memory)
 static void check_random_kernel(Kernel *kernel)
 {
     Memory *memory = JOB_NEW(kernel->program->job, Memory, 1);
-    const Memory *expected = build_random_kernel(kernel, memory);
+    const Memory *expected = build_random_kernel(kernel, ACTION_COUNT, memory);
     run_kernel(kernel, memory, sizeof *memory);
     for (size_t output = 0; output < COUNT_OF(memory->outputs); output++)
         if (memcmp(memory->outputs[output], expected->outputs[output], TILE_BYTES) != 0)
@@ -373,9 +376,55 @@ START_TEST(random_kernels_match_the_host)
 }
 END_TEST
 
+static int waits_removed, waits_missed;
+
+/* Takes one wait off the instruction, if it has that kind. */
+static bool remove_wait(Instruction *instruction, int kind)
+{
+    Swsb *swsb = &instruction->swsb;
+    if (kind == 0 && swsb->distance)
+        swsb->pipe = swsb->distance = 0;
+    else if (kind == 1 && swsb->token_use > TOKEN_SET)
+        swsb->token_use = TOKEN_NONE;
+    else if (kind == 2 && (instruction->opcode == OP_SYNC_ALLRD || instruction->opcode == OP_SYNC_ALLWR))
+        *instruction = (Instruction){.opcode = OP_SYNC_NOP, .mode = lanes(1), .swsb = *swsb};
+    else
+        return false;
+    return true;
+}
+
+static void count_missed_waits(Kernel *kernel)
+{
+    Program *program = kernel->program;
+    Memory *memory = JOB_NEW(program->job, Memory, 1);
+    /* Without branches, since the simulator sees only the code that runs. */
+    build_random_kernel(kernel, DO_IF, memory);
+    for (int index = 0; index < program->count; index++) {
+        Instruction original = program->instructions[index];
+        for (int kind = 0; kind < 3; kind++) {
+            if (!remove_wait(&program->instructions[index], kind))
+                continue;
+            waits_removed++;
+            waits_missed += !try_kernel(kernel, memory, sizeof *memory);
+            program->instructions[index] = original;
+        }
+    }
+}
+
+START_TEST(nearly_every_wait_is_needed)
+{
+    /* The simulator reports each objection there. */
+    ck_assert_ptr_nonnull(freopen("/dev/null", "w", stderr));
+    for_seeds(6, 256, count_missed_waits);
+    ck_assert_int_gt(waits_removed, 500);
+    ck_assert_int_ge(100 * waits_missed, 95 * waits_removed);
+}
+END_TEST
+
 void add_flow_tests(Suite *suite)
 {
     TCase *tests = tcase_create("flow");
     tcase_add_loop_test(tests, random_kernels_match_the_host, 0, 2);
+    tcase_add_test(tests, nearly_every_wait_is_needed);
     suite_add_tcase(suite, tests);
 }

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "support/opencl.h"
+
 typedef struct Trial {
     int registers;
     Kernel kernel;
@@ -70,48 +72,29 @@ void transfer(Kernel *kernel, MessageKind kind, Operand data, int offset, int re
     }
 }
 
-typedef struct Simulator {
-    cl_device_id device;
-    cl_context context;
-} Simulator;
-
-static const Simulator *simulator(void)
-{
-    static Simulator opened;
-    if (!opened.context) {
-        cl_platform_id platform;
-        ck_assert_int_eq(clGetPlatformIDs(1, &platform, NULL), CL_SUCCESS);
-        ck_assert_int_eq(clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &opened.device, NULL), CL_SUCCESS);
-        opened.context = clCreateContext(NULL, 1, &opened.device, NULL, NULL, NULL);
-        ck_assert_ptr_nonnull(opened.context);
-    }
-    return &opened;
-}
-
 bool try_kernel(const Kernel *kernel, void *buffer, size_t bytes)
 {
-    const Simulator *gpu = simulator();
+    TestDevice gpu = open_test_device(NULL);
     Bytes zebin = package_zebin(kernel->program, encode_program(kernel->program));
     const unsigned char *binary = zebin.data;
     size_t size = (size_t)kernel->program->interface.simd;
-    cl_command_queue queue = clCreateCommandQueueWithProperties(gpu->context, gpu->device, NULL, NULL);
-    cl_mem memory = clCreateBuffer(gpu->context, CL_MEM_COPY_HOST_PTR, bytes, buffer, NULL);
-    cl_program program =
-        clCreateProgramWithBinary(gpu->context, 1, &gpu->device, &zebin.size, &binary, NULL, NULL);
+    cl_mem memory = create_test_buffer(gpu, bytes, buffer);
+    cl_program program = clCreateProgramWithBinary(gpu.context, 1, &gpu.id, &zebin.size, &binary, NULL, NULL);
     bool built = clBuildProgram(program, 0, NULL, NULL, NULL, NULL) == CL_SUCCESS;
     cl_kernel entry = built ? clCreateKernel(program, kernel->program->interface.name, NULL) : NULL;
     cl_event done = NULL;
-    bool ran = entry && clSetKernelArg(entry, 0, sizeof(cl_mem), &memory) == CL_SUCCESS &&
-               clEnqueueNDRangeKernel(queue, entry, 1, NULL, &size, &size, 0, NULL, &done) == CL_SUCCESS &&
-               clWaitForEvents(1, &done) == CL_SUCCESS &&
-               clEnqueueReadBuffer(queue, memory, CL_TRUE, 0, bytes, buffer, 0, NULL, NULL) == CL_SUCCESS;
+    bool ran =
+        entry && clSetKernelArg(entry, 0, sizeof(cl_mem), &memory) == CL_SUCCESS &&
+        clEnqueueNDRangeKernel(gpu.queue, entry, 1, NULL, &size, &size, 0, NULL, &done) == CL_SUCCESS &&
+        clWaitForEvents(1, &done) == CL_SUCCESS &&
+        clEnqueueReadBuffer(gpu.queue, memory, CL_TRUE, 0, bytes, buffer, 0, NULL, NULL) == CL_SUCCESS;
     if (done)
         clReleaseEvent(done);
     if (entry)
         clReleaseKernel(entry);
     clReleaseProgram(program);
     clReleaseMemObject(memory);
-    clReleaseCommandQueue(queue);
+    close_test_device(gpu);
     return ran;
 }
 

@@ -1,6 +1,5 @@
-#include <stdlib.h>
-
 #include "kernel.h"
+#include "support/check_main.h"
 
 int main(void)
 {
@@ -10,9 +9,5 @@ int main(void)
     add_legalise_tests(suite);
     add_flow_tests(suite);
     add_eltwise_tests(suite);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failures = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+    return run_suite(suite);
 }
