@@ -131,12 +131,14 @@ static double problem_bytes(const Plan *plan, const Problem *problem)
                                    taps * size[DIM_IC] * size[DIM_OC] * plan->types[WEI]->bytes));
 }
 
-/* A 2D surface is at least 64 bytes wide. */
+/* A 2D surface is at least 64 bytes wide. Where its rows run over mb, each pixel is an aligned base. */
 static bool suits_messages(const Plan *plan, const Problem *problem)
 {
-    return !plan->block_2d ||
-           ((problem->size[DIM_IC] * plan->types[SRC]->bytes >= 64 || plan->iter[DIM_KW] > 1) &&
-            problem->size[DIM_OC] * plan->types[DST]->bytes >= 64);
+    int64_t src = problem->size[DIM_IC] * plan->types[SRC]->bytes;
+    int64_t dst = problem->size[DIM_OC] * plan->types[DST]->bytes;
+    if (!plan->block_2d || plan->iter[DIM_KW] > 1)
+        return true;
+    return plan->iter[DIM_MB] > 1 ? src % 64 == 0 && dst % 64 == 0 : src >= 64 && dst >= 64;
 }
 
 bool draw_problem(const Plan *plan, uint64_t *seed, Problem *problem)

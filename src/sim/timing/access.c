@@ -150,7 +150,11 @@ static double l1_cycles(const TimingParameters *parameters, const SimStep *step,
         lines = larger(lines, step->block.height); /* a row outside the surface still takes its turn */
         each = message->transposed ? parameters->transpose_line_cycles : parameters->block_2d_line_cycles;
     } else if (!message->transposed) {
-        addresses = step->instruction->exec_size * parameters->lane_cycles;
+        /* Bytes and words are slower than dwords, the more so the more of them make a dword. */
+        double narrow =
+            access->kind == ACCESS_STORE ? parameters->narrow_store_cost : parameters->narrow_load_cost;
+        double others = larger(4.0 / message->element_bytes - 1, 0);
+        addresses = step->instruction->exec_size * parameters->lane_cycles * (1 + narrow * others);
     }
     if (access->kind == ACCESS_STORE || access->kind == ACCESS_ATOMIC)
         each = parameters->store_line_cycles;

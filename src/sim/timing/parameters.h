@@ -48,6 +48,8 @@ typedef enum TimingSource {
     X(send_queue,              IGC,       6,    6,    6,    6)    /* messages of one EU */       \
     X(message_cycles,          FITTED,    2,    2,    2,    2)    /* of the core's L1 */         \
     X(lane_cycles,             FITTED,    0.125, 0.125, 0.125, 0.125) /* a scattered address */  \
+    X(narrow_load_cost,        FITTED,    0.3,  0.3,  0.3,  0.3)  /* of bytes and words */       \
+    X(narrow_store_cost,       FITTED,    1,    1,    1,    1)                                   \
     X(line_cycles,             FITTED,    0.5,  0.5,  0.5,  0.5)  /* a line, not 2D */           \
     X(block_2d_line_cycles,    FITTED,    0.125, 0.25, 0.25, 0.25)                               \
     X(transpose_line_cycles,   FITTED,    0.25, 0.5,  0.5,  0.5)                                 \

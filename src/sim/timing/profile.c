@@ -93,17 +93,21 @@ static void print_part(const Model *model, const BurstTotals *totals, uint32_t f
 {
     const TimedKernel *timed = model->timed;
     BurstTotals sum = {0};
+    uint32_t executed = 0;
     for (uint32_t i = timed->burst_at[first]; i <= timed->burst_at[last]; i++) {
         sum.cycles += totals[i].cycles;
+        if (totals[i].runs > 0) {
+            executed += timed->bursts[i].count;
+            sum.runs += totals[i].runs * timed->bursts[i].count;
+        }
         for (unsigned cause = 0; cause < STALL_COUNT; cause++)
             sum.stalls[cause] += totals[i].stalls[cause];
     }
     if (sum.cycles == 0)
         return;
     fprintf(file, "  %-8s %05x-%05x %5u instructions x %-7.4g %9.0f cycles %3.0f%%  stalls:", name,
-            timed->kernel->instructions[first].offset, timed->kernel->instructions[last].offset,
-            last - first + 1, totals[timed->burst_at[first]].runs, sum.cycles,
-            100 * sum.cycles / thread_cycles);
+            timed->kernel->instructions[first].offset, timed->kernel->instructions[last].offset, executed,
+            sum.runs / executed, sum.cycles, 100 * sum.cycles / thread_cycles);
     print_causes(&sum, 100 / sum.cycles, " %s %.0f%%", file);
     fputc('\n', file);
 }
