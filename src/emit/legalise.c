@@ -2,7 +2,7 @@
 #include "emit/legalise.h"
 
 enum {
-    BATCH_LANES = 64, /* a long operation goes in batches, which bounds its temporaries */
+    BATCH_LANES = 64, /* a long operation goes in batches, which bounds its temporaries; a move has fewer */
     FLOAT_SIGN_BIT = 31,
     TF32_DROPPED_BITS = 13
 };
@@ -90,7 +90,11 @@ static void move_immediate(Program *program, Instruction op)
         return;
     }
     op.mode.saturate = false;
-    copy_bits(program, op.mode, op.dst, value);
+    /* A constant stays in the pipe that will read it, which makes the wait for it cheaper. */
+    if (op.dst.type == TYPE_F && op.mode.lanes == 1)
+        place(program, operation(OP_MOV, op.mode, op.dst, value, no_operand));
+    else
+        copy_bits(program, op.mode, op.dst, value);
 }
 
 /* Rounds to nearest even in integers. Infinities and NaNs, which times zero are not zero, stay. */
@@ -304,35 +308,66 @@ Operand plain_immediate(Program *program, Operand value)
     return immediate(has_sign ? TYPE_D : TYPE_UD, bits);
 }
 
-static inline bool is_whole_f32(const Program *program, const Operand *operand)
+static inline bool is_whole_f32(const Program *program, Operand operand)
 {
     int grf = program->target->grf_bytes;
-    return operand->file == FILE_GRF && operand->type == TYPE_F &&
-           (operand->stride == 0 || (operand->stride == 1 && (operand->offset & (uint32_t)(grf - 1)) == 0 &&
-                                     program->vregs[operand->vreg].alignment == grf));
+    return operand.file == FILE_GRF && operand.type == TYPE_F &&
+           (operand.stride == 0 || (operand.stride == 1 && (operand.offset & (uint32_t)(grf - 1)) == 0 &&
+                                    program->vregs[operand.vreg].alignment == grf));
 }
 
 /* Most of a kernel: f32 arithmetic on whole registers and broadcasts, which at most needs splitting. */
-static inline bool is_regular(const Program *program, const Instruction *op)
+static inline bool is_regular_vector(const Program *program, const Instruction *op)
 {
     if (op->opcode == OP_MOV || op->mode.lanes & (program->target->simd - 1) || op->mode.predicate ||
-        writes_flag(op) || op->dst.stride == 0 || !is_whole_f32(program, &op->dst) ||
-        !is_whole_f32(program, &op->src[0]))
+        writes_flag(op) || op->dst.stride == 0 || !is_whole_f32(program, op->dst) ||
+        !is_whole_f32(program, op->src[0]))
         return false;
     int sources = source_count(op->opcode);
     if (sources == 3)
-        return is_whole_f32(program, &op->src[1]) && is_whole_f32(program, &op->src[2]);
-    return sources == 1 || is_whole_f32(program, &op->src[1]) ||
+        return is_whole_f32(program, op->src[1]) && is_whole_f32(program, op->src[2]);
+    return sources == 1 || is_whole_f32(program, op->src[1]) ||
            (is_immediate(op->src[1]) && op->src[1].type == TYPE_F && !op->src[1].modifiers);
 }
 
-static void split_regular(Program *program, const Instruction *op)
+/* Cuts the program's last instruction down to two registers, and appends the rest. */
+static void split_last(Program *program)
 {
     int widest = 2 * program->target->simd;
-    for (int first = 0; first < op->mode.lanes; first += widest) {
-        int rest = op->mode.lanes - first;
-        *append_instruction(program, op->opcode) = slice(op, first, rest < widest ? rest : widest);
+    uint32_t step = 2 * (uint32_t)program->target->grf_bytes;
+    Instruction *piece = &program->instructions[program->count - 1];
+    int count = piece->mode.lanes, whole = program->count - 1;
+    for (int first = widest; first < count; first += widest) {
+        uint32_t bytes = step * (uint32_t)(first / widest);
+        piece = append_instruction(program, OP_NONE);
+        *piece = program->instructions[whole];
+        piece->mode.lanes = (uint16_t)(count - first < widest ? count - first : widest);
+        piece->dst.offset += bytes;
+        for (int slot = 0; slot < 3; slot++)
+            piece->src[slot].offset += bytes * program->instructions[whole].src[slot].stride;
     }
+    program->instructions[whole].mode.lanes = (uint16_t)widest;
+}
+
+static inline bool is_bare_dword(Operand operand)
+{
+    return operand.file == FILE_GRF && (operand.type == TYPE_D || operand.type == TYPE_UD) &&
+           !operand.modifiers;
+}
+
+/* Most of the rest: one dword moved, added, masked or shifted. */
+static inline bool is_regular_scalar(const Instruction *op)
+{
+    static const bool is_simple[OP_COUNT] = {
+        [OP_ADD] = true, [OP_AND] = true, [OP_OR] = true, [OP_XOR] = true, [OP_SHL] = true};
+    if (op->mode.lanes != 1 || op->mode.saturate || op->mode.condition || !is_bare_dword(op->dst) ||
+        !is_bare_dword(op->src[0]))
+        return false;
+    if (op->opcode == OP_MOV)
+        return !is_same_place(op->dst, op->src[0]);
+    Operand last = op->src[1];
+    return is_simple[op->opcode] && (is_bare_dword(last) || (is_immediate(last) && last.type == TYPE_D &&
+                                                             last.bits && !last.modifiers));
 }
 
 static void check_request(Program *program, const Instruction *op)
@@ -369,21 +404,37 @@ static void emit_irregular(Program *program, Instruction op)
         lower_with_condition(program, op);
         return;
     }
-    bool is_dense_copy =
-        op.opcode == OP_MOV && op.dst.stride == 1 &&
-        (is_immediate(op.src[0]) || (op.src[0].type == op.dst.type && op.src[0].stride == 1));
-    int batch = is_dense_copy ? 4 * BATCH_LANES : BATCH_LANES;
-    if (count > batch && op.opcode != OP_MOV && is_float_operation(&op))
+    if (count <= BATCH_LANES) {
+        lower(program, op);
+        return;
+    }
+    int batch = op.opcode == OP_MOV ? 2 * BATCH_LANES : BATCH_LANES;
+    if (op.opcode != OP_MOV && is_float_operation(&op))
         settle_float_immediates(program, &op);
     for (int first = 0; first < count; first += batch)
         lower(program, slice(&op, first, count - first < batch ? count - first : batch));
 }
 
+/* The operation is written in its place first, since it usually can stay there. */
 void emit(Program *program, Opcode opcode, Mode mode, Operand dst, Operand src0, Operand src1, Operand src2)
 {
-    Instruction op = {.opcode = (uint8_t)opcode, .mode = mode, .dst = dst, .src = {src0, src1, src2}};
-    if (is_regular(program, &op))
-        split_regular(program, &op);
-    else if (mode.lanes)
-        emit_irregular(program, op);
+    if (mode.lanes == 0)
+        return;
+    Instruction *op = append_instruction(program, opcode);
+    op->mode = mode;
+    op->dst = dst;
+    op->src[0] = src0;
+    op->src[1] = src1;
+    op->src[2] = src2;
+    if (is_regular_vector(program, op)) {
+        if (mode.lanes > 2 * program->target->simd)
+            split_last(program);
+    } else if (is_regular_scalar(op)) {
+        op->dst.stride = 1;
+        op->src[0].stride = op->src[1].stride = 0;
+        op->src[1] = shortened(op->src[1]);
+    } else {
+        program->count--;
+        emit_irregular(program, *op);
+    }
 }

@@ -163,7 +163,7 @@ static int lanes_in_reach(const Program *program, Operand operand, int count)
         return count;
     if (!is_power_of_two(operand.stride) || operand.stride > 32)
         return 1;
-    int in_first = (grf - offset_in_register(program, operand) + pitch - 1) / pitch;
+    int in_first = (grf - offset_in_register(program, operand) + pitch - 1) >> __builtin_ctz((unsigned)pitch);
     if (count <= in_first)
         return count;
     if (is_power_of_two(in_first) && pitch <= grf)

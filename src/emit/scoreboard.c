@@ -7,7 +7,8 @@
 enum {
     FLAG_REGISTER = MAX_REGISTERS,
     ACCUMULATOR_REGISTER,
-    TRACKED_REGISTERS = ACCUMULATOR_REGISTER + 2,
+    UNWRITTEN_REGISTER = ACCUMULATOR_REGISTER + 2,
+    TRACKED_REGISTERS,
     WHOLE_PATTERN = 0xFF,
     LONGEST_REACH = 18
 };
@@ -28,11 +29,11 @@ static inline uint8_t byte_pattern(uint32_t offset, int bytes, int pitch)
 
 static inline Span make_span(int grf_shift, uint32_t begin, int bytes, uint8_t pattern)
 {
-    uint32_t end = begin + (uint32_t)bytes, first = begin >> grf_shift;
+    uint32_t end = begin + (uint32_t)bytes;
     return (Span){.begin = (uint16_t)begin,
                   .end = (uint16_t)end,
-                  .first_register = (uint16_t)first,
-                  .registers = (uint8_t)(((end - 1) >> grf_shift) - first + 1),
+                  .first_register = (uint16_t)(begin >> grf_shift),
+                  .last_register = (uint16_t)((end - 1) >> grf_shift),
                   .pattern = pattern};
 }
 
@@ -101,6 +102,9 @@ void find_accesses(const Target *target, const Instruction *instruction, Accesse
         uint32_t begin = ((uint32_t)FLAG_REGISTER << grf_shift) + 2U * instruction->mode.flag;
         accesses->writes[writes++] = make_span(grf_shift, begin, count > FLAG_LANES ? 4 : 2, WHOLE_PATTERN);
     }
+    accesses->is_plain = writes == 1 && reads <= 3 && !touches_control_register(instruction);
+    for (int slot = reads; slot < 3; slot++)
+        accesses->reads[slot].first_register = accesses->reads[slot].last_register = UNWRITTEN_REGISTER;
     accesses->read_count = (uint8_t)reads;
     accesses->write_count = (uint8_t)writes;
 }
@@ -166,14 +170,10 @@ const TokenSets *tokens_in_flight(const Scoreboard *board)
 
 static inline bool touched_since(const int *times, const Span *spans, int count, int time)
 {
-    for (const Span *span = spans; span < spans + count; span++) {
-        const int *first = times + span->first_register;
-        if (first[0] > time)
-            return true;
-        for (int index = 1; index < span->registers; index++)
-            if (first[index] > time)
+    for (const Span *span = spans; span < spans + count; span++)
+        for (int number = span->first_register; number <= span->last_register; number++)
+            if (times[number] > time)
                 return true;
-    }
     return false;
 }
 
@@ -224,12 +224,9 @@ static inline int distance_to_hazard(const Scoreboard *board, const Accesses *ac
 static inline uint32_t tokens_using(const TokenUses *uses, const Span *spans, int count)
 {
     uint32_t tokens = 0;
-    for (const Span *span = spans; span < spans + count; span++) {
-        const uint32_t *first = uses->by_register + span->first_register;
-        tokens |= first[0];
-        for (int index = 1; index < span->registers; index++)
-            tokens |= first[index];
-    }
+    for (const Span *span = spans; span < spans + count; span++)
+        for (int number = span->first_register; number <= span->last_register; number++)
+            tokens |= uses->by_register[number];
     return tokens;
 }
 
@@ -282,7 +279,7 @@ static inline void stamp(int *times, const Span *spans, int count, int time)
 {
     /* An in-order instruction's operand lies in one register or two. */
     for (const Span *span = spans; span < spans + count; span++)
-        times[span->first_register] = times[span->first_register + span->registers - 1] = time;
+        times[span->first_register] = times[span->last_register] = time;
 }
 
 static void make_room(Job *job, IssuedList *list, int finished)
@@ -298,13 +295,18 @@ static void make_room(Job *job, IssuedList *list, int finished)
     }
 }
 
-static inline void record(Scoreboard *board, int queue, int instruction, int time)
+static inline void list_issued(Scoreboard *board, int queue, int instruction, int time)
 {
-    const Accesses *accesses = &board->accesses[instruction];
     IssuedList *list = &board->issued[queue];
     if (list->count == list->capacity)
         make_room(board->job, list, board->finished[queue]);
     list->items[list->count++] = (Issued){instruction, time};
+}
+
+static inline void record(Scoreboard *board, int queue, int instruction, int time)
+{
+    const Accesses *accesses = &board->accesses[instruction];
+    list_issued(board, queue, instruction, time);
     stamp(board->last_read[queue], accesses->reads, accesses->read_count, time);
     stamp(board->last_write[queue], accesses->writes, accesses->write_count, time);
 }
@@ -316,12 +318,54 @@ void issue_in_order(Scoreboard *board, int instruction)
     retire_distance(board, queue, reaches[queue] + 1);
 }
 
+static inline bool is_after(const int *times, const Span *span, int time)
+{
+    return times[span->first_register] > time || times[span->last_register] > time;
+}
+
+static inline uint32_t users_of(const TokenUses *uses, const Span *span)
+{
+    return uses->by_register[span->first_register] | uses->by_register[span->last_register];
+}
+
+bool issue_if_unhindered(Scoreboard *board, int instruction)
+{
+    const Accesses *accesses = &board->accesses[instruction];
+    const Span *reads = accesses->reads, *write = accesses->writes;
+    const TokenUses *filling = &board->tokens.writes;
+    int own = accesses->queue;
+    if (!accesses->is_plain || users_of(filling, &reads[0]) | users_of(filling, &reads[1]) |
+                                   users_of(filling, &reads[2]) | users_of(filling, write) |
+                                   users_of(&board->tokens.reads, write))
+        return false;
+    for (int queue = 0; queue < QUEUE_COUNT; queue++) {
+        const int *written = board->last_write[queue];
+        int finished = board->finished[queue];
+        if (finished == board->clock[queue])
+            continue;
+        if (is_after(written, &reads[0], finished) || is_after(written, &reads[1], finished) ||
+            is_after(written, &reads[2], finished) ||
+            (queue != own &&
+             (is_after(written, write, finished) || is_after(board->last_read[queue], write, finished))))
+            return false;
+    }
+    int time = ++board->clock[own];
+    stamp(board->last_read[own], &reads[0], 1, time);
+    stamp(board->last_read[own], &reads[1], 1, time);
+    stamp(board->last_read[own], &reads[2], 1, time);
+    stamp(board->last_write[own], write, 1, time);
+    list_issued(board, own, instruction, time);
+    retire_distance(board, (Queue)own, reaches[own] + 1);
+    return true;
+}
+
 static void add_uses(TokenUses *uses, const Span *spans, int count, int token)
 {
     for (const Span *span = spans; span < spans + count; span++) {
-        set_registers(&uses->by_token[token], span->first_register, span->registers, true);
-        for (int index = 0; index < span->registers; index++)
-            uses->by_register[span->first_register + index] |= 1U << token;
+        set_registers(&uses->by_token[token], span->first_register,
+                      span->last_register - span->first_register + 1, true);
+        for (int number = span->first_register; number <= span->last_register; number++)
+            uses->by_register[number] |= 1U << token;
     }
 }
 

@@ -148,11 +148,6 @@ static void apply_waits(Walk *walk, int index, Waits waits, bool sets_token)
 
 /* ---- Instructions ---- */
 
-static bool touches_control_register(const Instruction *instruction)
-{
-    return instruction->dst.file == FILE_CONTROL || instruction->src[0].file == FILE_CONTROL;
-}
-
 static inline Waits waits_of(Walk *walk, int index)
 {
     Waits waits = find_waits(walk->board, index);
@@ -360,7 +355,10 @@ static void walk_program(Walk *walk)
     Program *program = walk->program;
     for (int index = 0; index < program->count; index++) {
         Opcode opcode = program->instructions[index].opcode;
-        if (opcode == OP_SEND) {
+        if (!walk->follows_control_register && issue_if_unhindered(walk->board, index)) {
+            program->instructions[index].swsb = (Swsb){0};
+            walk->syncs[index] = (Syncs){0};
+        } else if (opcode == OP_SEND) {
             visit_send(walk, index);
         } else if (opcode == OP_DPAS) {
             index = visit_macro(walk, index);
