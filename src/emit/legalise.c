@@ -136,21 +136,20 @@ static bool is_unpacked_bytes(const Program *program, const Instruction *op)
            op->mode.lanes % program->target->simd == 0 && offsets % (uint32_t)program->target->grf_bytes == 0;
 }
 
-/* The type that a conversion must pass through, or TYPE_COUNT if one move does it. */
+/* The type that a conversion must pass through, or its source's if one move does it. */
 static Type stepping_stone(const Program *program, const Instruction *op)
 {
     Type to = op->dst.type, from = op->src[0].type;
     bool has_half = to == TYPE_HF || to == TYPE_BF || from == TYPE_HF;
     if (has_half && to != TYPE_F && from != TYPE_F)
         return TYPE_F;
-    if (to == TYPE_BF && (op->src[0].modifiers || op->mode.saturate))
-        return TYPE_F;
+
     if (type_bytes(from) == 1 && !is_unpacked_bytes(program, op) &&
         (to == TYPE_F || type_bytes(to) == 1 || type_bytes(to) == 8))
         return TYPE_D;
     if (type_bytes(from) == 8 && type_bytes(to) < 4)
         return TYPE_D;
-    return TYPE_COUNT;
+    return from;
 }
 
 static bool is_same_place(Operand a, Operand b)
@@ -175,7 +174,8 @@ static void move(Program *program, Instruction op)
         lower_move(program, op.mode, op.dst, with_type(src, TYPE_F));
     } else if (src.type == TYPE_BF) {
         widen_bf16(program, op);
-    } else if (stepping_stone(program, &op) != TYPE_COUNT) {
+    } else if (stepping_stone(program, &op) != src.type ||
+               (op.dst.type == TYPE_BF && (src.modifiers || op.mode.saturate))) {
         Type stone = stepping_stone(program, &op);
         int count = src.stride ? op.mode.lanes : 1;
         Mode first = lanes(count);
