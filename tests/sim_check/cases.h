@@ -40,6 +40,10 @@ extern const Cases dependency_cases, code_cases, data_cases;
 #define BARRIER SIGNAL "(W) sync.bar 0x0\n"
 #define FENCED_BARRIER SLM_FENCE "{$13}\n sync.nop null {$13.dst}\n" BARRIER
 #define DPAS(dst, sum, b, a) "dpas.8x8 (16|M0) " dst ":f " sum ":f " b ":hf " a ".0:hf "
+/* Stores the register with this number, in hexadecimal, at r2 and r3. */
+#define GATHERED_STORE(data)            \
+    "(W) mov (1|M0) s0.0<1>:ud 0x" data \
+    "0302:ud\nsync.nop null {S@1}\nsend.ugm (16|M0) null r[s0.0] 0x0 0x06000584 {$0}\n"
 #define SET_FLAG(value) "(W) mov (1|M0) f0.0<1>:uw " value ":uw\n"
 #define END(payload) "(W) send.gtwy (1|M0) null " payload " null:0 0x0 0x02000010 "
 

@@ -8,15 +8,16 @@
 #define STORE_OWN SLM_STORE("r4", "r6") "{$0}\n"
 #define LOAD_OTHERS SLM_LOAD("r10", "r5") "{$1}\n"
 #define LOADED "sync.nop null {$1.dst}\n"
+#define USE "\n" LOADED COPY("r20", "r10")
 #define OVERWRITE_OWN SLM_STORE("r4", "r4") "{$2}\n"
 /* Leaves the last dword of r67, and so the last depth of B's column 15, unwritten. */
-#define NEARLY_ALL_OF_B                                      \
-    COPY("r60", "r10")                                       \
-    COPY("r61", "r10")                                       \
-    COPY("r62", "r10")                                       \
-    COPY("r63", "r10")                                       \
-    COPY("r64", "r10") COPY("r65", "r10") COPY("r66", "r10") \
-        SET_FLAG("0x7FFF") "(f0.0) mov (16|M0) r67.0<1>:d 0:w\n" SETTLE
+#define NEARLY_ALL_OF_B \
+    COPY("r60", "r10")  \
+    COPY("r61", "r10")  \
+    COPY("r62", "r10")  \
+    COPY("r63", "r10")  \
+    COPY("r64", "r10")  \
+    COPY("r65", "r10") COPY("r66", "r10") SET_FLAG("0x7FFF") "(f0.0) mov (16|M0) r67.0<1>:d 0:w\n" SETTLE
 
 /* clang-format off */
 static const Case items[] = {
@@ -33,6 +34,8 @@ static const Case items[] = {
     {RULE(UNWRITTEN_DATA), "xor (16|M0) r60.0<1>:d r70.0<1;1,0>:d ?.0<1;1,0>:d\n" STORE_R60, "r71", "r70"},
     {RULE(UNWRITTEN_DATA), "mov (16|M0) r70.0<2>:uw 1:uw\nshl (16|M0) r60.0<1>:ud r70.0<1;1,0>:ud ?:uw {I@1}\n" STORE_R60, "15", "16"},
     {RULE(UNWRITTEN_DATA), "cmp (16|M0) (lt)f0.0 null<1>:d ?.0<1;1,0>:d 1:w\n(f0.0) sel (16|M0) r60.0<1>:d r10.0<1;1,0>:d 1:w\n" STORE_R60, "r70", "r10"},
+    {RULE(UNWRITTEN_DATA), "cmp (16|M0) (eq)f0.0 r60.0<1>:d r70.0<1;1,0>:d ?.0<1;1,0>:d\n" STORE_R60, "r71", "r70"},
+    {RULE(UNWRITTEN_DATA), GATHERED_STORE("?"), "3C", "14", "r60", .hw = SIM_XE3},
     /* Lanes that sit a branch out keep what they had. */
     {RULE(UNWRITTEN_DATA), FIRST_8_LANES "(f0.0) goto (16|M0) JOIN JOIN\n?mov (16|M0) r60.0<1>:d 1:w\nJOIN:\njoin (16|M0) LAST\nLAST:\n" STORE_R60, "", "(W) "},
     /* The block's second row is unwritten, which is fine where the surface clips it. */
@@ -50,19 +53,21 @@ static const Case items[] = {
     {RULE(UNWRITTEN_PREDICATE), "(W) cmp (1|M0) (lt)f0.0 null<1>:d ?.0<0;1,0>:d 1:w\n(W&f0.0) jmpi NEXT\nnop\nNEXT:", "r70", "r10"},
     {RULE(UNWRITTEN_DPAS), "?" NEARLY_ALL_OF_B DPAS("r20", "r20", "r60", "r40") "{$0}", "", COPY("r67", "r10"), .hw = SIM_XE3},
 
-    {RULE(SLM_RACE), STORE_OWN "?" LOAD_OTHERS, "", FENCED_BARRIER, "no barrier", .threads = 2},
-    {RULE(SLM_RACE), STORE_OWN FENCED_BARRIER LOAD_OTHERS LOADED "?" OVERWRITE_OWN, "", BARRIER, .threads = 4},
+    {RULE(SLM_RACE), STORE_OWN "?" LOAD_OTHERS USE, "", FENCED_BARRIER, "no barrier", .threads = 2},
+    {RULE(SLM_RACE), STORE_OWN FENCED_BARRIER LOAD_OTHERS USE "?" OVERWRITE_OWN, "", BARRIER, .threads = 4},
     /* Signalling is not waiting. */
-    {RULE(SLM_RACE), STORE_OWN SLM_FENCE "{$13}\nsync.nop null {$13.dst}\n" SIGNAL "?", LOAD_OTHERS "(W) sync.bar 0x0",
+    {RULE(SLM_RACE), STORE_OWN SLM_FENCE "{$13}\nsync.nop null {$13.dst}\n" SIGNAL "?" USE, LOAD_OTHERS "(W) sync.bar 0x0",
                      "(W) sync.bar 0x0\n" LOAD_OTHERS, .threads = 2},
+    /* A load of two registers may overhang into a neighbour's SLM, if that register is not used. */
+    {RULE(SLM_RACE), STORE_OWN "(W) send.slm (1|M0) r10 r4 null:0 0x0 0x0220E500 {$1}\n" LOADED COPY("r20", "?"), "r11", "r10", .threads = 2},
     /* Two threads may store the same value. */
     {RULE(SLM_RACE), SLM_STORE("r10", "?") "{$0}", "r6", "r11", .threads = 2},
     {RULE(SLM_RACE), "send.slm (16|M0) null r10 r6:1 0x0 ? {$0}", "0x02000504", "0x0200050C", .threads = 2},
     /* Neighbouring bytes are apart. */
     {RULE(SLM_RACE), "send.slm (1|M0) null ? r6:1 0x0 0x02000904 {$0}", "r10", "r6", .threads = 4},
-    {RULE(SLM_FENCE), STORE_OWN "?" LOAD_OTHERS, BARRIER, FENCED_BARRIER, "SLM fence", .threads = 2},
-    {RULE(SLM_FENCE), STORE_OWN SLM_FENCE "{$13}\nsync.nop null {$13.?}\n" BARRIER LOAD_OTHERS, "src", "dst", .threads = 2},
-    {RULE(SLM_FENCE), STORE_OWN FENCED_BARRIER LOAD_OTHERS "?" BARRIER LOADED OVERWRITE_OWN, "", LOADED, "its load", .threads = 2},
+    {RULE(SLM_FENCE), STORE_OWN "?" LOAD_OTHERS USE, BARRIER, FENCED_BARRIER, "SLM fence", .threads = 2},
+    {RULE(SLM_FENCE), STORE_OWN SLM_FENCE "{$13}\nsync.nop null {$13.?}\n" BARRIER LOAD_OTHERS USE, "src", "dst", .threads = 2},
+    {RULE(SLM_FENCE), STORE_OWN FENCED_BARRIER LOAD_OTHERS "?" BARRIER USE OVERWRITE_OWN, "", LOADED, "its load", .threads = 2},
 };
 /* clang-format on */
 

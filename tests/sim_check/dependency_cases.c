@@ -67,6 +67,7 @@ static const Case items[] = {
     {RULE(READ_AFTER_WRITE), "(W) mov (1|M0) a0.0<1>:uw ?:uw\nmov (16|M0) r[a0.0]<1>:d 1:w\n" INT("r12", "r10"), "640", "704"},
     {RULE(READ_AFTER_WRITE), "(W) mov (1|M0) a0.0<1>:ud ?:ud\n(W) send.ugm (16|M0) r10 r2 null:0 0x0 a0.0 {$3}\n"
                              INT("r14", "r11"), "0x04201580", "0x04100580"},
+    {RULE(WRITE_AFTER_READ), GATHERED_STORE("?") INT("r20", "r11"), "14", "15", .hw = SIM_XE3},
 
     /* dpas. */
     {RULE(READ_AFTER_WRITE), DPAS("r10", "r10", "r30", "r40") "{$0}\n" DPAS("r10", "r10", "r30", "r40") "?", "{$1}", "{$0}"},

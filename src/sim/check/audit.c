@@ -60,7 +60,7 @@ static bool walk(Audit *audit, uint32_t number)
     if (!sim_scoreboard_load(&audit->board, (const void *)(start + 1), (uint32_t)count))
         return sim_out_of_memory(&audit->judge);
 
-    SimRun run = {.first = start->index, .end = start->index, .jumped = start->jumped};
+    SimRun run = {.first = start->index, .end = start->index, .jumped = start->jumped != 0};
     uint32_t next[3];
     unsigned successors;
     do

@@ -50,19 +50,15 @@ static uint32_t work_out(SimDependencies *dependencies, const SimJudge *judge, c
     return next == SIM_NOT_INTERNED ? sim_out_of_memory(judge) : next + 1;
 }
 
-bool sim_dependencies_run(SimDependencies *dependencies, const SimJudge *judge, uint32_t first, uint32_t end,
-                          const SimExtents *extents)
+bool sim_dependencies_run(SimDependencies *dependencies, const SimJudge *judge, SimRun run)
 {
     if (dependencies->boards.stored + dependencies->transitions.stored > MAX_REMEMBERED_BYTES &&
         !forget(dependencies))
         return sim_out_of_memory(judge);
 
     uint32_t thread = judge->thread->index;
-    Transition transition = {
-        dependencies->threads[thread].board,
-        {.first = first, .end = end, .jumped = first != dependencies->threads[thread].end}};
-    if (extents)
-        transition.run.extents = *extents;
+    run.jumped = !run.continues && run.first != dependencies->threads[thread].end;
+    Transition transition = {dependencies->threads[thread].board, run};
     uint32_t number = sim_intern(&dependencies->transitions, &transition, sizeof transition);
     if (number == SIM_NOT_INTERNED)
         return sim_out_of_memory(judge);
@@ -70,7 +66,7 @@ bool sim_dependencies_run(SimDependencies *dependencies, const SimJudge *judge, 
     if (*next == 0)
         *next = work_out(dependencies, judge, &transition);
     dependencies->threads[thread].board = *next;
-    dependencies->threads[thread].end = end;
+    dependencies->threads[thread].end = run.end;
     return *next != 0;
 }
 

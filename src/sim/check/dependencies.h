@@ -18,9 +18,8 @@ typedef struct SimDependencies {
 } SimDependencies;
 
 void sim_dependencies_start_group(SimDependencies *dependencies);
-/* Follows judge->thread. `extents` is NULL, or belongs to a run of one instruction. */
-bool sim_dependencies_run(SimDependencies *dependencies, const SimJudge *judge, uint32_t first, uint32_t end,
-                          const SimExtents *extents);
+/* Follows judge->thread, and works out run.jumped itself. */
+bool sim_dependencies_run(SimDependencies *dependencies, const SimJudge *judge, SimRun run);
 void sim_dependencies_free(SimDependencies *dependencies);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "sim/check/rules.h"
 
+#include <string.h>
+
 enum { MASK_BYTES = 128 };
 
 static SimSpan whole(uint32_t begin, uint32_t bytes)
@@ -171,7 +173,11 @@ static void send_spans(const SimKernel *kernel, const SimInstruction *instructio
     uint32_t grf_bytes = kernel->gpu->grf_bytes, returned = message->dst_registers;
     footprint->depends_on_step =
         send->descriptor_in_register || (send->extended_in_register && !send->extended_is_offset);
-    if (send->descriptor_in_register)
+    if (send->gathered_registers) {
+        footprint->depends_on_step = true;
+        footprint->reads[2] = block_span(kernel, &instruction->src[0], send->gathered_registers);
+    }
+    if (send->descriptor_in_register || send->gathered_registers)
         return;
     if (message->kind == SIM_MESSAGE_LOAD_2D && returned == 31)
         returned = 32;
@@ -195,6 +201,13 @@ static void draw_outlines(SimFootprint *footprint)
         sim_outline_add(&footprint->write_outline, footprint->writes[i].begin, footprint->writes[i].end);
 }
 
+/* Intel's compiler opens some macros on XeHPG with a member that only clears an operand buffer. */
+static bool is_dummy_dpas(const SimInstruction *instruction)
+{
+    return instruction->hw == SIM_XEHPG && instruction->atomic && instruction->src[0].file == SIM_FILE_NULL &&
+           instruction->src[1].reg == instruction->dst.reg && instruction->src[2].reg == instruction->dst.reg;
+}
+
 void sim_footprint(const SimKernel *kernel, const SimInstruction *instruction, SimFootprint *footprint)
 {
     *footprint = (SimFootprint){.queue = SIM_QUEUE_NONE};
@@ -208,7 +221,7 @@ void sim_footprint(const SimKernel *kernel, const SimInstruction *instruction, S
         alu_spans(kernel, instruction, footprint);
     } else if (instruction->form == SIM_FORM_SEND) {
         send_spans(kernel, instruction, footprint);
-    } else if (instruction->form == SIM_FORM_DPAS) {
+    } else if (instruction->form == SIM_FORM_DPAS && !is_dummy_dpas(instruction)) {
         footprint->writes[SIM_WRITE_DST] =
             block_span(kernel, &instruction->dst, sim_dpas_operand_bytes(instruction, 0));
         for (unsigned i = 0; i < 3; i++)
@@ -223,7 +236,7 @@ void sim_footprint(const SimKernel *kernel, const SimInstruction *instruction, S
     draw_outlines(footprint);
 }
 
-SimExtents sim_step_extents(const SimKernel *kernel, const SimStep *step)
+static SimExtents operand_extents(const SimKernel *kernel, const SimStep *step)
 {
     const SimInstruction *instruction = step->instruction;
     const SimOperand *operands[3] = {&instruction->dst, &instruction->src[0], &instruction->src[1]};
@@ -247,6 +260,21 @@ SimExtents sim_step_extents(const SimKernel *kernel, const SimStep *step)
         extents.end[i] = span.end;
     }
     return extents;
+}
+
+unsigned sim_step_extents(const SimKernel *kernel, const SimStep *step, SimExtents extents[SIM_MAX_EXTENTS])
+{
+    const SimInstruction *instruction = step->instruction;
+    unsigned gathered = instruction->form == SIM_FORM_SEND ? instruction->send.gathered_registers : 0;
+    unsigned count = gathered ? (gathered + 1) / 2 : 1;
+    memset(extents, 0, count * sizeof *extents);
+    extents[count - 1] = operand_extents(kernel, step);
+    for (unsigned i = 0; i < gathered; i++) {
+        unsigned begin = step->gathered[i] * (unsigned)kernel->gpu->grf_bytes;
+        extents[i / 2].begin[1 + i % 2] = (uint16_t)begin;
+        extents[i / 2].end[1 + i % 2] = (uint16_t)(begin + kernel->gpu->grf_bytes);
+    }
+    return count;
 }
 
 void sim_footprint_extend(SimFootprint *footprint, const SimExtents *extents)

@@ -43,7 +43,7 @@ typedef struct SimFootprint {
     SimQueue queue;
     uint8_t awaited_queues; /* a bit for each in-order queue that its distance counts in */
     bool reads_control, writes_control;
-    bool depends_on_step; /* it is indirect, or a register holds its descriptor */
+    bool depends_on_step; /* it is indirect, it gathers, or a register holds its descriptor */
 } SimFootprint;
 
 /* The extents of dst, src0 and src1, where only a step can tell them. Otherwise zero. */
@@ -51,8 +51,11 @@ typedef struct SimExtents {
     uint16_t begin[3], end[3];
 } SimExtents;
 
+enum { SIM_MAX_EXTENTS = 8 };
+
 void sim_footprint(const SimKernel *kernel, const SimInstruction *instruction, SimFootprint *footprint);
-SimExtents sim_step_extents(const SimKernel *kernel, const SimStep *step);
+/* A gathering send has more pieces than extents can hold, so takes several. Returns how many. */
+unsigned sim_step_extents(const SimKernel *kernel, const SimStep *step, SimExtents extents[SIM_MAX_EXTENTS]);
 void sim_footprint_extend(SimFootprint *footprint, const SimExtents *extents);
 
 #define SIM_NO_BYTE UINT32_MAX
@@ -95,6 +98,14 @@ static inline uint32_t sim_completed_tokens(const SimInstruction *instruction)
     SimTokenUse use = instruction->swsb.token_use;
     bool waits = use == SIM_TOKEN_DST || (use == SIM_TOKEN_SET && instruction->predicate == SIM_PRED_NONE);
     return (uint32_t)waits << instruction->swsb.token % 32 | sim_synced_tokens(instruction, SIM_SYNC_ALLWR);
+}
+
+/* From one element of a scattered message's vectors to the next, in its registers. */
+static inline uint32_t sim_component_bytes(const SimKernel *kernel, const SimStep *step)
+{
+    uint32_t grf_bytes = kernel->gpu->grf_bytes,
+             bytes = (uint32_t)step->instruction->exec_size * step->message.register_bytes;
+    return (bytes + grf_bytes - 1) / grf_bytes * grf_bytes;
 }
 
 static inline bool sim_writes_flag(const SimInstruction *instruction)

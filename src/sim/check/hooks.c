@@ -108,31 +108,24 @@ void sim_check_group_start(SimChecker *checker)
         sim_races_start_group(checker->races);
 }
 
-bool sim_check_group_end(SimChecker *checker)
-{
-    (void)checker;
-    return true;
-}
-
 static bool follow(SimChecker *checker, uint32_t index, const SimStep *step)
 {
     const SimJudge *judge = &checker->judge;
     const SimInstruction *instruction = &judge->kernel->instructions[index];
     SimUnwritten *unwritten = &checker->unwritten[judge->thread->index];
-    if (checker->races) {
-        sim_races_wait(checker->races, judge->thread, instruction);
-        if (step && !sim_races_step(checker->races, judge, step))
-            return false;
-    }
+    const SimFootprint *footprint = &checker->code->footprints[index];
+    if (checker->races && !(sim_races_follow(checker->races, judge, instruction, footprint) &&
+                            (!step || sim_races_step(checker->races, judge, step))))
+        return false;
     if (step && instruction->form == SIM_FORM_SEND)
         return sim_unwritten_send(unwritten, checker->unwritten_slm, judge, step);
-    return sim_unwritten_compute(unwritten, judge, instruction, &checker->code->footprints[index], step);
+    return sim_unwritten_compute(unwritten, judge, instruction, footprint, step);
 }
 
 bool sim_check_run(SimChecker *checker, SimThread *thread, uint32_t first, uint32_t end)
 {
     checker->judge.thread = thread;
-    if (!sim_dependencies_run(&checker->dependencies, &checker->judge, first, end, NULL))
+    if (!sim_dependencies_run(&checker->dependencies, &checker->judge, (SimRun){.first = first, .end = end}))
         return false;
     for (uint32_t index = first; checker->sampled && index < end; index++)
         if (!follow(checker, index, NULL))
@@ -143,14 +136,29 @@ bool sim_check_run(SimChecker *checker, SimThread *thread, uint32_t first, uint3
 bool sim_check_step(SimChecker *checker, SimThread *thread, const SimStep *step)
 {
     const SimInstruction *instruction = step->instruction;
+    const SimFootprint *footprint = &checker->code->footprints[step->index];
     checker->judge.thread = thread;
-    SimExtents extents = {0};
-    if (checker->code->footprints[step->index].depends_on_step)
-        extents = sim_step_extents(checker->judge.kernel, step);
+    SimRun run = {.first = step->index, .end = step->index + 1};
+    if (!footprint->depends_on_step)
+        return sim_dependencies_run(&checker->dependencies, &checker->judge, run) &&
+               (!checker->sampled || follow(checker, step->index, step));
+
     if (instruction->form == SIM_FORM_SEND && instruction->send.descriptor_in_register && step->lanes &&
         !sim_check_message(&checker->judge, instruction, &step->message))
         return false;
-    return sim_dependencies_run(&checker->dependencies, &checker->judge, step->index, step->index + 1,
-                                &extents) &&
-           (!checker->sampled || follow(checker, step->index, step));
+    SimExtents extents[SIM_MAX_EXTENTS];
+    unsigned count = sim_step_extents(checker->judge.kernel, step, extents);
+    for (unsigned i = 0; i < count; i++) {
+        run.extents = extents[i];
+        run.continues = i > 0;
+        if (!sim_dependencies_run(&checker->dependencies, &checker->judge, run))
+            return false;
+        if (checker->sampled && checker->races) {
+            SimFootprint extended = *footprint;
+            sim_footprint_extend(&extended, &extents[i]);
+            if (!sim_races_follow(checker->races, &checker->judge, instruction, &extended))
+                return false;
+        }
+    }
+    return !checker->sampled || follow(checker, step->index, step);
 }

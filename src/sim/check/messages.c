@@ -25,7 +25,8 @@ static bool check_shape(const SimJudge *judge, const SimInstruction *instruction
     SIM_REQUIRE(message->kind != SIM_MESSAGE_ATOMIC || (vector == 1 && !message->transposed), MESSAGE_SHAPE,
                 "an atomic works on one element in each lane");
     if (message->transposed) {
-        SIM_REQUIRE(lanes == 1 || message->legacy, MESSAGE_SHAPE, "a block message has an execution size of 1");
+        SIM_REQUIRE(lanes == 1 || message->legacy, MESSAGE_SHAPE,
+                    "a block message has an execution size of 1");
         return true;
     }
     SIM_REQUIRE(lanes <= 2U * gpu->native_simd && vector <= 8, MESSAGE_SHAPE,

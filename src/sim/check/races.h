@@ -2,6 +2,7 @@
 #ifndef XEJIT_SIM_CHECK_RACES_H
 #define XEJIT_SIM_CHECK_RACES_H
 
+#include "sim/check/footprint.h"
 #include "sim/check/rules.h"
 
 typedef struct SimRaces SimRaces;
@@ -11,8 +12,10 @@ SimRaces *sim_races_create(const SimGroup *group, uint32_t granule);
 void sim_races_destroy(SimRaces *races);
 void sim_races_start_group(SimRaces *races);
 
-/* Every instruction of judge->thread, for the tokens that it waits for. */
-void sim_races_wait(SimRaces *races, const SimThread *thread, const SimInstruction *instruction);
+/* Every instruction of judge->thread, for the tokens that it waits for and the loaded registers that it uses.
+ */
+bool sim_races_follow(SimRaces *races, const SimJudge *judge, const SimInstruction *instruction,
+                      const SimFootprint *footprint);
 /* Then those that are sends or sync.bar. */
 bool sim_races_step(SimRaces *races, const SimJudge *judge, const SimStep *step);
 

@@ -152,8 +152,9 @@ static bool check_vector_immediate(const SimJudge *judge, const SimInstruction *
         return true;
     SIM_REQUIRE(type != SIM_TYPE_VF || sim_checked_gpu(instruction->hw)->has_vf, VECTOR_IMMEDIATE,
                 "this GPU has no :vf");
-    SIM_REQUIRE(dst->offset % 16 == 0 && dst->hstride * sim_bytes(dst) == sim_types[type].bytes,
-                VECTOR_IMMEDIATE, "a :%s source needs a dst aligned to 16 bytes, with a stride of %u bytes",
+    bool strided = dst->hstride * sim_bytes(dst) == sim_types[type].bytes || instruction->hw == SIM_XEHPG;
+    SIM_REQUIRE(dst->offset % 16 == 0 && strided, VECTOR_IMMEDIATE,
+                "a :%s source needs a dst aligned to 16 bytes, with a stride of %u bytes",
                 sim_types[type].name, sim_types[type].bytes);
     return true;
 }

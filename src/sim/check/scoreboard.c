@@ -280,7 +280,7 @@ static uint32_t first_overlap(const SimSpan *spans, unsigned count, const SimSpa
 static bool same_unit(const Issue *issue, const SimPending *pending)
 {
     SimQueue queue = issue->footprint->queue;
-    if (queue != queue_of(issue, pending) || queue == SIM_QUEUE_SHARED_MATH)
+    if (queue != queue_of(issue, pending))
         return false;
     return queue != SIM_QUEUE_SEND ||
            issue->instruction->send.message.unit == instruction_of(issue, pending)->send.message.unit;
@@ -525,7 +525,8 @@ bool sim_scoreboard_run(SimScoreboard *board, const SimJudge *judge, const SimFo
         if (issue.instruction->form == SIM_FORM_DPAS && sets_token(issue.instruction) &&
             !check_macro_token(&issue))
             return false;
-        apply_waits(&issue);
+        if (!run->continues)
+            apply_waits(&issue);
         if (issue.footprint->queue == SIM_QUEUE_NONE)
             continue;
         if (!check_hazards(&issue))

@@ -25,7 +25,8 @@ typedef struct SimScoreboard {
 /* A straight line of instructions, first to end - 1. */
 typedef struct SimRun {
     uint32_t first, end;
-    uint32_t jumped;    /* control did not fall through to `first` */
+    uint16_t jumped;    /* control did not fall through to `first` */
+    uint16_t continues; /* these are further extents of the last run's instruction */
     SimExtents extents; /* then the run is one instruction */
 } SimRun;
 

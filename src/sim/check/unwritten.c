@@ -141,6 +141,9 @@ static uint64_t result_of(const SimInstruction *instruction, const Value *source
         any = sources[chosen].arbitrary;
     if (instruction->opcode == SIM_OP_CSEL) /* without the comparison's value, only what is certain */
         any = sources[2].arbitrary | (sources[0].arbitrary & sources[1].arbitrary);
+    if (instruction->opcode == SIM_OP_CMP && !sim_is_float(&instruction->src[0]) &&
+        sim_same_region(&instruction->src[0], &instruction->src[1]))
+        return 0; /* how Intel's compiler reads the execution mask */
     if (!any || sim_is_raw_move(instruction))
         return any;
     int table = truth_table(instruction);

@@ -3,26 +3,63 @@
 
 #include <string.h>
 
-enum { BLOCK_2D_PAYLOAD_BYTES = 31, BARRIER_FIELDS_AT = 8, BARRIER_FIELDS_BYTES = 4 };
+enum {
+    BLOCK_2D_PAYLOAD_BYTES = 31,
+    BARRIER_FIELDS_AT = 8,
+    BARRIER_FIELDS_BYTES = 4,
+    MAX_PAYLOAD_REGISTERS = 15 + 31
+};
 
 typedef struct Send {
     SimUnwritten *unwritten;
     uint8_t *slm;
     const SimJudge *judge;
     const SimStep *step;
-    uint32_t dst, address, data; /* indices in the registers, or SIM_NO_BYTE */
+    uint32_t dst; /* an index in the registers, or SIM_NO_BYTE */
+    /* The payload's registers: the addresses and then the data. Gathered ones need not be neighbours. */
+    uint8_t payload[MAX_PAYLOAD_REGISTERS];
+    uint32_t data, payload_end; /* in bytes */
+    bool all_written;           /* the payload is, which saves looking at its bytes */
 } Send;
 
-static bool require_written(const Send *send, SimRule rule, uint32_t base, uint32_t offset, uint32_t bytes)
+/* The index in the registers of a byte of the payload. */
+static uint32_t locate(const Send *send, uint32_t at)
 {
-    if (base == SIM_NO_BYTE)
-        return true;
-    for (uint32_t at = base + offset; at < base + offset + bytes && at < SIM_ACC_AT; at++)
-        if (send->unwritten->bits[at])
+    uint32_t grf_bytes = send->judge->kernel->gpu->grf_bytes;
+    return send->payload[at >> __builtin_ctz(grf_bytes)] * grf_bytes + (at & (grf_bytes - 1));
+}
+
+static void list_payload(Send *send)
+{
+    const SimStep *step = send->step;
+    const SimInstruction *instruction = step->instruction;
+    const SimMessage *message = &step->message;
+    uint32_t count = instruction->send.gathered_registers, addresses = message->src0_registers;
+    if (count) {
+        bool scattered = message->kind <= SIM_MESSAGE_ATOMIC && !message->transposed;
+        addresses = scattered ? (instruction->exec_size + 15U) / 16 * message->address_bytes / 4 : 1;
+        memcpy(send->payload, step->gathered, count);
+    }
+    for (uint32_t i = 0; i < message->src0_registers; i++)
+        send->payload[count++] = (uint8_t)(instruction->src[0].reg + i);
+    for (uint32_t i = 0; i < message->src1_registers; i++)
+        send->payload[count++] = (uint8_t)(instruction->src[1].reg + i);
+    send->data = addresses * send->judge->kernel->gpu->grf_bytes;
+    send->payload_end = count * send->judge->kernel->gpu->grf_bytes;
+    SimOutline outline = {0};
+    for (uint32_t at = 0; at < send->payload_end; at += send->judge->kernel->gpu->grf_bytes)
+        sim_outline_add(&outline, locate(send, at), locate(send, at) + 1);
+    send->all_written = !sim_outlines_meet(&outline, &send->unwritten->outline);
+}
+
+static bool require_written(const Send *send, SimRule rule, uint32_t begin, uint32_t bytes)
+{
+    for (uint32_t at = begin; !send->all_written && at < begin + bytes && at < send->payload_end; at++)
+        if (send->unwritten->bits[locate(send, at)])
             return sim_broken(send->judge, rule, send->step->instruction,
                               "%s %s, which was never written, or comes from a register or SLM that was not",
                               rule == SIM_RULE_UNWRITTEN_DATA ? "stores" : "takes its address from",
-                              sim_register_name(send->judge->kernel, at).text);
+                              sim_register_name(send->judge->kernel, locate(send, at)).text);
     return true;
 }
 
@@ -47,11 +84,14 @@ static bool transfer(const Send *send, uint64_t address, uint32_t offset, uint32
         fill(send, offset, bytes, slm);
         return true;
     }
-    if (slm && send->data != SIM_NO_BYTE && send->data + offset + bytes <= SIM_ACC_AT)
-        memcpy(slm, send->unwritten->bits + send->data + offset, bytes);
+    if (slm)
+        memset(slm, 0, bytes);
+    for (uint32_t i = 0, at = send->data + offset;
+         slm && !send->all_written && i < bytes && at < send->payload_end; i++, at++)
+        slm[i] = send->unwritten->bits[locate(send, at)];
     /* A spill may hold a half-written register. */
     return step->space != SIM_SPACE_GLOBAL ||
-           require_written(send, SIM_RULE_UNWRITTEN_DATA, send->data, offset, bytes);
+           require_written(send, SIM_RULE_UNWRITTEN_DATA, send->data + offset, bytes);
 }
 
 static bool follow_lane(const Send *send, unsigned lane, uint32_t component_bytes)
@@ -59,15 +99,14 @@ static bool follow_lane(const Send *send, unsigned lane, uint32_t component_byte
     const SimMessage *message = &send->step->message;
     uint32_t offset = lane * message->register_bytes, size = message->element_bytes;
     uint64_t address = send->step->addresses[lane];
-    if (!require_written(send, SIM_RULE_UNWRITTEN_ADDRESS, send->address, message->address_at + lane * message->address_bytes,
-                         message->address_bytes))
+    if (!require_written(send, SIM_RULE_UNWRITTEN_ADDRESS,
+                         message->address_at + lane * message->address_bytes, message->address_bytes))
         return false;
     if (message->transposed)
         return transfer(send, address, 0, message->vector * size);
     if (message->kind == SIM_MESSAGE_ATOMIC) {
-        uint32_t operand_bytes = message->src1_registers * (uint32_t)send->judge->kernel->gpu->grf_bytes;
-        for (uint32_t at = offset; at < operand_bytes; at += component_bytes)
-            if (!require_written(send, SIM_RULE_UNWRITTEN_DATA, send->data, at, size))
+        for (uint32_t at = send->data + offset; at < send->payload_end; at += component_bytes)
+            if (!require_written(send, SIM_RULE_UNWRITTEN_DATA, at, size))
                 return false;
         bool reached = transfer(send, address, offset, size);
         if (send->step->space == SIM_SPACE_SLM && message->atomic == SIM_ATOMIC_STORE)
@@ -85,9 +124,7 @@ static bool follow_lane(const Send *send, unsigned lane, uint32_t component_byte
 static bool follow_lanes(const Send *send)
 {
     const SimStep *step = send->step;
-    uint32_t grf_bytes = send->judge->kernel->gpu->grf_bytes;
-    uint32_t lane_bytes = (uint32_t)step->instruction->exec_size * step->message.register_bytes;
-    uint32_t component_bytes = (lane_bytes + grf_bytes - 1) / grf_bytes * grf_bytes;
+    uint32_t component_bytes = sim_component_bytes(send->judge->kernel, step);
     for (uint32_t lanes = step->lanes; lanes; lanes &= lanes - 1)
         if (!follow_lane(send, (unsigned)__builtin_ctz(lanes), component_bytes))
             return false;
@@ -105,8 +142,9 @@ static bool follow_block_store(const Send *send)
     end = end < block->width ? end : block->width;
     for (int64_t row = 0; first < end && row < block->height; row++)
         if (block->y + row >= 0 && block->y + row < block->surface_height &&
-            !require_written(send, SIM_RULE_UNWRITTEN_DATA, send->data,
-                             (uint32_t)((row * pitch + first) * size), (uint32_t)((end - first) * size)))
+            !require_written(send, SIM_RULE_UNWRITTEN_DATA,
+                             send->data + (uint32_t)((row * pitch + first) * size),
+                             (uint32_t)((end - first) * size)))
             return false;
     return true;
 }
@@ -118,15 +156,14 @@ static bool follow_message(const Send *send, uint32_t returned_bytes)
     case SIM_MESSAGE_STORE:
     case SIM_MESSAGE_ATOMIC: return follow_lanes(send);
     case SIM_MESSAGE_STORE_2D:
-        return require_written(send, SIM_RULE_UNWRITTEN_ADDRESS, send->address, 0, BLOCK_2D_PAYLOAD_BYTES) &&
+        return require_written(send, SIM_RULE_UNWRITTEN_ADDRESS, 0, BLOCK_2D_PAYLOAD_BYTES) &&
                follow_block_store(send);
     case SIM_MESSAGE_LOAD_2D:
-        if (!require_written(send, SIM_RULE_UNWRITTEN_ADDRESS, send->address, 0, BLOCK_2D_PAYLOAD_BYTES))
+        if (!require_written(send, SIM_RULE_UNWRITTEN_ADDRESS, 0, BLOCK_2D_PAYLOAD_BYTES))
             return false;
         break;
     case SIM_MESSAGE_BARRIER:
-        return require_written(send, SIM_RULE_UNWRITTEN_ADDRESS, send->address, BARRIER_FIELDS_AT,
-                               BARRIER_FIELDS_BYTES);
+        return require_written(send, SIM_RULE_UNWRITTEN_ADDRESS, BARRIER_FIELDS_AT, BARRIER_FIELDS_BYTES);
     default: break;
     }
     fill(send, 0, returned_bytes, NULL);
@@ -142,13 +179,12 @@ bool sim_unwritten_send(SimUnwritten *unwritten, uint8_t *slm, const SimJudge *j
                           "its predicate was never written, or comes from a register that was not");
     if (!step->lanes)
         return true;
-    Send send = {unwritten,
-                 slm,
-                 judge,
-                 step,
-                 sim_operand_base(kernel, &instruction->dst),
-                 sim_operand_base(kernel, &instruction->src[0]),
-                 sim_operand_base(kernel, &instruction->src[1])};
+    Send send = {.unwritten = unwritten,
+                 .slm = slm,
+                 .judge = judge,
+                 .step = step,
+                 .dst = sim_operand_base(kernel, &instruction->dst)};
+    list_payload(&send);
     uint32_t returned_bytes = step->dst_registers * kernel->gpu->grf_bytes;
     if (!follow_message(&send, returned_bytes))
         return false;

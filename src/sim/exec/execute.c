@@ -184,7 +184,7 @@ static bool run_groups(Worker *worker)
         sim_check_group_start(worker->checker);
         worker->watched = sim_checker_watched(worker->checker);
         if (!run_threads(worker, seed ? (uint32_t)(mix(mix(seed) + number) % run->group_threads) : 0) ||
-            !barriers_are_complete(worker->group) || !sim_check_group_end(worker->checker))
+            !barriers_are_complete(worker->group))
             return false;
     }
     return true;

@@ -20,9 +20,8 @@ void sim_checker_destroy(SimChecker *checker);
  * call at all, which is what keeps long runs of mad and dpas fast. Read after each sim_check_group_start. */
 const uint8_t *sim_checker_watched(const SimChecker *checker);
 
-/* After sim_group_start, and after the last thread has ended. */
+/* After sim_group_start. */
 void sim_check_group_start(SimChecker *checker);
-bool sim_check_group_end(SimChecker *checker);
 
 /* The thread has run instructions first to end - 1 in a straight line. A run stops after a taken branch or
  * the end of the thread, and before a watched instruction or a sync.bar that blocks. It is never empty. Every
