@@ -26,10 +26,8 @@ extern "C" {
 
 /* char[]: "xehpc", "xe2", "xe3" or "xehpg", as XEJIT_SIM_HW chose. */
 #define CL_DEVICE_HW_XEJIT 0x7E10
-/* cl_ulong: wall-clock nanoseconds that the process has spent loading binaries and making kernels of them. */
+/* cl_ulong: nanoseconds of CPU time that the process has spent loading binaries and making kernels. */
 #define CL_DEVICE_LOAD_TIME_XEJIT 0x7E11
-/* cl_ulong: wall-clock nanoseconds that the process has spent waiting for ocloc to compile source. */
-#define CL_DEVICE_COMPILE_TIME_XEJIT 0x7E12
 
 #ifdef __cplusplus
 }

@@ -185,7 +185,6 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
         return REPLY(query, cl_ulong, gpu->has_f64 ? ATOMIC_LOAD_STORE | ATOMIC_ADD | ATOMIC_MIN_MAX : 0);
     case CL_DEVICE_COMPILER_AVAILABLE: return REPLY(query, cl_bool, compiler_is_available());
     case CL_DEVICE_LOAD_TIME_XEJIT: return REPLY(query, cl_ulong, device->load_nanoseconds);
-    case CL_DEVICE_COMPILE_TIME_XEJIT: return REPLY(query, cl_ulong, device->compile_nanoseconds);
     default: return reply_identity(query, gpu, name);
     }
 }

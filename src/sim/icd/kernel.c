@@ -57,11 +57,11 @@ cl_kernel clCreateKernel(cl_program program, const char *kernel_name, cl_int *er
         return with_status(NULL, CL_INVALID_PROGRAM, errcode_ret);
     if (!kernel_name)
         return with_status(NULL, CL_INVALID_VALUE, errcode_ret);
-    uint64_t start = wall_nanoseconds();
+    uint64_t start = thread_nanoseconds();
     pthread_mutex_lock(&program->lock);
     cl_kernel kernel = create_named(program, kernel_name, errcode_ret);
     pthread_mutex_unlock(&program->lock);
-    program->object.context->device->load_nanoseconds += wall_nanoseconds() - start;
+    program->object.context->device->load_nanoseconds += thread_nanoseconds() - start;
     return kernel;
 }
 
@@ -170,7 +170,7 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, cons
     case ZEBIN_ARG_LOCAL:
         if (arg_value)
             return CL_INVALID_ARG_VALUE;
-        if (!arg_size || arg_size > UINT32_MAX)
+        if (arg_size > UINT32_MAX) /* Intel's driver takes 0, and oneDNN passes it */
             return CL_INVALID_ARG_SIZE;
         kernel->arguments[arg_index].bytes = arg_size;
         break;

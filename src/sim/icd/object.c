@@ -123,9 +123,9 @@ cl_int complain(cl_int status, const char *format, ...)
     return status;
 }
 
-uint64_t wall_nanoseconds(void)
+uint64_t thread_nanoseconds(void)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return (uint64_t)now.tv_sec * 1000000000u + (uint64_t)now.tv_nsec;
 }

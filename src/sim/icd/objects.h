@@ -51,7 +51,7 @@ struct _cl_platform_id {
 struct _cl_device_id {
     Object object;
     const SimProduct *gpu;
-    atomic_ullong load_nanoseconds, compile_nanoseconds;
+    atomic_ullong load_nanoseconds;
 };
 
 struct _cl_context {
@@ -175,7 +175,7 @@ cl_int reply_string(Query query, const char *text);
 #define REPLY(query, type, ...) reply(query, (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}))
 /* Says on standard error why a call failed, and returns `status`. */
 cl_int complain(cl_int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
-uint64_t wall_nanoseconds(void);
+uint64_t thread_nanoseconds(void);
 
 /* platform.c */
 cl_platform_id icd_platform(void);

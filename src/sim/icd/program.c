@@ -85,12 +85,12 @@ cl_program clCreateProgramWithBinary(cl_context context, cl_uint num_devices, co
         *binary_status = status;
     if (status != CL_SUCCESS)
         return with_status(NULL, status, errcode_ret);
-    uint64_t start = wall_nanoseconds();
+    uint64_t start = thread_nanoseconds();
     uint8_t *binary = malloc(*lengths);
     if (binary)
         memcpy(binary, *binaries, *lengths);
     cl_program program = create_program(context, NULL, binary, *lengths, errcode_ret);
-    context->device->load_nanoseconds += wall_nanoseconds() - start;
+    context->device->load_nanoseconds += thread_nanoseconds() - start;
     return program;
 }
 
@@ -122,15 +122,12 @@ static cl_int build(cl_program program, const char *options)
     unload(program);
     program->options = strdup(options ? options : "");
     cl_int status = program->options ? CL_SUCCESS : CL_OUT_OF_HOST_MEMORY;
-    uint64_t start = wall_nanoseconds();
-    if (status == CL_SUCCESS && program->source) {
+    if (status == CL_SUCCESS && program->source)
         status = compile_source(program);
-        device->compile_nanoseconds += wall_nanoseconds() - start;
-        start = wall_nanoseconds();
-    }
+    uint64_t start = thread_nanoseconds();
     if (status == CL_SUCCESS)
         status = load(program);
-    device->load_nanoseconds += wall_nanoseconds() - start;
+    device->load_nanoseconds += thread_nanoseconds() - start;
     program->status = status == CL_SUCCESS ? CL_BUILD_SUCCESS : CL_BUILD_ERROR;
     return status;
 }
