@@ -83,7 +83,9 @@ enum {
     X(WA_BLOCK_OFFSET, "wa-block-offset", WORKAROUND, SIM_ON_XE2)                            \
     X(WA_DISCARD_FENCE, "wa-discard-fence", WORKAROUND, SIM_ON_XE2)                          \
     X(WA_FENCE_FLUSH, "wa-fence-flush", WORKAROUND, SIM_ON_XEHPG)                            \
-    X(WA_END_DISTANCE, "wa-end-distance", WORKAROUND, SIM_ON_XEHPG)
+    X(WA_END_DISTANCE, "wa-end-distance", WORKAROUND, SIM_ON_XEHPG)                          \
+    X(WA_END_FENCE, "wa-end-fence", WORKAROUND, SIM_ON_XEHPG)                                \
+    X(WA_END_ACCUMULATOR, "wa-end-accumulator", AUDIT, SIM_ON_XEHPG)
 
 typedef enum SimRule {
 #define X(name, text, severity, gpus) SIM_RULE_##name,

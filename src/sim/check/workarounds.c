@@ -118,6 +118,44 @@ static bool check_send(const SimJudge *judge, const SimInstruction *instruction,
     return true;
 }
 
+/* Such a write can be lost if the thread ends before it lands. */
+static bool needs_last_fence(const SimInstruction *instruction)
+{
+    const SimMessage *message = &instruction->send.message;
+    if (instruction->form != SIM_FORM_SEND || message->unit != SIM_UNIT_UGM ||
+        message->addressing == SIM_ADDRESS_SURFACE_STATE)
+        return false;
+    if (message->kind == SIM_MESSAGE_ATOMIC)
+        return message->dst_registers == 0;
+    return message->kind == SIM_MESSAGE_STORE && message->l1 != SIM_CACHE_WRITE_BACK &&
+           message->l1 != SIM_CACHE_STREAMING;
+}
+
+/* Looks back from the end of the thread, in the order of the code. */
+static bool check_epilogue(const SimJudge *judge, const SimInstruction *instruction)
+{
+    uint32_t awaited = sim_completed_tokens(instruction);
+    bool fenced = false, accumulator_known = false, accumulator_zero = false;
+    for (const SimInstruction *earlier = instruction; earlier != judge->kernel->instructions;) {
+        const SimMessage *message = &(--earlier)->send.message;
+        fenced |= earlier->form == SIM_FORM_SEND && message->kind == SIM_MESSAGE_FENCE &&
+                  message->unit == SIM_UNIT_UGM && message->fence_scope >= FENCE_TILE &&
+                  earlier->swsb.token_use == SIM_TOKEN_SET && awaited >> earlier->swsb.token & 1;
+        awaited |= sim_completed_tokens(earlier);
+        SIM_REQUIRE(fenced || !needs_last_fence(earlier), WA_END_FENCE,
+                    "%s needs a fence of tile scope, and a wait for it, before the end of the thread",
+                    sim_cite(earlier).text);
+        if (!accumulator_known && (earlier->dst.file == SIM_FILE_ACC || earlier->writes_acc)) {
+            accumulator_known = true;
+            accumulator_zero = earlier->opcode == SIM_OP_MOV && earlier->src[0].file == SIM_FILE_IMMEDIATE &&
+                               earlier->src[0].immediate == 0;
+        }
+    }
+    SIM_REQUIRE(accumulator_zero || !accumulator_known, WA_END_ACCUMULATOR,
+                "zero acc0 before the end of the thread");
+    return true;
+}
+
 static bool check_ends(const SimJudge *judge, uint32_t index)
 {
     const SimKernel *kernel = judge->kernel;
@@ -132,7 +170,7 @@ static bool check_ends(const SimJudge *judge, uint32_t index)
                 WA_AFTER_END, "hardware decodes past the end of the thread: put a nop there");
     SIM_REQUIRE(instruction->swsb.distance == 1 && instruction->swsb.pipe <= SIM_PIPE_ALL, WA_END_DISTANCE,
                 "the end of a thread needs A@1");
-    return true;
+    return check_epilogue(judge, instruction);
 }
 
 bool sim_check_workarounds(const SimJudge *judge, const SimFootprint *footprints, uint32_t index)
