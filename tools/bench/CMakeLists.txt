@@ -1,0 +1,26 @@
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS *.c)
+list(FILTER core_sources EXCLUDE REGEX "/main\\.c$")
+
+# Everything but main, for tests and benchmarks too. A program that links it also links xejit or xejit-static.
+add_library(xejit-bench-core STATIC ${core_sources})
+xejit_strict(xejit-bench-core)
+target_include_directories(xejit-bench-core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(xejit-bench-core PUBLIC xejit-tools-common PRIVATE Threads::Threads m)
+# Checking is bound by these loops.
+set_source_files_properties(reference/contraction.c PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fno-sanitize=all")
+set_source_files_properties(types.c data.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")
+
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/runtime)
+    return()
+endif()
+add_executable(xejit-bench main.c)
+xejit_strict(xejit-bench)
+target_link_libraries(xejit-bench PRIVATE xejit-bench-core xejit)
+if(TARGET xejit-sim)
+    add_dependencies(xejit-bench xejit-sim)
+endif()
+
+configure_file(inputs/conv/shapes_resnet_50_v1_5
+    ${PROJECT_BINARY_DIR}/share/xejit/inputs/conv/shapes_resnet_50_v1_5 COPYONLY)
+install(TARGETS xejit-bench)
+install(DIRECTORY inputs DESTINATION share/xejit)

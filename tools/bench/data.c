@@ -1,0 +1,215 @@
+#include "data.h"
+
+#include "parallel.h"
+#include "reference/reference.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const char *const bench_fill_names[BENCH_FILL_COUNT] = {"integers", "reals", "mean 1000"};
+
+enum { CHUNK = 1 << 16 };
+
+/* Uniform from `low` to `high`. */
+typedef struct Distribution {
+    float low, high;
+    bool is_whole;
+    bool is_signed;   /* takes either sign at random */
+    bool is_exponent; /* of a power of two */
+} Distribution;
+
+static Distribution whole(float low, float high)
+{
+    return (Distribution){low, high, .is_whole = true};
+}
+
+static Distribution between(float low, float high)
+{
+    return (Distribution){low, high, .is_whole = false};
+}
+
+/* Never near 0, so that every term of a sum matters and none is subnormal in f16. */
+static Distribution up_to(float magnitude)
+{
+    return (Distribution){magnitude / 16, magnitude, .is_signed = true};
+}
+
+static Distribution small_integers(xejit_type type, float most)
+{
+    return type == XEJIT_U8 ? whole(0, most) : whole(-most, most);
+}
+
+static Distribution any_value(xejit_type type, float magnitude)
+{
+    const BenchType *range = &bench_types[type];
+    if (!range->is_integer)
+        return up_to(magnitude);
+    return range->bytes == 1 ? whole(range->least, range->most) : whole(-1000, 1000);
+}
+
+/* The factor that brings a sum of real products to where activations bend, or into an integer's range. */
+static float normalizer(const BenchProblem *problem, bool counts_weights)
+{
+    float sum = sqrtf((float)bench_reduction_length(problem) + 1) / 8;
+    sum *= bench_types[problem->types[XEJIT_ARG_SRC]].is_integer ? 128 : 1;
+    sum *= counts_weights ? 128 : 1;
+    float wanted = bench_types[problem->types[XEJIT_ARG_DST]].is_integer ? 16 : 1;
+    return fmaxf(wanted / sum, 0x1p-10f);
+}
+
+static Distribution constant(float value)
+{
+    return between(value, value);
+}
+
+static Distribution scales_distribution(const BenchProblem *problem, int arg, bool integers)
+{
+    int role = arg == XEJIT_ARG_DST_SCALES ? XEJIT_ARG_DST : arg - XEJIT_ARG_SRC_SCALES;
+    if (problem->scales[role].mask == 0)
+        return constant(problem->scales[role].value);
+    if (integers)
+        return (Distribution){-2, 1, .is_whole = true, .is_exponent = true};
+    bool normalizes = role == XEJIT_ARG_WEIGHTS && bench_types[problem->types[role]].is_integer;
+    float middle = normalizes ? normalizer(problem, true) : 1;
+    return between(middle / 2, middle * 1.5f);
+}
+
+static Distribution zero_points_distribution(const BenchProblem *problem, int arg, bool integers)
+{
+    int role = arg == XEJIT_ARG_DST_ZERO_POINTS ? XEJIT_ARG_DST : arg - XEJIT_ARG_SRC_ZERO_POINTS;
+    if (problem->zero_points[role].mask == 0)
+        return constant(problem->zero_points[role].value);
+    return small_integers(problem->tensors[arg].type, integers ? 2 : 100);
+}
+
+static Distribution operand_distribution(const BenchPostOp *op, bool integers)
+{
+    if (op->binary == XEJIT_DIV && (integers || bench_types[op->type].is_integer))
+        return (Distribution){1, 8, .is_whole = true, .is_signed = op->type != XEJIT_U8};
+    return integers || bench_types[op->type].is_integer ? small_integers(op->type, 4) : up_to(2);
+}
+
+static Distribution distribution_of(const BenchProblem *problem, int arg, xejit_type type, BenchFill fill)
+{
+    bool integers = fill == BENCH_FILL_INTEGERS;
+    if (arg >= XEJIT_ARG_POST_OP)
+        return operand_distribution(&problem->post_ops[arg - XEJIT_ARG_POST_OP], integers);
+    if (arg >= XEJIT_ARG_SRC_ZERO_POINTS)
+        return zero_points_distribution(problem, arg, integers);
+    if (arg >= XEJIT_ARG_SRC_SCALES)
+        return scales_distribution(problem, arg, integers);
+    if (arg == XEJIT_ARG_VARIANCE)
+        return between(0.5f, 4);
+    if (integers)
+        return small_integers(type, arg == XEJIT_ARG_BIAS || bench_reduction_length(problem) < 64 ? 5 : 2);
+    if (problem->driver == BENCH_GNORM)
+        return any_value(type, 1.7f); /* a variance of 1 */
+    return any_value(type, arg == XEJIT_ARG_WEIGHTS ? normalizer(problem, false) : 1);
+}
+
+typedef struct Filling {
+    Distribution distribution;
+    xejit_type type;
+    uint64_t seed;
+    float *values;
+    int64_t count;
+} Filling;
+
+/* A value depends only on the seed and its index, so a smaller batch is a prefix of a larger one. */
+static void fill_chunk(const void *context, int64_t chunk, int worker)
+{
+    (void)worker;
+    const Filling filling = *(const Filling *)context;
+    const Distribution from = filling.distribution;
+    for (int64_t i = chunk * CHUNK; i < bench_min(filling.count, (chunk + 1) * CHUNK); i++) {
+        uint64_t bits = bench_hash(filling.seed + (uint64_t)i);
+        double offset =
+            (double)(int32_t)(bits >> 33) * 0x1p-31 * (from.high - from.low + (float)from.is_whole);
+        float value = from.low + (from.is_whole ? (float)(int32_t)offset : (float)offset);
+        if (from.is_exponent)
+            value = exp2f(value);
+        value *= (float)(1 - 2 * (int)(bits & from.is_signed));
+        filling.values[i] = from.is_whole ? value : bench_round(filling.type, value);
+    }
+}
+
+/* Gives each group its own mean and spread, and each channel its own mean, so that a mix-up shows. */
+static void vary_groups(const BenchProblem *problem, BenchFill fill, float *src)
+{
+    const BenchSizes *sizes = &problem->sizes;
+    const BenchTensor *tensor = &problem->tensors[XEJIT_ARG_SRC];
+    int64_t channels = sizes->mb * sizes->ic, per_group = sizes->ic / sizes->groups;
+    int64_t positions = channels ? bench_element_count(&tensor->shape) / channels : 0;
+    for (int64_t channel = 0; channel < channels; channel++) {
+        uint64_t bits = bench_hash((uint64_t)(channel / per_group));
+        float mean = (float)(bits % 5) - 2 + (float)(channel % 3), spread = (float)(1 + (bits >> 8) % 3);
+        if (fill == BENCH_FILL_FAR_MEAN) {
+            mean = 1000;
+            spread = 1;
+        }
+        for (int64_t i = 0; i < positions; i++, src++)
+            *src = bench_round(tensor->type, mean + spread * *src);
+    }
+}
+
+static void fit_norm_inputs(const BenchProblem *problem, BenchFill fill, BenchData *data)
+{
+    if (!bench_types[problem->types[XEJIT_ARG_SRC]].is_integer)
+        vary_groups(problem, fill, data->inputs[XEJIT_ARG_SRC]);
+    float *means = data->inputs[XEJIT_ARG_MEAN], *variances = data->inputs[XEJIT_ARG_VARIANCE];
+    bool given = problem->norm_flags & XEJIT_NORM_GIVEN_STATISTICS;
+    for (int64_t group = 0; means && group < problem->sizes.mb * problem->sizes.groups; group++) {
+        BenchMoments moments = bench_group_moments(problem, data->inputs[XEJIT_ARG_SRC], group);
+        /* Given statistics differ from the true ones, or computing them anew would pass. */
+        means[group] = (float)moments.mean + (given ? means[group] / 4 : 0);
+        variances[group] = given ? (float)(moments.variance + 1) * variances[group] : (float)moments.variance;
+    }
+}
+
+int bench_fill_count(const BenchProblem *problem)
+{
+    bool holds_1000 = !bench_types[problem->types[XEJIT_ARG_SRC]].is_integer;
+    return problem->driver == BENCH_GNORM && holds_1000 ? BENCH_FILL_COUNT : BENCH_FILL_FAR_MEAN;
+}
+
+xejit_type bench_input_type(const BenchProblem *problem, int arg)
+{
+    if (!problem->tensors[arg].is_output)
+        return problem->tensors[arg].type;
+    return arg == XEJIT_ARG_DST ? bench_sum_type(problem) : XEJIT_TYPE_NONE;
+}
+
+bool bench_fill(const BenchProblem *problem, BenchFill fill, BenchData *data, BenchError *error)
+{
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
+        const BenchTensor *tensor = &problem->tensors[arg];
+        int64_t count = bench_element_count(&tensor->shape);
+        if (tensor->type && tensor->is_output) {
+            data->outputs[arg] = bench_allocate((size_t)count, sizeof(float), error);
+            if (!data->outputs[arg])
+                return false;
+        }
+        xejit_type type = bench_input_type(problem, arg);
+        if (!type)
+            continue;
+        data->inputs[arg] = bench_allocate((size_t)count, sizeof(float), error);
+        if (!data->inputs[arg])
+            return false;
+        Filling filling = {distribution_of(problem, arg, type, fill), type,
+                           bench_hash((uint64_t)arg * BENCH_FILL_COUNT + fill), data->inputs[arg], count};
+        bench_run_parallel(fill_chunk, &filling, bench_divide_up(count, CHUNK));
+    }
+    if (problem->driver == BENCH_GNORM)
+        fit_norm_inputs(problem, fill, data);
+    return true;
+}
+
+void bench_free_data(BenchData *data)
+{
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
+        free(data->inputs[arg]);
+        free(data->expected[arg]);
+        free(data->outputs[arg]);
+    }
+    *data = (BenchData){0};
+}

@@ -1,0 +1,45 @@
+/* A case's values on the host: dense floats in logical order, whatever the device's types and layouts. */
+#ifndef BENCH_DATA_H
+#define BENCH_DATA_H
+
+#include "problem.h"
+
+typedef enum BenchFill {
+    BENCH_FILL_INTEGERS, /* small integers and power-of-two scales, whose sums are exact */
+    BENCH_FILL_REALS,
+    BENCH_FILL_FAR_MEAN, /* for GroupNorm: a mean of 1000 and a variance of 1 */
+    BENCH_FILL_COUNT
+} BenchFill;
+extern const char *const bench_fill_names[BENCH_FILL_COUNT];
+
+/* Where a right result may lie before its last rounding. All of (-inf, inf) allows anything, NaN too.
+ * A range of NaN asks for NaN. */
+typedef struct BenchRange {
+    float low, high;
+} BenchRange;
+
+/* Indexed by xejit_arg, with NULL for what the problem has not. */
+typedef struct BenchData {
+    float *inputs[BENCH_ARG_COUNT]; /* with a sum post-op, dst's old values too */
+    BenchRange *expected[BENCH_ARG_COUNT];
+    float *outputs[BENCH_ARG_COUNT];
+} BenchData;
+
+/* How many of the fills, from the first, apply to this problem. */
+int bench_fill_count(const BenchProblem *problem);
+/* Sets up zeroed `data`: fills the inputs with values that their types hold, and allocates the outputs. */
+bool bench_fill(const BenchProblem *problem, BenchFill fill, BenchData *data, BenchError *error);
+/* The type that holds inputs[arg]; NONE where the operation does not read it. */
+xejit_type bench_input_type(const BenchProblem *problem, int arg);
+void bench_free_data(BenchData *data);
+
+/* A well-mixed function of its argument, the same everywhere. */
+static inline uint64_t bench_hash(uint64_t bits)
+{
+    bits = (bits + 1) * 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+}
+
+#endif

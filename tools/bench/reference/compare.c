@@ -1,0 +1,57 @@
+#include "reference/compare.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+
+/* Rounding keeps order, so a right result lies between the rounded ends: it has been rounded once, to
+ * nearest. */
+static bool is_allowed(xejit_type type, BenchRange range, float got)
+{
+    if (got >= range.low && got <= range.high)
+        return true;
+    if (isnan(range.low))
+        return isnan(got) || bench_types[type].is_integer;
+    if (isinf(range.low) && range.low == -range.high)
+        return true;
+    if (type == XEJIT_S32) /* INT32_MAX reads back as 2^31 */
+        got = fminf(got, bench_types[type].most);
+    return got >= bench_round(type, range.low) && got <= bench_round(type, range.high);
+}
+
+static void print_mismatch(FILE *out, int arg, const BenchTensor *tensor, int64_t index, BenchRange range,
+                           float got)
+{
+    char name[32] = "", coordinates[128] = "";
+    for (const char *at = bench_arg_name(arg); *at; at++)
+        BENCH_APPEND(name, "%c", toupper((unsigned char)*at));
+    int64_t inner = bench_element_count(&tensor->shape);
+    for (int d = 0; d < tensor->shape.rank; d++) {
+        inner /= tensor->shape.sizes[d];
+        BENCH_APPEND(coordinates, "%s%" PRId64, d ? ":" : "", index / inner % tensor->shape.sizes[d]);
+    }
+    double middle = ((double)range.low + range.high) / 2, expected = bench_round(tensor->type, (float)middle);
+    double difference = fabs(expected - got);
+    fprintf(out, "[%4" PRId64 "][%s][%s] exp_f32:%12g exp:%12g got:%12g diff:%8g rdiff:%8g allowed:%g\n",
+            index, name, coordinates, middle, expected, (double)got, difference,
+            difference / (expected != 0 ? fabs(expected) : 1),
+            range.low == range.high ? 0 : range.high - middle);
+}
+
+void bench_compare(const BenchProblem *problem, const BenchData *data, BenchTally *tally, FILE *out,
+                   int64_t limit)
+{
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
+        const BenchTensor *tensor = &problem->tensors[arg];
+        const BenchRange *expected = data->expected[arg];
+        const float *got = data->outputs[arg];
+        int64_t count = expected ? bench_element_count(&tensor->shape) : 0, telling = 0;
+        for (int64_t i = 0; i < count; i++) {
+            telling += (expected[i].low > 0) | (expected[i].high < 0);
+            if (!is_allowed(tensor->type, expected[i], got[i]) && tally->errors++ < limit)
+                print_mismatch(out, arg, tensor, i, expected[i], got[i]);
+        }
+        tally->total += count;
+        tally->telling += telling;
+    }
+}

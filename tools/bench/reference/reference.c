@@ -1,0 +1,54 @@
+#include "reference/reference.h"
+
+#include "parallel.h"
+
+void bench_broadcast(const BenchProblem *problem, const BenchData *data, int arg, const BenchShape *shape,
+                     int64_t first, int64_t count, float *values)
+{
+    BenchShape own = problem->tensors[arg].shape;
+    if (own.rank < shape->rank) /* a convolution's bias */
+        own = (BenchShape){shape->rank, {1, own.sizes[0], 1, 1, 1, 1}};
+    /* Trailing dimensions that all vary, or all broadcast, make one run. */
+    int outer = shape->rank;
+    int64_t run = 1;
+    bool varies = false;
+    for (; outer > 0; outer--) {
+        if (shape->sizes[outer - 1] == 1)
+            continue;
+        if (run > 1 && varies != (own.sizes[outer - 1] > 1))
+            break;
+        varies = own.sizes[outer - 1] > 1;
+        run *= shape->sizes[outer - 1];
+    }
+    for (int64_t done = 0; done < count;) {
+        int64_t rest = (first + done) / run, within = (first + done) % run;
+        int64_t offset = varies ? within : 0, stride = varies ? run : 1;
+        for (int d = outer - 1; d >= 0; d--) {
+            offset += own.sizes[d] > 1 ? rest % shape->sizes[d] * stride : 0;
+            stride *= own.sizes[d];
+            rest /= shape->sizes[d];
+        }
+        const float *from = data->inputs[arg] + offset;
+        for (int64_t i = 0, length = bench_min(run - within, count - done); i < length; i++)
+            values[done++] = from[varies ? i : 0];
+    }
+}
+
+bool bench_reference(const BenchProblem *problem, BenchData *data, BenchError *error)
+{
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
+        const BenchTensor *tensor = &problem->tensors[arg];
+        if (!tensor->type || !tensor->is_output)
+            continue;
+        data->expected[arg] =
+            bench_allocate((size_t)bench_element_count(&tensor->shape), sizeof(BenchRange), error);
+        if (!data->expected[arg])
+            return false;
+    }
+    if (!(problem->driver == BENCH_GNORM ? bench_reference_norm : bench_reference_products)(problem, data,
+                                                                                            error))
+        return false;
+    if (problem->direction == XEJIT_FORWARD)
+        bench_reference_epilogue(problem, data);
+    return true;
+}

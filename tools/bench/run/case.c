@@ -1,0 +1,382 @@
+#include "run/case.h"
+
+#include "input/npy.h"
+#include "reference/reference.h"
+#include "run/buffer.h"
+#include "run/operation.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { PRINTED_MISMATCHES = 10, LEAST_TIMED_RUNS = 5, FAST_MODE_MILLISECONDS = 10, LEAST_TO_MISTRUST = 64 };
+
+typedef struct Case {
+    ToolDevice *device;
+    const BenchSettings *settings;
+    const BenchProblem *problem;
+    FILE *out;
+    BenchResult *result;
+    BenchError *error;
+    double clock;
+    xejit_op *op;
+    cl_command_queue queue;
+    BenchBuffer buffers[BENCH_ARG_COUNT];
+    xejit_memory memories[BENCH_ARG_COUNT];
+    size_t memory_count;
+    BenchData data;
+} Case;
+
+double bench_milliseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+/* Charges the time since the previous call to `phase`, and passes `outcome` on. */
+static bool charge(Case *run, BenchPhase phase, bool outcome)
+{
+    double now = bench_milliseconds();
+    run->result->phase_times[phase] += now - run->clock;
+    run->clock = now;
+    return outcome;
+}
+
+/* ---- Memory ---- */
+
+/* The input whose buffer the main output shares, or -1. */
+static int overwritten_input(const BenchProblem *problem)
+{
+    return !problem->in_place ? -1 : problem->direction == XEJIT_FORWARD ? XEJIT_ARG_SRC : XEJIT_ARG_DIFF_DST;
+}
+
+static void release_memory(Case *run)
+{
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++)
+        bench_destroy_buffer(&run->buffers[arg]);
+    if (run->queue)
+        clReleaseCommandQueue(run->queue);
+    run->queue = NULL;
+    run->memory_count = 0;
+    bench_free_data(&run->data);
+}
+
+static bool place(Case *run, int arg, bool guards_inputs)
+{
+    const BenchProblem *problem = run->problem;
+    BenchBuffer *buffer = &run->buffers[arg];
+    *buffer = (BenchBuffer){.device = run->device, .queue = run->queue, .memory.arg = (xejit_arg)arg};
+    BenchPlacement placement = {problem->offsets[arg], guards_inputs || problem->tensors[arg].is_output,
+                                run->settings->uses_usm};
+    if (arg == XEJIT_ARG_SCRATCH) {
+        int64_t words = (int64_t)(xejit_op_scratch_bytes(run->op) + 3) / 4;
+        buffer->tensor = (xejit_tensor){.type = XEJIT_F32, .rank = 1, .sizes = {words}, .strides = {1}};
+        placement.has_guards = true;
+    } else if (!bench_placed_tensor(problem, run->op, arg, &buffer->tensor, run->error)) {
+        return false;
+    }
+    if (!bench_create_buffer(buffer, &placement, run->error))
+        return false;
+    run->memories[run->memory_count++] = buffer->memory;
+    return true;
+}
+
+static bool allocate_memory(Case *run, bool timing_only, uint64_t shuffle_seed, bool guards_inputs)
+{
+    const BenchProblem *problem = run->problem;
+    release_memory(run);
+    run->queue = tool_create_queue(run->device, timing_only, shuffle_seed);
+    if (!run->queue)
+        return bench_fail(run->error, BENCH_FAILED, "%s", run->device->error);
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
+        bool is_needed = arg == XEJIT_ARG_SCRATCH
+                             ? problem->user_scratch && xejit_op_scratch_bytes(run->op)
+                             : problem->tensors[arg].type && arg != overwritten_input(problem);
+        if (is_needed && !place(run, arg, guards_inputs))
+            return false;
+    }
+    if (problem->in_place) {
+        run->memories[run->memory_count] = run->buffers[bench_main_output(problem)].memory;
+        run->memories[run->memory_count++].arg = (xejit_arg)overwritten_input(problem);
+    }
+    return true;
+}
+
+static bool fits_host(const Case *run)
+{
+    double bytes = 0;
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
+        const BenchTensor *tensor = &run->problem->tensors[arg];
+        /* The values, the image and the simulator's memory; for an output, the reference's sums and ranges
+         * too. */
+        size_t each = sizeof(float) + 2 * bench_types[tensor->type].bytes;
+        if (tensor->is_output && run->settings->mode == BENCH_MODE_CHECK)
+            each += 2 * sizeof(double) + sizeof(BenchRange);
+        bytes += (double)bench_element_count(&tensor->shape) * (double)each;
+    }
+    return bytes < 0.8 * (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE) ||
+           bench_fail(run->error, BENCH_NO_MEMORY, "it needs %.3g GB of host memory", bytes / 1e9);
+}
+
+static bool prepare(Case *run, BenchFill fill, uint64_t shuffle_seed)
+{
+    const BenchProblem *problem = run->problem;
+    if (!fits_host(run) || !allocate_memory(run, false, shuffle_seed, fill == BENCH_FILL_INTEGERS) ||
+        !bench_fill(problem, fill, &run->data, run->error))
+        return false;
+    if (run->settings->load_folder &&
+        !bench_load_inputs(run->settings->load_folder, problem, &run->data, run->error))
+        return false;
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
+        int source =
+            problem->in_place && arg == (int)bench_main_output(problem) ? overwritten_input(problem) : arg;
+        if (run->buffers[arg].size && !bench_upload(&run->buffers[arg], bench_input_type(problem, source),
+                                                    run->data.inputs[source], run->error))
+            return false;
+    }
+    return true;
+}
+
+static bool collect(Case *run)
+{
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
+        BenchBuffer *buffer = &run->buffers[arg];
+        bool is_written = run->data.outputs[arg] || arg == XEJIT_ARG_SCRATCH;
+        if (buffer->size && !(is_written ? bench_download(buffer, run->data.outputs[arg], run->error)
+                                         : bench_check_unchanged(buffer, run->error)))
+            return false;
+    }
+    const char *folder = run->settings->save_folder;
+    return !folder || bench_save_tensors(folder, run->problem, &run->data, run->error);
+}
+
+/* ---- Modes ---- */
+
+static bool launch(Case *run)
+{
+    cl_event done = NULL;
+    if (!bench_succeeds(xejit_op_run(run->op, run->queue, run->memories, run->memory_count, NULL, 0, &done),
+                        run->error))
+        return false;
+    cl_int status = clWaitForEvents(1, &done);
+    clReleaseEvent(done);
+    return status == CL_SUCCESS ||
+           bench_fail(run->error, BENCH_FAILED, "the launch failed with OpenCL error %d", status);
+}
+
+static bool execute(Case *run, BenchFill fill, uint64_t shuffle_seed)
+{
+    return charge(run, BENCH_FILL, prepare(run, fill, shuffle_seed)) &&
+           charge(run, BENCH_EXECUTE, launch(run)) && charge(run, BENCH_COMPARE, collect(run));
+}
+
+static bool check(Case *run)
+{
+    const BenchSettings *settings = run->settings;
+    BenchTally *tally = &run->result->tally;
+    /* Files hold one set of values. */
+    int first = settings->load_folder ? BENCH_FILL_REALS : BENCH_FILL_INTEGERS;
+    int end = settings->load_folder ? first + 1 : bench_fill_count(run->problem);
+    for (int fill = first; fill < end; fill++) {
+        if (!execute(run, (BenchFill)fill, settings->shuffle_seed) ||
+            !charge(run, BENCH_COMPUTE_REF, bench_reference(run->problem, &run->data, run->error)))
+            return false;
+        *tally = (BenchTally){.telling = tally->telling};
+        bench_compare(run->problem, &run->data, tally, run->out,
+                      settings->verbosity >= 99 ? INT64_MAX : PRINTED_MISMATCHES);
+        if (!charge(run, BENCH_COMPARE, !tally->errors))
+            return bench_fail(run->error, BENCH_FAILED, "fill: %s",
+                              settings->load_folder ? "loaded" : bench_fill_names[fill]);
+    }
+    if (!tally->telling && tally->total >= LEAST_TO_MISTRUST && bench_reduction_length(run->problem) &&
+        !settings->load_folder)
+        run->result->status = BENCH_MISTRUSTED;
+    return true;
+}
+
+/* Compares the latest run's outputs with the start of `earlier`'s. */
+static bool same_bits(Case *run, const BenchData *earlier, const char *change)
+{
+    BenchTally *tally = &run->result->tally;
+    *tally = (BenchTally){0};
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
+        const float *before = earlier->outputs[arg], *now = run->data.outputs[arg];
+        int64_t count = before && now ? bench_element_count(&run->problem->tensors[arg].shape) : 0;
+        for (int64_t i = 0; i < count; i++) {
+            bool same = isnan(now[i]) ? isnan(before[i])
+                                      : now[i] == before[i] && !signbit(now[i]) == !signbit(before[i]);
+            if (!same && tally->errors++ < PRINTED_MISMATCHES)
+                fprintf(run->out, "[%4" PRId64 "][%s] first:%.9g then:%.9g\n", i, bench_arg_name(arg),
+                        (double)before[i], (double)now[i]);
+        }
+        tally->total += count;
+    }
+    return !tally->errors || bench_fail(run->error, BENCH_FAILED, "the bits change %s", change);
+}
+
+static bool same_bits_for_one_image(Case *run, const BenchData *whole_batch)
+{
+    BenchProblem single = *run->problem;
+    BenchSizes *sizes = &single.sizes;
+    if (single.direction == XEJIT_BACKWARD_WEIGHTS ||
+        !bench_element_count(&single.tensors[bench_main_output(&single)].shape))
+        return true;
+    sizes->mb = sizes->src.sizes[0] = sizes->dst.sizes[0] = 1;
+    if (sizes->weights.rank > 2)
+        sizes->weights.sizes[0] = 1;
+    BenchSettings settings = *run->settings;
+    settings.save_folder = NULL;
+    Case other = {run->device, &settings, &single, run->out, run->result, run->error, .clock = run->clock};
+    bool same = bench_derive_tensors(&single, run->error) &&
+                bench_create_op(run->device->engine, &single, &other.op, run->error) &&
+                execute(&other, BENCH_FILL_REALS, 0) && same_bits(&other, whole_batch, "with the batch size");
+    release_memory(&other);
+    if (other.op)
+        xejit_op_destroy(other.op);
+    return same;
+}
+
+static bool check_repeatable(Case *run)
+{
+    uint64_t seed = run->settings->shuffle_seed;
+    if (!execute(run, BENCH_FILL_REALS, seed))
+        return false;
+    BenchData first = run->data;
+    run->data = (BenchData){0};
+    bool same = execute(run, BENCH_FILL_REALS, seed + 1) && same_bits(run, &first, "from run to run");
+    if (same && run->problem->batch_invariant && !run->settings->load_folder)
+        same = same_bits_for_one_image(run, &first);
+    bench_free_data(&first);
+    return same;
+}
+
+static bool has_timed_enough(const Case *run, double start)
+{
+    const BenchSettings *settings = run->settings;
+    int64_t runs = run->result->timed_runs;
+    if (run->device->is_simulator) /* the model gives the same time on every run */
+        return true;
+    if (settings->fixed_runs)
+        return runs >= settings->fixed_runs;
+    double budget =
+        settings->mode == BENCH_MODE_FAST_PERF ? FAST_MODE_MILLISECONDS : settings->max_milliseconds;
+    return runs >= LEAST_TIMED_RUNS && bench_milliseconds() - start >= budget;
+}
+
+static bool measure(Case *run)
+{
+    BenchResult *result = run->result;
+    bool modelled = run->device->is_simulator;
+    if (!modelled && !execute(run, BENCH_FILL_REALS, 0)) /* also warms the GPU up */
+        return false;
+    if (modelled && !allocate_memory(run, true, 0, false))
+        return false;
+    double start = bench_milliseconds(), total = 0;
+    do {
+        double time;
+        if (!bench_succeeds(xejit_op_time(run->op, run->queue, run->memories, run->memory_count, &time),
+                            run->error))
+            return false;
+        result->least_time = result->timed_runs++ ? fmin(result->least_time, time) : time;
+        result->most_time = fmax(result->most_time, time);
+        total += time;
+    } while (!has_timed_enough(run, start));
+    result->mean_time = total / (double)result->timed_runs;
+    return charge(run, BENCH_EXECUTE, true);
+}
+
+static bool run_mode(Case *run)
+{
+    switch (run->settings->mode) {
+    case BENCH_MODE_INIT: run->result->status = BENCH_INITIALIZED; return true;
+    case BENCH_MODE_CHECK: return check(run);
+    case BENCH_MODE_BITWISE: return check_repeatable(run);
+    case BENCH_MODE_CHECK_PERF: return check(run) && measure(run);
+    case BENCH_MODE_PERF:
+    case BENCH_MODE_FAST_PERF: return measure(run);
+    default:
+        run->result->status = BENCH_EXECUTED;
+        return execute(run, BENCH_FILL_REALS, run->settings->shuffle_seed);
+    }
+}
+
+/* ---- The case ---- */
+
+static bool contains_any(const char *name, const char *list)
+{
+    for (; *list; list += *list == ',') {
+        size_t length = strcspn(list, ",");
+        size_t quotes = length >= 2 && *list == '"' && list[length - 1] == '"';
+        if (length && memmem(name, strlen(name), list + quotes, length - 2 * quotes))
+            return true;
+        list += length;
+    }
+    return false;
+}
+
+static bool is_filtered_out(const BenchFilter *filter, const char *name)
+{
+    return filter->names && *filter->names && contains_any(name, filter->names) == filter->skips;
+}
+
+static bool can_run_in_place(const BenchProblem *problem)
+{
+    const BenchTensor *input = &problem->tensors[overwritten_input(problem)];
+    const BenchTensor *output = &problem->tensors[bench_main_output(problem)];
+    return input->type == output->type && strcmp(input->layout.tag, output->layout.tag) == 0 &&
+           !bench_sum_type(problem);
+}
+
+static void skip(BenchResult *result, const char *reason)
+{
+    result->status = BENCH_SKIPPED;
+    bench_set_error(&result->cause, BENCH_OK, "%s", reason);
+}
+
+static bool create_and_run(Case *run)
+{
+    const BenchSettings *settings = run->settings;
+    BenchResult *result = run->result;
+    if (run->problem->in_place && !run->problem->missing[0] && !can_run_in_place(run->problem)) {
+        skip(result, "Invalid case");
+        return true;
+    }
+    if (!charge(run, BENCH_CREATE, bench_create_op(run->device->engine, run->problem, &run->op, run->error)))
+        return false;
+    const char *name = xejit_op_name(run->op);
+    if (is_filtered_out(settings->global_filter.names ? &settings->global_filter : &settings->filter, name)) {
+        skip(result, "Skip-impl option hit");
+        return true;
+    }
+    BENCH_APPEND(result->implementation, "%s", name);
+    if (settings->verbosity >= 5) {
+        const char *kernels = xejit_op_describe(run->op);
+        fprintf(run->out, "implementation: %s\n", name);
+        for (size_t length; (length = strcspn(kernels, "\n")); kernels += length + (kernels[length] == '\n'))
+            fprintf(run->out, "kernel: %.*s\n", (int)length, kernels);
+    }
+    fflush(run->out);
+    return run_mode(run);
+}
+
+void bench_run_case(ToolDevice *device, const BenchSettings *settings, const BenchProblem *problem, FILE *out,
+                    BenchResult *result)
+{
+    static const BenchStatus statuses[] = {
+        [BENCH_BAD_INPUT] = BENCH_INVALID_ARGUMENTS, [BENCH_UNIMPLEMENTED] = BENCH_STATUS_UNIMPLEMENTED,
+        [BENCH_REFUSED] = BENCH_INVALID_ARGUMENTS,   [BENCH_NO_MEMORY] = BENCH_SKIPPED,
+        [BENCH_FAILED] = BENCH_STATUS_FAILED,
+    };
+    *result = (BenchResult){.status = BENCH_PASSED};
+    Case run = {device, settings, problem, out, result, &result->cause, .clock = bench_milliseconds()};
+    if (!create_and_run(&run))
+        result->status = statuses[result->cause.kind];
+    if (result->cause.kind == BENCH_NO_MEMORY)
+        bench_add_context(&result->cause, "Not enough RAM");
+    release_memory(&run);
+    if (run.op)
+        xejit_op_destroy(run.op);
+}
