@@ -40,7 +40,7 @@ bool sim_check_launch(SimKernel *kernel, const SimLaunch *launch, SimReport *rep
     SimJudge judge = judge_launch(kernel, code, launch, report);
     if (!code)
         return sim_out_of_memory(&judge);
-    if (code->slm_access && launch->slm_bytes == 0)
+    if (code->slm_access && launch->slm_bytes == 0 && !kernel->info.has_slm_arguments)
         return sim_broken(&judge, SIM_RULE_DECLARED_SLM, code->slm_access,
                           "neither slm_size in .ze_info nor an argument gives the work-group any SLM");
     return sim_check_code(&judge, code);

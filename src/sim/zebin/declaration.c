@@ -136,6 +136,7 @@ static bool declare_explicit(ZebinKernel *kernel, const ZePayloadArgument *decla
     }
     if (declared->addrspace == ZE_SPACE_IMAGE || declared->addrspace == ZE_SPACE_SAMPLER)
         kernel->unsupported = "images and samplers";
+    kernel->info.has_slm_arguments |= kind == ZEBIN_ARG_LOCAL;
     argument->kind = kind;
     return true;
 }
