@@ -53,10 +53,10 @@ EXPORTED cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info name
     case CL_PLATFORM_PROFILE: return reply_string(query, "FULL_PROFILE");
     case CL_PLATFORM_VERSION: return reply_string(query, "OpenCL 3.0 xejit " XEJIT_VERSION_STRING);
     case CL_PLATFORM_NUMERIC_VERSION: return REPLY(query, cl_version, CL_MAKE_VERSION(3, 0, 0));
-    /* oneDNN takes only a platform with "Intel" in its name. */
+    /* oneDNN takes only a platform with "Intel" in its name and in its vendor. */
     case CL_PLATFORM_NAME:
         return reply_string(query, XEJIT_SIM_PLATFORM_PREFIX " simulator of Intel Xe GPUs");
-    case CL_PLATFORM_VENDOR: return reply_string(query, "xejit");
+    case CL_PLATFORM_VENDOR: return reply_string(query, "xejit, simulating Intel");
     case CL_PLATFORM_EXTENSIONS: return reply_string(query, "cl_khr_icd cl_intel_unified_shared_memory");
     case CL_PLATFORM_EXTENSIONS_WITH_VERSION:
         return REPLY(query, cl_name_version, {CL_MAKE_VERSION(1, 0, 0), "cl_khr_icd"},
