@@ -51,11 +51,15 @@ static bool resolve_indirect(const Alu *alu, unsigned index, uint32_t lanes)
     const SimOperand *operand = operand_of(alu->instruction, index);
     const SimKernel *kernel = alu->thread->group->kernel;
     unsigned bytes = sim_types[operand->type].bytes;
+    bool permutes = alu->instruction->opcode == SIM_OP_MOVI && index == 1; /* an address for each lane */
     FOR_EACH_LANE(lane, lanes)
     {
-        unsigned word = operand->address_index + (operand->per_row ? lane / operand->width : 0);
+        unsigned word = operand->address_index + (permutes           ? lane
+                                                  : operand->per_row ? lane / operand->width
+                                                                     : 0);
         uint64_t address = load_bits(alu->thread->registers + SIM_ADDRESS_AT + 2 * (word % 32), 2);
-        uint16_t at = (uint16_t)(address + (uint16_t)operand->address_offset + region_offset(operand, lane));
+        uint16_t at = (uint16_t)(address + (uint16_t)operand->address_offset +
+                                 (permutes ? 0 : region_offset(operand, lane)));
         if (at + bytes > kernel->info.grf_count * kernel->gpu->grf_bytes || at % bytes)
             return THREAD_FAULT(
                 alu->thread, alu->instruction, "indirect register",

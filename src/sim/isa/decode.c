@@ -76,7 +76,7 @@ static void direct_operand(Decoder *decoder, SimOperand *operand, unsigned low, 
         if (operand->macro_register > SIM_NO_MACRO_REGISTER)
             decoder->problem = "a reserved math macro register";
     } else {
-        operand->offset = decoder->wide ? (uint8_t)(subregister << 1 | low_offset_bit) : subregister;
+        operand->offset = (uint8_t)(decoder->wide ? subregister << 1 | low_offset_bit : subregister);
     }
 }
 
@@ -247,7 +247,7 @@ static void ternary_source(Decoder *decoder, unsigned index)
     source->vstride = vstrides[field(decoder, ternary_fields[index].vstride_high, 1) << 1 |
                                field(decoder, ternary_fields[index].vstride_low, 1)];
     if (hstride == 0 || source->vstride)
-        source->width = hstride && source->vstride > hstride ? source->vstride / hstride : 1;
+        source->width = (uint8_t)(hstride && source->vstride > hstride ? source->vstride / hstride : 1);
 }
 
 static void decode_ternary(Decoder *decoder)
