@@ -15,59 +15,59 @@ typedef enum TimingSource {
 
 /* Name, source, then Max 1550 (one stack), Arc B580, Panther Lake (12 cores), Arc A770. */
 /* clang-format off */
-#define TIMING_PARAMETERS(X)                                                                     \
-    X(clock_ghz,               PUBLISHED, 1.6,  2.85, 2.5,  2.1)                                 \
-    X(cores,                   PUBLISHED, 64,   20,   12,   32)                                  \
-    X(eus_per_core,            PUBLISHED, 8,    8,    8,    16)                                  \
-    X(threads_per_eu,          PUBLISHED, 8,    8,    10,   8)                                   \
-    X(grfs_per_eu,             PUBLISHED, 1024, 1024, 1024, 1024)                                \
-    X(slm_kib,                 PUBLISHED, 128,  128,  128,  128)                                 \
-    X(launch_ns,               FITTED,    1800, 1800, 1800, 1800)                                \
-    X(dispatch_cycles,         FITTED,    8,    8,    8,    8)    /* a thread, on one core */    \
-    X(fetch_cycles,            FITTED,    8,    8,    8,    8)    /* 64 bytes of cold code */    \
-    X(issue_cycles,            FITTED,    1,    1,    1,    1)    /* within one thread */        \
-    X(switch_cycles,           ASSUMED,   0.25, 0.25, 0.25, 0.25) /* a pipe changes thread */    \
-    X(alu_latency,             IGC,       10,   10,   10,   10)                                  \
-    X(acc_latency,             IGC,       6,    6,    6,    6)                                   \
-    X(flag_latency,            IGC,       16,   16,   16,   16)                                  \
-    X(math_latency,            IGC,       17,   17,   17,   17)                                  \
-    X(math_cycles,             IGC,       4,    4,    4,    4)    /* for each register */        \
-    X(double_cycles,           PUBLISHED, 0.5,  8,    8,    8)    /* likewise */                 \
-    X(bank_conflict_cycles,    ASSUMED,   0.5,  0.5,  0.5,  0.5)  /* likewise */                 \
-    X(bank_run,                PUBLISHED, 1,    1,    1,    2)    /* adjacent GRFs in a bank */  \
-    X(bundles,                 PUBLISHED, 16,   8,    8,    16)                                  \
-    X(branch_latency,          IGC,       23,   23,   23,   23)   /* when taken */               \
-    X(barrier_latency,         IGC,       30,   30,   30,   30)                                  \
-    X(dpas_latency,            IGC,       21,   17,   17,   16)   /* after its last row */       \
-    X(dpas_row_cycles,         PUBLISHED, 1,    2,    2,    2)                                   \
-    X(dpas_read_cycles,        ASSUMED,   0.5,  0.5,  0.5,  0.5)  /* an unsuppressed GRF */      \
-    X(send_latency,            IGC,       8,    8,    8,    8)    /* to read a payload */        \
-    X(send_cycles,             FITTED,    2,    2,    2,    2)    /* of the EU's port */         \
-    X(payload_cycles,          IGC,       1,    1,    1,    1)    /* for each register sent */   \
-    X(writeback_cycles,        FITTED,    1,    1,    1,    1)    /* and each received */        \
-    X(send_queue,              IGC,       6,    6,    6,    6)    /* messages of one EU */       \
-    X(message_cycles,          FITTED,    2,    2,    2,    2)    /* of the core's L1 */         \
-    X(lane_cycles,             FITTED,    0.125, 0.125, 0.125, 0.125) /* a scattered address */  \
-    X(narrow_load_cost,        FITTED,    0.3,  0.3,  0.3,  0.3)  /* of bytes and words */       \
-    X(narrow_store_cost,       FITTED,    1,    1,    1,    1)                                   \
-    X(line_cycles,             FITTED,    0.5,  0.5,  0.5,  0.5)  /* a line, not 2D */           \
-    X(block_2d_line_cycles,    FITTED,    0.125, 0.25, 0.25, 0.25)                               \
-    X(transpose_line_cycles,   FITTED,    0.25, 0.5,  0.5,  0.5)                                 \
-    X(store_line_cycles,       FITTED,    1,    1,    1,    1)                                   \
-    X(slm_latency,             IGC,       28,   28,   28,   28)                                  \
-    X(slm_bytes_per_cycle,     ASSUMED,   256,  128,  128,  128)                                 \
-    X(slm_banks,               ASSUMED,   32,   16,   16,   16)   /* of 4 bytes */               \
-    X(fence_latency,           IGC,       35,   35,   35,   35)                                  \
-    X(l1_kib,                  PUBLISHED, 512,  256,  256,  192)  /* SLM comes out of it */      \
-    X(l1_latency,              FITTED,    60,   60,   60,   60)                                  \
-    X(l1_pending_lines,        ASSUMED,   1024, 512,  512,  512)  /* misses that can queue */    \
-    X(l3_mib,                  PUBLISHED, 204,  18,   16,   16)                                  \
-    X(l3_latency,              FITTED,    400,  300,  250,  250)                                 \
-    X(l3_port_bytes_per_cycle, FITTED,    64,   64,   64,   64)   /* of one core */              \
-    X(l3_bytes_per_cycle,      FITTED,    2048, 768,  512,  1024)                                \
-    X(atomic_line_cost,        FITTED,    2,    2,    2,    2)    /* in plain lines */           \
-    X(memory_latency_ns,       ASSUMED,   250,  200,  200,  200)  /* beyond L3's */              \
-    X(memory_gb_per_s,         MEASURED,  1000, 388,  130,  476)
+#define TIMING_PARAMETERS(X)                                                                            \
+    X(clock_ghz,               PUBLISHED, 1.6,   2.85,  2.5,   2.1)                                     \
+    X(cores,                   PUBLISHED, 64,    20,    12,    32)                                      \
+    X(eus_per_core,            PUBLISHED, 8,     8,     8,     16)                                      \
+    X(threads_per_eu,          PUBLISHED, 8,     8,     10,    8)                                       \
+    X(grfs_per_eu,             PUBLISHED, 1024,  1024,  1024,  1024)                                    \
+    X(slm_kib,                 PUBLISHED, 128,   128,   128,   128)                                     \
+    X(launch_ns,               FITTED,    1100,  1100,  1100,  1100)                                    \
+    X(dispatch_cycles,         FITTED,    24,    24,    24,    24)    /* a thread, on one core */       \
+    X(fetch_cycles,            FITTED,    4,     4,     4,     4)     /* 64 bytes of cold code */       \
+    X(issue_cycles,            FITTED,    2,     2,     2,     2)     /* within one thread */           \
+    X(switch_cycles,           ASSUMED,   0.25,  0.25,  0.25,  0.25)  /* a pipe changes thread */       \
+    X(alu_latency,             IGC,       10,    10,    10,    10)                                      \
+    X(acc_latency,             IGC,       6,     6,     6,     6)                                       \
+    X(flag_latency,            IGC,       16,    16,    16,    16)                                      \
+    X(math_latency,            IGC,       17,    17,    17,    17)                                      \
+    X(math_cycles,             IGC,       4,     4,     4,     4)     /* for each register */           \
+    X(double_cycles,           PUBLISHED, 0.5,   8,     8,     8)     /* likewise */                    \
+    X(bank_conflict_cycles,    ASSUMED,   0.5,   0.5,   0.5,   0.5)   /* likewise */                    \
+    X(bank_run,                PUBLISHED, 1,     1,     1,     2)     /* adjacent GRFs in a bank */     \
+    X(bundles,                 PUBLISHED, 16,    8,     8,     16)                                      \
+    X(branch_latency,          IGC,       23,    23,    23,    23)    /* when taken */                  \
+    X(barrier_latency,         IGC,       30,    30,    30,    30)                                      \
+    X(dpas_latency,            IGC,       21,    17,    17,    16)    /* after its last row */          \
+    X(dpas_row_cycles,         PUBLISHED, 1,     2,     2,     2)                                       \
+    X(dpas_read_cycles,        ASSUMED,   0.5,   0.5,   0.5,   0.5)   /* an unsuppressed GRF */         \
+    X(send_latency,            IGC,       8,     8,     8,     8)     /* to read a payload */           \
+    X(send_cycles,             ASSUMED,   2,     2,     2,     2)     /* of the EU's port */            \
+    X(payload_cycles,          IGC,       1,     1,     1,     1)     /* for each register sent */      \
+    X(writeback_cycles,        ASSUMED,   1,     1,     1,     1)     /* and each received */           \
+    X(send_queue,              IGC,       6,     6,     6,     6)     /* messages of one EU */          \
+    X(message_cycles,          FITTED,    3,     3,     3,     3)     /* of the core's L1 */            \
+    X(lane_cycles,             FITTED,    0.125, 0.125, 0.125, 0.125) /* a scattered address */         \
+    X(narrow_load_cost,        FITTED,    0.3,   0.3,   0.3,   0.3)   /* of bytes and words */          \
+    X(narrow_store_cost,       FITTED,    1.5,   1.5,   1.5,   1.5)                                     \
+    X(line_cycles,             ASSUMED,   0.5,   0.5,   0.5,   0.5)   /* a line, not 2D */              \
+    X(block_2d_line_cycles,    FITTED,    0.25,  0.25,  0.25,  0.25)                                    \
+    X(transpose_line_cycles,   ASSUMED,   0.5,   0.5,   0.5,   0.5)                                     \
+    X(store_line_cycles,       ASSUMED,   1,     1,     1,     1)                                       \
+    X(slm_latency,             IGC,       28,    28,    28,    28)                                      \
+    X(slm_bytes_per_cycle,     ASSUMED,   256,   128,   128,   128)                                     \
+    X(slm_banks,               ASSUMED,   32,    16,    16,    16)    /* of 4 bytes */                  \
+    X(fence_latency,           IGC,       35,    35,    35,    35)                                      \
+    X(l1_kib,                  PUBLISHED, 512,   256,   256,   192)   /* SLM comes out of it */         \
+    X(l1_latency,              FITTED,    110,   80,    80,    80)                                      \
+    X(l1_pending_lines,        ASSUMED,   1024,  512,   512,   512)   /* misses that can queue */       \
+    X(l3_mib,                  PUBLISHED, 204,   18,    16,    16)                                      \
+    X(l3_latency,              FITTED,    500,   300,   300,   300)                                     \
+    X(l3_port_bytes_per_cycle, ASSUMED,   64,    64,    64,    64)    /* of one core */                 \
+    X(l3_bytes_per_cycle,      FITTED,    2560,  768,   512,   1024)                                    \
+    X(atomic_line_cost,        ASSUMED,   2,     2,     2,     2)     /* in plain lines */              \
+    X(memory_latency_ns,       ASSUMED,   250,   200,   200,   200)   /* beyond L3's */                 \
+    X(memory_gb_per_s,         MEASURED,  1000,  388,   130,   476)
 /* clang-format on */
 
 typedef struct TimingParameters {
