@@ -95,8 +95,8 @@ START_TEST(skipped_passes_cost_what_traced_ones_do)
     /* Loops this short are traced whole. */
     double pass = (time_counter(COUNTERS[_i], 9, 1) - time_counter(COUNTERS[_i], 3, 1)) / 6;
     double rest = time_counter(COUNTERS[_i], 9, 1) - 9 * pass;
-    for (uint32_t count = 15; count < 250000000; count = count * 7 + 3)
-        ck_assert_near(time_counter(COUNTERS[_i], count, 1) - rest, count * pass, 0.002);
+    for (uint32_t count = 24; count < 250000000; count = count * 7 + 3)
+        ck_assert_near(time_counter(COUNTERS[_i], count, 1), rest + count * pass, 0.002);
     ck_assert_near(time_counter(COUNTERS[_i], 30000, 50000) - rest, 30000 * pass * 50000, 0.002);
 }
 END_TEST

@@ -1,7 +1,7 @@
 /* Threads are taken in the order in which they become ready, which is the driver's round-robin policy.
  *
- * Two clocks run. The simulated one sees only the traced passes of each loop. The real one runs faster than
- * that by the mean weight of what the running threads are doing, and so counts the other passes too. */
+ * The clock sees only the traced passes of each loop. A thread counts the time of the others as it goes, from
+ * the weights of its steps, and the work-group that takes its place inherits the count. */
 #include "sim/timing/core.h"
 
 #include <math.h>
@@ -19,8 +19,7 @@ typedef struct Thread {
     const TraceStep *step; /* its next; NULL if the slot is free */
     uint32_t group, eu;
     double ready;
-    double weight;               /* in the real clock's mean; 0 at a barrier */
-    double left_out, weighed_at; /* its own cycles in passes that were not traced */
+    double left_out, weighed_until; /* its own cycles in passes that were not traced */
     double sources_free[TOKENS], results_ready[TOKENS];
     uint32_t dpas_tokens;
     double completions[IN_ORDER_PIPES][DISTANCES];
@@ -36,6 +35,8 @@ typedef struct Group {
     uint32_t running;
     uint32_t barriers, arrivals; /* complete; signals towards the next */
     double started, released, left_out;
+    double delay; /* of its start, by the passes left out of the groups before it */
+    uint32_t predecessors;
 } Group;
 
 typedef struct Core {
@@ -51,9 +52,9 @@ typedef struct Core {
     uint32_t group_count, started, ended, free_slots, next_eu;
     uint32_t slots, leaves, send_queue;
     uint64_t queue[2 * MAX_CORE_THREADS]; /* a tournament of ready times, each with its slot */
-    double dispatcher_free, finish;
-    double real_time, real_at, weight_sum;
-    uint32_t weighed_threads;
+    double dispatch_cycles, dispatcher_free, finish;
+    double now, left_out_sum;
+    uint32_t shortened_threads;
     double *fetched; /* by burst: when its code is in the instruction cache, or 0 before anyone asks */
     Thread threads[];
 } Core;
@@ -65,26 +66,6 @@ static void enqueue(Core *core, uint32_t slot, uint64_t key)
         key = core->queue[node ^ 1] < key ? core->queue[node ^ 1] : key;
     }
     core->queue[1] = key;
-}
-
-static void advance_real_clock(Core *core, double now)
-{
-    if (now <= core->real_at)
-        return;
-    double pace = core->weighed_threads ? core->weight_sum / core->weighed_threads : 1;
-    core->real_time += (now - core->real_at) * larger(pace, 1);
-    core->real_at = now;
-}
-
-static void set_weight(Core *core, Thread *thread, double weight, double now)
-{
-    advance_real_clock(core, now);
-    if (thread->weight > 1)
-        thread->left_out += (now - thread->weighed_at) * (thread->weight - 1);
-    core->weight_sum += weight - thread->weight;
-    core->weighed_threads += (unsigned)(weight > 0) - (unsigned)(thread->weight > 0);
-    thread->weight = weight;
-    thread->weighed_at = now;
 }
 
 static void wait_until(Thread *thread, double time, StallCause cause)
@@ -169,21 +150,21 @@ static Thread *take_slot(Core *core)
     return thread;
 }
 
-static void dispatch(Core *core, double now)
+static void dispatch(Core *core, Group heir)
 {
     const CoreSetup *setup = core->setup;
     while (core->started < core->group_count && core->free_slots >= setup->group_threads &&
            core->started - core->ended < setup->slm_groups) {
-        advance_real_clock(core, now);
-        core->groups[core->started] = (Group){.running = setup->group_threads, .started = now};
+        heir.running = setup->group_threads;
+        core->groups[core->started] = heir;
         for (uint32_t i = 0; i < setup->group_threads; i++) {
             Thread *thread = take_slot(core);
             const ThreadTrace *traced = &core->trace->threads.items[core->started * setup->group_threads + i];
-            core->dispatcher_free = larger(core->dispatcher_free, now) + core->parameters->dispatch_cycles;
+            core->dispatcher_free = larger(core->dispatcher_free, heir.started);
             thread->step = core->trace->steps.items + traced->first_step;
             thread->group = core->started;
-            thread->ready = core->dispatcher_free;
-            set_weight(core, thread, 1, now);
+            thread->ready = core->dispatcher_free + core->parameters->dispatch_cycles;
+            core->dispatcher_free += core->dispatch_cycles;
             prepare(core, thread);
         }
         core->started++;
@@ -193,7 +174,8 @@ static void dispatch(Core *core, double now)
 static void end_thread(Core *core, Thread *thread, double now)
 {
     Group *group = &core->groups[thread->group];
-    set_weight(core, thread, 0, now);
+    core->left_out_sum += thread->left_out;
+    core->shortened_threads += thread->left_out > 0;
     enqueue(core, (uint32_t)(thread - core->threads), UINT64_MAX);
     thread->step = NULL;
     core->eus[thread->eu].threads--;
@@ -204,11 +186,13 @@ static void end_thread(Core *core, Thread *thread, double now)
     if (--group->running == 0) {
         core->group_ended[thread->group] = true;
         core->result->group_cycles += now - group->started + group->left_out;
-        core->result->group_ends[core->ended++] = core->real_time;
+        core->result->group_ends[core->ended++] = now + group->delay + group->left_out;
     } else if (group->arrivals == group->running) {
         release_barrier(core, thread->group, now);
     }
-    dispatch(core, now);
+    dispatch(core, (Group){.started = now,
+                           .delay = group->delay + group->left_out,
+                           .predecessors = group->predecessors + (group->left_out > 0)});
 }
 
 /* Returns when the message's result is in registers. */
@@ -281,9 +265,7 @@ static bool issue(Core *core, Thread *thread)
     const Burst *burst = &core->setup->timed->bursts[step->burst];
     Eu *eu = &core->eus[thread->eu];
     uint32_t slot = (uint32_t)(thread - core->threads);
-    double now = thread->ready;
-    if (step->weight != thread->weight)
-        set_weight(core, thread, step->weight, now);
+    double now = core->now = thread->ready;
 
     if (burst->kind == BURST_MESSAGE)
         wait_until(thread,
@@ -295,6 +277,8 @@ static bool issue(Core *core, Thread *thread)
         wait_until(thread, serve(&eu->pipes[burst->pipe], thread->ready, busy, step->weight), STALL_PIPE);
     }
     double start = thread->ready, last_start = start + burst->last_issue;
+    thread->left_out += (last_start - thread->weighed_until) * (step->weight - 1);
+    thread->weighed_until = last_start;
     double result = last_start + burst->latency, sources_free = result - parameters->dpas_latency;
     note_results(core, thread, burst, last_start);
     if (burst->pipe == PIPE_SEND) {
@@ -324,8 +308,7 @@ static bool issue(Core *core, Thread *thread)
     }
     thread->step++;
     prepare(core, thread);
-    if (thread->blocked)
-        set_weight(core, thread, 0, now);
+
     return true;
 }
 
@@ -334,7 +317,7 @@ static void break_deadlock(Core *core)
 {
     for (const Thread *thread = core->threads; thread < core->threads + core->slots; thread++)
         if (thread->step && thread->blocked)
-            release_barrier(core, thread->group, core->real_at);
+            release_barrier(core, thread->group, core->now);
 }
 
 static void note_server(CoreResult *result, unsigned resource, const Server *server, double *left_out)
@@ -343,11 +326,33 @@ static void note_server(CoreResult *result, unsigned resource, const Server *ser
     *left_out = larger(*left_out, server->weighted_busy - server->busy);
 }
 
-/* The passes left out take what the real clock says, but no less than any one resource or thread needs. */
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The passes left out take as long as the longest chain of threads counted, and no less than any resource
+ * needs. */
+static double left_out_cycles(const Core *core, double resource_cycles)
+{
+    const Group *last = core->groups;
+    for (const Group *group = core->groups; group < core->groups + core->group_count; group++)
+        last = group->delay + group->left_out > last->delay + last->left_out ? group : last;
+    double longest = last->delay + last->left_out;
+    if (longest == 0)
+        return resource_cycles;
+    /* Where threads queue for a resource, those with more passes speed up once the others are done. */
+    double mean = smaller(core->left_out_sum / core->shortened_threads * (last->predecessors + 1), longest);
+    double use = smaller(resource_cycles / mean, 1);
+    double first_wave = smaller(core->slots, core->trace->threads.count);
+    double stagger = (first_wave - 1) * (core->parameters->dispatch_cycles - core->dispatch_cycles);
+    return larger(resource_cycles, longest - (longest - mean) * use * use + stagger * (1 - use));
+}
+
 static void summarise(const Core *core, CoreResult *result)
 {
     const Memory *memory = &core->memory;
-    double left_out = core->real_time - core->real_at;
+    double left_out = 0;
     for (const Eu *eu = core->eus; eu < core->eus + core->setup->eus; eu++) {
         for (unsigned pipe = 0; pipe < PIPE_COUNT; pipe++)
             note_server(result, pipe, &eu->pipes[pipe], &left_out);
@@ -357,23 +362,33 @@ static void summarise(const Core *core, CoreResult *result)
     note_server(result, RESOURCE_SLM, &memory->slm, &left_out);
     note_server(result, RESOURCE_L3, &memory->l3, &left_out);
     note_server(result, RESOURCE_DRAM, &memory->dram, &left_out);
-    for (uint32_t i = 0; i < core->group_count; i++)
-        left_out = larger(left_out, core->groups[i].left_out);
+    left_out = left_out_cycles(core, left_out);
     result->cycles = larger(core->finish, memory->dram.free_at) + left_out;
 
-    double stretch = (core->real_at + left_out) / core->real_time;
+    qsort(result->group_ends, core->group_count, sizeof *result->group_ends, ascending);
+    double stretch = (core->now + left_out) / result->group_ends[core->group_count - 1];
     for (uint32_t i = 0; i < core->group_count; i++)
         result->group_ends[i] *= stretch;
     result->l3_bytes = memory->l3.weighted_busy / memory->l3_line_cycles * LINE_BYTES;
     result->l1_hit_rate = 1 - memory->missed_lines / larger(memory->loaded_lines, 1);
 }
 
+static double mean_weight(const Trace *trace)
+{
+    double sum = 0;
+    for (uint32_t i = 0; i < trace->steps.count; i++)
+        sum += trace->steps.items[i].weight;
+    return sum / trace->steps.count;
+}
+
 static bool run(Core *core)
 {
+    /* Threads start as far apart, for the length of their shortened loops, as they really do. */
+    core->dispatch_cycles = core->parameters->dispatch_cycles / mean_weight(core->trace);
     for (core->leaves = 2; core->leaves < core->slots;)
         core->leaves *= 2;
     memset(core->queue, 0xFF, sizeof core->queue);
-    dispatch(core, 0);
+    dispatch(core, (Group){0});
     while (core->ended < core->group_count) {
         if (core->queue[1] == UINT64_MAX)
             break_deadlock(core);

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { MAX_SCOUTS = 48 };
+enum { MAX_SCOUTS = 48, THREAD_EVENTS = 2000 /* the least that is traced of a long thread */ };
 
 /* The first thread of one work-group, traced to learn how groups differ. */
 typedef struct Scout {

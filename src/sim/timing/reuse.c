@@ -22,7 +22,7 @@ bool scout_group(Model *model, uint64_t group, Scout *scout)
 {
     Trace *trace = &model->scout_trace;
     trace_clear(trace);
-    if (!trace_group(model->tracer, group, 1, trace))
+    if (!trace_group(model->tracer, group, 1, THREAD_EVENTS, trace))
         return false;
     *scout = (Scout){.group = group,
                      .work = trace->threads.items[0].work,

@@ -16,7 +16,7 @@ enum {
 
 typedef struct Outcome {
     bool known, leaves;
-    double work;
+    LoopRest rest;
     uint32_t *before, *after; /* the loop's words; its changed words */
 } Outcome;
 
@@ -31,7 +31,6 @@ typedef struct Probe {
     uint32_t states[HISTORY][MAX_LEAPING_WORDS];
     double work[HISTORY];
     uint32_t passes; /* since the last leap */
-    uint32_t reach;  /* the most periods that the next leap may cover */
 } Probe;
 
 struct LoopSkipper {
@@ -72,12 +71,38 @@ static uint32_t read_word(const SimThread *thread, const StateWord *word)
     return value & word->mask;
 }
 
+static void write_word(SimThread *thread, const StateWord *word, uint32_t value)
+{
+    value = read_word(thread, &(StateWord){.at = word->at, .mask = ~word->mask}) | (value & word->mask);
+    memcpy(thread->registers + word->at, &value, sizeof value);
+}
+
 static void write_changed_words(SimThread *thread, const Loop *loop, const uint32_t *values)
 {
-    for (uint32_t i = 0; i < loop->changed_count; i++) {
-        const StateWord *word = &loop->words[i];
-        uint32_t value = read_word(thread, &(StateWord){word->at, ~word->mask}) | (values[i] & word->mask);
-        memcpy(thread->registers + word->at, &value, sizeof value);
+    for (uint32_t i = 0; i < loop->changed_count; i++)
+        write_word(thread, &loop->words[i], values[i]);
+}
+
+void save_cursors(const SimThread *thread, const Loop *loop, uint32_t *values)
+{
+    for (uint32_t i = 0; i < loop->cursor_count; i++)
+        values[i] = read_word(thread, &loop->cursors[i]);
+}
+
+void stride_cursors(SimThread *thread, const Loop *loop, uint32_t *values, int64_t times)
+{
+    for (uint32_t i = 0, count; i < loop->cursor_count; i += count) {
+        count = i + 1 < loop->cursor_count && loop->cursors[i + 1].takes_carry ? 2 : 1;
+        uint64_t before = 0, now = 0;
+        for (uint32_t half = 0; half < count; half++) {
+            before |= (uint64_t)values[i + half] << 32 * half;
+            now |= (uint64_t)read_word(thread, &loop->cursors[i + half]) << 32 * half;
+        }
+        uint64_t move = (now - before) * (uint64_t)times;
+        for (uint32_t half = 0; half < count; half++) {
+            values[i + half] = (uint32_t)((before + move) >> 32 * half);
+            write_word(thread, &loop->cursors[i + half], (uint32_t)((now + move) >> 32 * half));
+        }
     }
 }
 
@@ -206,9 +231,9 @@ static bool repeats_from(LoopSkipper *skipper, SimThread *thread, const Loop *lo
     return save_words(thread, loop, loop->changed_count, values);
 }
 
-/* Moves counters that step evenly over many passes at once, and returns the work of those passes. A loop may
+/* Moves counters that step evenly over many passes at once, and adds them to `rest`. A loop may
  * compare something derived from a counter, so the landing is tried first. */
-static double leap(LoopSkipper *skipper, Probe *probe, const Loop *loop)
+static void leap(LoopSkipper *skipper, Probe *probe, const Loop *loop, LoopRest *rest)
 {
     uint32_t strides[MAX_LEAPING_WORDS], values[MAX_LEAPING_WORDS];
     const uint32_t *now = state_before(probe, 0);
@@ -217,7 +242,7 @@ static double leap(LoopSkipper *skipper, Probe *probe, const Loop *loop)
             continue;
         uint32_t count = safe_strides(skipper, loop, &probe->thread, now, strides);
         /* Growing by steps keeps a derived value from wrapping round into range again. */
-        count = count < probe->reach ? count : probe->reach;
+        count = (uint32_t)smaller(count, larger(FIRST_REACH, rest->passes / period / 4));
         for (; count > 1; count /= 2) {
             for (uint32_t i = 0; i < loop->changed_count; i++)
                 values[i] = now[i] + (count - 1) * strides[i];
@@ -227,26 +252,23 @@ static double leap(LoopSkipper *skipper, Probe *probe, const Loop *loop)
             write_changed_words(&probe->thread, loop, values);
             uint32_t last = probe->passes - 1;
             probe->passes = 0;
-            if (count == probe->reach && probe->reach < 1U << 28)
-                probe->reach *= 4;
-            return count * (probe->work[last % HISTORY] - probe->work[(last - period) % HISTORY]);
+            rest->passes += (double)count * period;
+            rest->work += count * (probe->work[last % HISTORY] - probe->work[(last - period) % HISTORY]);
+            return;
         }
     }
-    return 0;
 }
 
 static bool run_ahead(LoopSkipper *skipper, Probe *probe, const Loop *loop, Outcome *outcome)
 {
     bool can_leap = loop->word_count <= MAX_LEAPING_WORDS;
-    double work = 0;
-    outcome->work = 0;
+    LoopRest rest = outcome->rest = (LoopRest){0};
     outcome->leaves = false;
     probe->passes = 0;
-    probe->reach = FIRST_REACH;
     save_words(&probe->thread, loop, loop->changed_count, outcome->after);
     for (uint32_t passes = 0;; passes++) {
         uint32_t active = probe->thread.active_mask;
-        PassEnd end = run_pass(skipper, &probe->thread, loop, &work);
+        PassEnd end = run_pass(skipper, &probe->thread, loop, &rest.work);
         if (end != PASS_REPEATS)
             return end == PASS_LEAVES;
         bool stuck = save_words(&probe->thread, loop, loop->changed_count, outcome->after) &&
@@ -257,16 +279,17 @@ static bool run_ahead(LoopSkipper *skipper, Probe *probe, const Loop *loop, Outc
         }
         if (stuck)
             return is_endless(skipper, &probe->thread, loop);
+        rest.passes++;
         if (can_leap) {
             memcpy(probe->states[probe->passes % HISTORY], outcome->after,
                    loop->changed_count * sizeof(uint32_t));
-            probe->work[probe->passes++ % HISTORY] = work;
+            probe->work[probe->passes++ % HISTORY] = rest.work;
             if (probe->passes % PASSES_BETWEEN_LEAPS == 0) {
-                work += leap(skipper, probe, loop);
+                leap(skipper, probe, loop, &rest);
                 save_words(&probe->thread, loop, loop->changed_count, outcome->after);
             }
         }
-        outcome->work = work;
+        outcome->rest = rest;
     }
 }
 
@@ -289,25 +312,41 @@ static Outcome *outcome_slot(LoopSkipper *skipper, const SimThread *thread, cons
     return &(*memory)->outcomes[(hash >> 48) % OUTCOMES];
 }
 
-bool skip_loop(LoopSkipper *skipper, SimThread *thread, const Loop *loop, double *work)
+/* NULL comes with a report. */
+static const Outcome *find_outcome(LoopSkipper *skipper, const SimThread *thread, const Loop *loop)
 {
     Probe **probe = &skipper->probes[skipper->depth];
     if (!*probe)
         *probe = aligned_alloc(alignof(Probe), sizeof **probe);
     Outcome *outcome = outcome_slot(skipper, thread, loop);
-    if (!*probe || !outcome)
-        return no_memory(skipper->report, skipper->timed->kernel);
-
+    if (!*probe || !outcome) {
+        no_memory(skipper->report, skipper->timed->kernel);
+        return NULL;
+    }
     if (!save_words(thread, loop, loop->word_count, outcome->before) || !outcome->known) {
         (*probe)->thread = *thread;
         skipper->depth++;
         outcome->known = run_ahead(skipper, *probe, loop, outcome);
         skipper->depth--;
-        if (!outcome->known)
-            return false;
     }
+    return outcome->known ? outcome : NULL;
+}
+
+bool measure_loop(LoopSkipper *skipper, const SimThread *thread, const Loop *loop, LoopRest *rest)
+{
+    const Outcome *outcome = find_outcome(skipper, thread, loop);
+    if (outcome)
+        *rest = outcome->rest;
+    return outcome != NULL;
+}
+
+bool skip_loop(LoopSkipper *skipper, SimThread *thread, const Loop *loop, double *work)
+{
+    const Outcome *outcome = find_outcome(skipper, thread, loop);
+    if (!outcome)
+        return false;
     write_changed_words(thread, loop, outcome->after);
-    *work += outcome->work;
+    *work += outcome->rest.work;
     if (outcome->leaves)
         thread->next = loop->exit;
     return true;

@@ -344,15 +344,16 @@ static uint32_t loop_exit(const SimKernel *kernel, const Loop *loop)
     return loop->tail + 1;
 }
 
-static void append_words(Loop *loop, const ByteSet *set)
+static uint32_t append_words(StateWord *words, uint32_t count, const ByteSet *set)
 {
     for (uint32_t at = 0; at < TRACKED_BYTES; at += 4) {
         uint32_t bytes = (uint32_t)(set->bits[at / 64] >> at % 64) & 15, mask = 0;
         for (unsigned i = 0; bytes >> i; i++)
             mask |= (bytes >> i & 1) * 0xFFU << 8 * i;
         if (mask)
-            loop->words[loop->word_count++] = (StateWord){at, mask};
+            words[count++] = (StateWord){.at = at, .mask = mask};
     }
+    return count;
 }
 
 /* The blocks must hold the liveness of control alone. */
@@ -384,9 +385,37 @@ static bool describe_loop(const Slicer *slicer, Loop *loop)
     loop->words = malloc((bytes + 1) * sizeof *loop->words);
     if (!loop->words)
         return false;
-    append_words(loop, &changed);
-    loop->changed_count = loop->word_count;
-    append_words(loop, &fixed);
+    loop->changed_count = append_words(loop->words, 0, &changed);
+    loop->word_count = append_words(loop->words, loop->changed_count, &fixed);
+    return true;
+}
+
+/* The blocks must hold the liveness of addresses too. */
+static bool find_cursors(const Slicer *slicer, Loop *loop)
+{
+    ByteSet changed = {{0}}, wide = {{0}};
+    for (uint32_t i = loop->head; i <= loop->tail; i++) {
+        const SimInstruction *instruction = &slicer->kernel->instructions[i];
+        Spans spans;
+        list_writes(slicer->kernel, instruction, false, &spans);
+        if (slicer->slice->roles[i] & ROLE_ADDRESS)
+            apply(&changed, &spans, SET_ADD);
+        if (sim_types[instruction->dst.type].bytes == 8)
+            apply(&wide, &spans, SET_ADD);
+    }
+    const ByteSet *live = &slicer->blocks[slicer->block_at[loop->head]].live;
+    size_t bytes = 0;
+    for (unsigned i = 0; i < SET_WORDS; i++) {
+        changed.bits[i] &= live->bits[i];
+        bytes += (size_t)__builtin_popcountll(changed.bits[i]);
+    }
+    loop->cursors = malloc((bytes + 1) * sizeof *loop->cursors);
+    if (!loop->cursors)
+        return false;
+    loop->cursor_count = append_words(loop->cursors, 0, &changed);
+    for (StateWord *word = loop->cursors + 1; word < loop->cursors + loop->cursor_count; word++)
+        word->takes_carry =
+            word->at % 8 && word[-1].at == word->at - 4 && wide.bits[word->at / 64] >> word->at % 64 & 1;
     return true;
 }
 
@@ -434,6 +463,12 @@ bool slice_kernel(const SimKernel *kernel, Slice *slice)
         mark_needed(&slicer, ROLE_CONTROL);
         ok = find_loops(&slicer);
         mark_needed(&slicer, ROLE_ADDRESS);
+        for (uint32_t i = 0, outermost = 0; ok && i < slice->loop_count; i++) {
+            if (i > 0 && loop_holds(&slice->loops[outermost], slice->loops[i].head))
+                ok = find_cursors(&slicer, &slice->loops[i]);
+            else
+                outermost = i;
+        }
         slice->reads_slm = slicer.needs_slm;
         slice->next_control[count] = count;
         for (uint32_t i = count; i-- > 0;)
@@ -446,8 +481,10 @@ bool slice_kernel(const SimKernel *kernel, Slice *slice)
 
 void slice_free(Slice *slice)
 {
-    for (uint32_t i = 0; i < slice->loop_count; i++)
+    for (uint32_t i = 0; i < slice->loop_count; i++) {
         free(slice->loops[i].words);
+        free(slice->loops[i].cursors);
+    }
     free(slice->loops);
     free(slice->roles);
     free(slice->next_control);

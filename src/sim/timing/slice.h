@@ -13,6 +13,7 @@ typedef enum Role {
 /* The bytes of one dword of a thread's registers. */
 typedef struct StateWord {
     uint32_t at, mask;
+    bool takes_carry; /* from the dword before */
 } StateWord;
 
 typedef struct Loop {
@@ -22,6 +23,9 @@ typedef struct Loop {
     /* What decides its path: first the words that it changes, then those that it only reads. */
     StateWord *words;
     uint32_t changed_count, word_count;
+    /* In a loop within a loop: every word that it changes and an address or a branch needs. */
+    StateWord *cursors;
+    uint32_t cursor_count;
 } Loop;
 
 #define NO_LOOP UINT32_MAX

@@ -140,10 +140,13 @@ static bool trace_sample(Model *model)
     memcpy(model->trace.buffers, model->scout_trace.buffers, sizeof model->trace.buffers);
     model->trace.buffer_count = model->scout_trace.buffer_count;
     uint32_t batch = dispatch_batch(model);
+    uint32_t budget = (uint32_t)larger(
+        THREAD_EVENTS,
+        smaller(WAVE_EVENTS / (double)(model->sampled_groups * setup->group_threads), 6 * THREAD_EVENTS));
     double work = 0;
     for (uint32_t i = 0; i < model->sampled_groups; i++) {
         uint64_t group = (batch_start(model, i / batch, batch) + i % batch) % model->groups;
-        if (!trace_group(model->tracer, group, setup->group_threads, &model->trace))
+        if (!trace_group(model->tracer, group, setup->group_threads, budget, &model->trace))
             return false;
         work += model->trace.threads.items[i * setup->group_threads].work + THREAD_START_WORK;
     }
@@ -185,7 +188,8 @@ static bool wait_for_heaviest_group(Model *model)
     CoreResult result;
     alone.surroundings.sharers = 1;
     trace_clear(&model->scout_trace);
-    if (!trace_group(model->tracer, model->scouts[0].group, alone.group_threads, &model->scout_trace))
+    if (!trace_group(model->tracer, model->scouts[0].group, alone.group_threads, THREAD_EVENTS,
+                     &model->scout_trace))
         return false;
     if (!run_core(&alone, &model->scout_trace, &result, NULL))
         return no_memory(model->report, model->timed->kernel);
@@ -208,11 +212,10 @@ static bool model_launch(Model *model, bool with_log)
     if (per_core > model->sampled_groups)
         model->cycles +=
             wave_period(model) * (double)(per_core - model->sampled_groups) / model->setup.resident_groups;
-    if (groups_differ(model) && per_core > model->setup.resident_groups) {
+    if (groups_differ(model) && per_core > model->setup.resident_groups)
         model->cycles *= model->scale * model->sampled_groups / (double)model->groups;
-        if (!wait_for_heaviest_group(model))
-            return false;
-    }
+    if (groups_differ(model) && per_core > 1 && !wait_for_heaviest_group(model))
+        return false;
     model->cycles =
         larger(model->cycles, model->memory_bytes / parameters->memory_gb_per_s * parameters->clock_ghz);
     return true;

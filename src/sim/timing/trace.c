@@ -6,18 +6,38 @@
 
 enum {
     MAX_NESTING = 16,
-    FEWEST_PASSES = 3,
-    MOST_PASSES = 12,
-    LOOP_EVENTS = 900,    /* what one visit to a loop may cost the scheduler */
-    THREAD_EVENTS = 1200, /* once a thread's loops have cost this, they get the fewest passes */
-    MAX_THREAD_STEPS = 1 << 20
+    MAX_THREAD_STEPS = 1 << 20,
+    MOST_IDLE_PASSES = 512,
+    MAX_CURSORS = 1024,
+    LANDING_PASSES = 4 /* traced at the end of an inner loop, where a prefetch moves on to the next visit */
 };
 
+/* The passes that warm a loop up, and those that then stand for the rest. Loops tend to repeat in twos (half
+ * a line each pass) and threes (taps). */
+static const struct {
+    uint8_t warm, settled;
+} SAMPLINGS[] = {{6, 12}, {3, 6}, {2, 4}, {1, 2}};
+
+typedef enum VisitPhase {
+    VISIT_SAMPLING,
+    VISIT_IDLING,   /* the settled passes did little, as in padding, and stand for others like them */
+    VISIT_STRIDING, /* two more passes show how the cursors move */
+    VISIT_LANDING   /* the few passes left are traced */
+} VisitPhase;
+
+/* A place in a thread's trace. */
+typedef struct Mark {
+    uint32_t step;
+    double work;
+} Mark;
+
 typedef struct LoopVisit {
-    uint32_t loop, passes;
-    uint32_t warm_passes, traced_passes;
-    uint32_t settled_step; /* where the warm passes ended */
-    double settled_work;
+    VisitPhase phase;
+    uint32_t loop, passes, events;
+    uint32_t warm_passes, traced_passes; /* the second is where the phase ends */
+    Mark settled, settled_end, pass_start;
+    double busy_work; /* a pass with this much is not idle */
+    bool has_idled;
 } LoopVisit;
 
 typedef struct Walk {
@@ -36,19 +56,21 @@ struct Tracer {
     SimGroup *group;
     LoopSkipper *skipper;
     Walk *walks; /* by thread */
+    uint32_t budget;
+    uint32_t cursors[MAX_NESTING][MAX_CURSORS];
     SimStep step;
 };
 
 Tracer *tracer_create(const TimedKernel *timed, const SimLaunch *launch, SimReport *report)
 {
-    Tracer *tracer = malloc(sizeof *tracer);
+    Tracer *tracer = calloc(1, sizeof *tracer);
     if (!tracer) {
         no_memory(report, timed->kernel);
         return NULL;
     }
-    *tracer = (Tracer){.timed = timed,
-                       .report = report,
-                       .group = sim_group_create(timed->kernel, launch, SIM_MODE_TIMING, report)};
+    tracer->timed = timed;
+    tracer->report = report;
+    tracer->group = sim_group_create(timed->kernel, launch, SIM_MODE_TIMING, report);
     if (tracer->group) {
         tracer->skipper = skipper_create(timed, report);
         tracer->walks = calloc(tracer->group->thread_count, sizeof *tracer->walks);
@@ -79,40 +101,135 @@ uint32_t tracer_group_threads(const Tracer *tracer)
 }
 
 /* Depends on loop counts alone, so that threads which share barriers skip the same passes. */
-static LoopVisit plan_visit(const TimedKernel *timed, const Walk *walk, uint32_t loop)
+static LoopVisit plan_visit(const Tracer *tracer, const Walk *walk, uint32_t loop)
 {
-    uint32_t passes = walk->loop_events < THREAD_EVENTS ? LOOP_EVENTS / timed->loop_cost[loop] : 0;
-    passes = passes < FEWEST_PASSES ? FEWEST_PASSES : passes > MOST_PASSES ? MOST_PASSES : passes;
-    return (LoopVisit){.loop = loop, .warm_passes = (passes + 3) / 4, .traced_passes = passes};
+    uint32_t left = walk->loop_events < tracer->budget ? tracer->budget - walk->loop_events : 0;
+    uint32_t affordable = left / 2 / tracer->timed->loop_cost[loop];
+    size_t i = 0;
+    while (i + 1 < sizeof SAMPLINGS / sizeof *SAMPLINGS &&
+           SAMPLINGS[i].warm + SAMPLINGS[i].settled > affordable)
+        i++;
+    return (LoopVisit){.loop = loop,
+                       .warm_passes = SAMPLINGS[i].warm,
+                       .traced_passes = SAMPLINGS[i].warm + SAMPLINGS[i].settled};
+}
+
+static Mark here(const Walk *walk)
+{
+    return (Mark){walk->steps.count, walk->work};
+}
+
+/* Lets the settled passes stand for all the work from their start to `work`. */
+static void weigh(Walk *walk, const LoopVisit *visit, double work)
+{
+    float factor = (float)((work - visit->settled.work) / (visit->settled_end.work - visit->settled.work));
+    for (uint32_t i = visit->settled.step; i < visit->settled_end.step; i++)
+        walk->steps.items[i].weight *= factor;
+}
+
+static void end_visit(Walk *walk, LoopVisit *visit)
+{
+    weigh(walk, visit, walk->work);
+    walk->inexact = true;
+    visit->phase = VISIT_LANDING;
+}
+
+static bool skip_to_last_pass(Tracer *tracer, SimThread *thread, Walk *walk, LoopVisit *visit)
+{
+    if (!skip_loop(tracer->skipper, thread, &tracer->timed->slice.loops[visit->loop], &walk->work))
+        return false;
+    end_visit(walk, visit);
+    return true;
+}
+
+/* An outer loop goes on from where this one leaves its addresses, so they must move with its counters. */
+static bool stride_to_landing(Tracer *tracer, SimThread *thread, Walk *walk, LoopVisit *visit)
+{
+    const Loop *loop = &tracer->timed->slice.loops[visit->loop];
+    uint32_t *cursors = tracer->cursors[walk->depth - 1];
+    LoopRest rest, landing;
+    visit->settled_end = here(walk);
+    if (!measure_loop(tracer->skipper, thread, loop, &rest))
+        return false;
+    int64_t strides = (int64_t)(rest.passes - LANDING_PASSES) / 2;
+    stride_cursors(thread, loop, cursors, strides);
+    if (!measure_loop(tracer->skipper, thread, loop, &landing) ||
+        landing.passes != rest.passes - 2 * (double)strides) {
+        stride_cursors(thread, loop, cursors, -strides);
+        return skip_to_last_pass(tracer, thread, walk, visit);
+    }
+    walk->work += rest.work - landing.work;
+    end_visit(walk, visit);
+    return true;
+}
+
+static bool end_sampling(Tracer *tracer, SimThread *thread, Walk *walk, LoopVisit *visit)
+{
+    const Slice *slice = &tracer->timed->slice;
+    const Loop *loop = &slice->loops[visit->loop];
+    LoopRest rest;
+    if (!measure_loop(tracer->skipper, thread, loop, &rest))
+        return false;
+    visit->settled_end = visit->pass_start = here(walk);
+    double settled_pass = (walk->work - visit->settled.work) / (visit->passes - visit->warm_passes);
+    if (!visit->has_idled && rest.work > 2 * settled_pass * rest.passes) {
+        visit->phase = VISIT_IDLING;
+        visit->busy_work = rest.work / rest.passes;
+        visit->traced_passes = visit->passes + (uint32_t)smaller(rest.passes, MOST_IDLE_PASSES);
+        return true;
+    }
+    if (!loop->cursors || loop->cursor_count > MAX_CURSORS || loop->polls || slice->reads_slm)
+        return skip_to_last_pass(tracer, thread, walk, visit);
+    if (rest.passes < LANDING_PASSES + 4) {
+        visit->phase = VISIT_LANDING;
+        return true;
+    }
+    visit->phase = VISIT_STRIDING;
+    visit->traced_passes = visit->passes + 2;
+    save_cursors(thread, loop, tracer->cursors[walk->depth - 1]);
+    return true;
+}
+
+/* Drops an idle pass from the trace. The first busy one starts the sampling again. */
+static void end_idle_pass(const Tracer *tracer, Walk *walk, LoopVisit *visit)
+{
+    if (walk->work - visit->pass_start.work < 0.9 * visit->busy_work &&
+        visit->passes < visit->traced_passes) {
+        walk->steps.count = visit->pass_start.step;
+        visit->pass_start = here(walk);
+        return;
+    }
+    weigh(walk, visit, visit->pass_start.work);
+    walk->loop_events -= visit->events;
+    *visit = plan_visit(tracer, walk, visit->loop);
+    visit->has_idled = true;
 }
 
 static bool repeat_loop(Tracer *tracer, SimThread *thread, Walk *walk, uint32_t loop)
 {
-    const TimedKernel *timed = tracer->timed;
     if (walk->depth == 0 || walk->visits[walk->depth - 1].loop != loop) {
         if (walk->depth == MAX_NESTING)
             return true;
-        walk->visits[walk->depth++] = plan_visit(timed, walk, loop);
+        walk->visits[walk->depth++] = plan_visit(tracer, walk, loop);
     }
     LoopVisit *visit = &walk->visits[walk->depth - 1];
-    walk->loop_events += timed->loop_cost[loop];
-    if (++visit->passes == visit->warm_passes) {
-        visit->settled_step = walk->steps.count;
-        visit->settled_work = walk->work;
-    }
-    bool over_budget = walk->loop_events > 2 * THREAD_EVENTS && visit->passes > visit->warm_passes;
-    if (visit->passes < visit->traced_passes && !over_budget)
+    visit->passes++;
+    if (visit->phase == VISIT_IDLING) {
+        end_idle_pass(tracer, walk, visit);
         return true;
-
-    double traced = walk->work - visit->settled_work;
-    if (!skip_loop(tracer->skipper, thread, &timed->slice.loops[loop], &walk->work))
-        return false;
-    float factor = (float)((walk->work - visit->settled_work) / traced);
-    for (uint32_t i = visit->settled_step; i < walk->steps.count; i++)
-        walk->steps.items[i].weight *= factor;
-    walk->inexact = true;
-    walk->depth--;
-    return true;
+    }
+    visit->events += tracer->timed->loop_cost[loop];
+    walk->loop_events += tracer->timed->loop_cost[loop];
+    if (visit->phase == VISIT_LANDING)
+        return true;
+    if (visit->phase == VISIT_STRIDING)
+        return visit->passes < visit->traced_passes || stride_to_landing(tracer, thread, walk, visit);
+    if (visit->passes == visit->warm_passes)
+        visit->settled = here(walk);
+    bool over_budget = walk->loop_events > tracer->budget && visit->passes > visit->warm_passes &&
+                       (visit->passes - visit->warm_passes) % 2 == 0;
+    return (visit->passes < visit->traced_passes && !over_budget) ||
+           end_sampling(tracer, thread, walk, visit);
 }
 
 static bool follow_branch(Tracer *tracer, SimThread *thread, Walk *walk, uint32_t index)
@@ -200,8 +317,9 @@ static bool trace_thread(Tracer *tracer, SimThread *thread, Walk *walk, Trace *t
     return true;
 }
 
-bool trace_group(Tracer *tracer, uint64_t group, uint32_t threads, Trace *trace)
+bool trace_group(Tracer *tracer, uint64_t group, uint32_t threads, uint32_t budget, Trace *trace)
 {
+    tracer->budget = budget;
     uint32_t running = tracer->timed->slice.reads_slm ? tracer->group->thread_count : threads;
     sim_group_start(tracer->group, group);
     for (uint32_t i = 0; i < running; i++) {

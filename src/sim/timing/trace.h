@@ -59,7 +59,8 @@ typedef struct Tracer Tracer;
 Tracer *tracer_create(const TimedKernel *timed, const SimLaunch *launch, SimReport *report);
 void tracer_destroy(Tracer *tracer);
 uint32_t tracer_group_threads(const Tracer *tracer);
-/* Appends the first `threads` threads of a work-group. False comes with a report. */
-bool trace_group(Tracer *tracer, uint64_t group, uint32_t threads, Trace *trace);
+/* Appends the first `threads` threads of a work-group. The loops of each are cut to about `budget` events of
+ * the scheduler. False comes with a report. */
+bool trace_group(Tracer *tracer, uint64_t group, uint32_t threads, uint32_t budget, Trace *trace);
 
 #endif
