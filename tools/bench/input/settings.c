@@ -119,6 +119,21 @@ static bool set_save(BenchSettings *settings, const char *text, BenchError *erro
     return true;
 }
 
+static bool set_profile(BenchSettings *settings, const char *text, BenchError *error)
+{
+    int index;
+    bool parsed = bench_parse_choice(or_default(text, "false"), "false|true|0|1", &index, error);
+    settings->profiles = parsed && index % 2;
+    return parsed;
+}
+
+static bool set_trace(BenchSettings *settings, const char *text, BenchError *error)
+{
+    (void)error;
+    settings->trace_file = or_null(text);
+    return true;
+}
+
 static bool set_shuffle(BenchSettings *settings, const char *text, BenchError *error)
 {
     int64_t seed;
@@ -157,6 +172,9 @@ static const Setting table[] = {
     {"fix-times-per-prb", set_fixed_runs, "times this many runs instead"},
     {"load", set_load, "a folder whose NAME.npy files replace generated inputs"},
     {"save", set_save, "a folder that gets every tensor as NAME.npy"},
+    {"profile", set_profile,
+     "alone, or true or false: prints each kernel's assembly with its modelled stalls"},
+    {"trace", set_trace, "a file that gets the simulator's timeline, for Perfetto"},
     {"shuffle", set_shuffle, "a seed for the order of the simulator's work-groups"},
     {"memory-kind", set_memory_kind, "buffer or usm"},
 };
@@ -182,6 +200,8 @@ bool bench_is_setting(const char *name)
 bool bench_change_setting(BenchSettings *settings, const char *name, const char *value, BenchError *error)
 {
     const Setting *setting = find_setting(name);
+    if (!value && setting && setting->set == set_profile)
+        value = "true";
     if (!value)
         return bench_bad_input(error, "expected --%s=VALUE", name);
     return !setting || setting->set(settings, value, error);

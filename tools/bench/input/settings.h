@@ -32,9 +32,9 @@ typedef struct BenchSettings {
     int verbosity;
     int64_t start, fixed_runs;
     float max_milliseconds;
-    const char *perf_template, *load_folder, *save_folder;
+    const char *perf_template, *load_folder, *save_folder, *trace_file;
     uint64_t shuffle_seed;
-    bool uses_usm;
+    bool uses_usm, profiles;
     BenchFilter global_filter;
     /* --reset clears these. */
     BenchFilter filter;

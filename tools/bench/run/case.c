@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -288,6 +289,26 @@ static bool measure(Case *run)
     return charge(run, BENCH_EXECUTE, true);
 }
 
+/* Times the case once more, with the variables set that make the simulator explain its times. */
+static bool explain(Case *run)
+{
+    const BenchSettings *settings = run->settings;
+    if (!settings->profiles && !settings->trace_file)
+        return true;
+    if (!run->device->is_simulator)
+        return bench_bad_input(run->error, "--profile and --trace need the simulator: add --engine=sim");
+    if (!allocate_memory(run, true, 0, false))
+        return false;
+    setenv("XEJIT_SIM_PROFILE", settings->profiles ? "1" : "", 1);
+    setenv("XEJIT_SIM_TRACE", settings->trace_file ? settings->trace_file : "", 1);
+    double time;
+    bool timed = bench_succeeds(xejit_op_time(run->op, run->queue, run->memories, run->memory_count, &time),
+                                run->error);
+    unsetenv("XEJIT_SIM_PROFILE");
+    unsetenv("XEJIT_SIM_TRACE");
+    return charge(run, BENCH_EXECUTE, timed);
+}
+
 static bool run_mode(Case *run)
 {
     switch (run->settings->mode) {
@@ -359,7 +380,7 @@ static bool create_and_run(Case *run)
             fprintf(run->out, "kernel: %.*s\n", (int)length, kernels);
     }
     fflush(run->out);
-    return run_mode(run);
+    return run_mode(run) && explain(run);
 }
 
 void bench_run_case(ToolDevice *device, const BenchSettings *settings, const BenchProblem *problem, FILE *out,
