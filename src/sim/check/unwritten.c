@@ -319,14 +319,35 @@ static bool follow_branch(SimUnwritten *unwritten, const SimJudge *judge, const 
                       "jumps on a flag that comes from a register which was never written");
 }
 
+/* The usual case: sources that are wholly written, and a result that is too or fills its bytes. */
+static bool follow_quickly(SimUnwritten *unwritten, const SimThread *thread,
+                           const SimInstruction *instruction, const SimFootprint *footprint)
+{
+    bool near_reads = sim_outlines_meet(&unwritten->outline, &footprint->read_outline);
+    for (unsigned i = 0; near_reads && i < SIM_READ_COUNT; i++)
+        if (any_set(unwritten->bits + footprint->reads[i].begin,
+                    (uint32_t)(footprint->reads[i].end - footprint->reads[i].begin)))
+            return false;
+    if (!sim_outlines_meet(&unwritten->outline, &footprint->write_outline))
+        return true;
+    const SimSpan *dst = &footprint->writes[SIM_WRITE_DST];
+    if (dst->holes || instruction->writes_acc || sim_writes_flag(instruction) ||
+        sim_unmasked_lanes(thread, instruction) != all_lanes(instruction))
+        return false;
+    if (any_set(unwritten->bits + dst->begin, (uint32_t)(dst->end - dst->begin))) {
+        memset(unwritten->bits + dst->begin, 0, (size_t)(dst->end - dst->begin));
+        sim_unwritten_redraw(unwritten, dst->begin, dst->end);
+    }
+    return true;
+}
+
 bool sim_unwritten_compute(SimUnwritten *unwritten, const SimJudge *judge, const SimInstruction *instruction,
                            const SimFootprint *footprint, const SimStep *step)
 {
     if (instruction->form == SIM_FORM_BRANCH)
         return follow_branch(unwritten, judge, instruction, footprint);
     if (instruction->predicate == SIM_PRED_NONE && !footprint->depends_on_step &&
-        !sim_outlines_meet(&unwritten->outline, &footprint->read_outline) &&
-        !sim_outlines_meet(&unwritten->outline, &footprint->write_outline))
+        follow_quickly(unwritten, judge->thread, instruction, footprint))
         return true;
     if (instruction->form == SIM_FORM_DPAS)
         return follow_dpas(unwritten, judge, instruction, footprint);
