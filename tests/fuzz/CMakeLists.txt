@@ -2,16 +2,16 @@
 # For libFuzzer, configure with clang, -DXEJIT_FUZZ=ON and -DXEJIT_SANITIZE=address,undefined: see ./run.
 option(XEJIT_FUZZ "Also build the fuzz targets with libFuzzer, which needs clang" OFF)
 
-set(fuzzed xejit-sim-core)
+set(fuzzed xejit-sim-core xejit-bench-core)
 file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
 foreach(source ${targets})
     cmake_path(GET source STEM name)
-    xejit_add_test(fuzz-${name} SOURCES ${source} mutator.c LIBRARIES ${fuzzed})
+    xejit_add_test(fuzz-${name} SOURCES ${source} mutator.c LIBRARIES ${fuzzed} xejit-static)
     if(XEJIT_FUZZ)
         add_executable(libfuzzer-${name} ${source})
         target_include_directories(libfuzzer-${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
         target_compile_options(libfuzzer-${name} PRIVATE -fsanitize=fuzzer)
-        target_link_libraries(libfuzzer-${name} PRIVATE ${fuzzed} -fsanitize=fuzzer)
+        target_link_libraries(libfuzzer-${name} PRIVATE ${fuzzed} xejit-static -fsanitize=fuzzer)
     endif()
 endforeach()
 

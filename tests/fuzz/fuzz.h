@@ -10,6 +10,8 @@
 
 typedef void AddSeed(const void *data, size_t size);
 
+/* How many inputs ctest tries: about a second of them. */
+extern const long fuzz_quick_runs;
 /* Gives valid inputs to start from. */
 void fuzz_seeds(AddSeed *add);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -4,7 +4,7 @@
 #include "support/process.h"
 #include "support/random.h"
 
-enum { MAX_SEEDS = 64, MAX_BYTES = 8192, DEFAULT_RUNS = 20000 };
+enum { MAX_SEEDS = 64, MAX_BYTES = 8192 };
 
 typedef struct Input {
     uint8_t bytes[MAX_BYTES];
@@ -71,7 +71,7 @@ int main(int argc, char **argv)
         }
         return EXIT_SUCCESS;
     }
-    long runs = argc > 1 ? strtol(argv[1], NULL, 10) : DEFAULT_RUNS;
+    long runs = argc > 1 ? strtol(argv[1], NULL, 10) : fuzz_quick_runs;
     Random random = {argc > 2 ? strtoull(argv[2], NULL, 10) : 1};
     for (long i = 0; i < runs; i++) {
         Input input = seeds[i % seed_count];

@@ -27,6 +27,8 @@ static const char source[] =
     "}\n"
     "kernel void talk(int x) { printf(\"%d\", x); }\n";
 
+/* Debian 12's ocloc omits some workarounds. */
+static const cl_queue_properties lenient[] = {CL_QUEUE_STRICT_XEJIT, 0, 0};
 static TestDevice device;
 static cl_program program;
 
@@ -39,7 +41,7 @@ static cl_program build_source(const char *text, const char *options, cl_int exp
 
 static void set_up(void)
 {
-    device = open_test_device((cl_queue_properties[]){CL_QUEUE_STRICT_XEJIT, 0, 0});
+    device = open_test_device(lenient);
     program = build_source(source, "-cl-std=CL2.0", CL_SUCCESS);
 }
 
@@ -149,6 +151,21 @@ START_TEST(bad_launches_are_errors)
     ck_assert_ptr_null(clCreateKernel(program, "talk", &status));
     ck_assert_int_eq(status, CL_INVALID_KERNEL_DEFINITION);
     clReleaseEvent(gate);
+    clReleaseKernel(kernel);
+    clReleaseMemObject(data);
+}
+END_TEST
+
+START_TEST(whole_pages_allow_an_overrun_to_the_end_of_the_page)
+{
+    setenv("XEJIT_SIM_WHOLE_PAGES", "1", 1);
+    clReleaseCommandQueue(device.queue);
+    device.queue = clCreateCommandQueueWithProperties(device.context, device.id, lenient, NULL);
+    cl_mem data = create_test_buffer(device, sizeof(int), NULL);
+    cl_kernel kernel = kernel_on("add", data);
+    set_int(kernel, 1, 1);
+    CHECK_CL(launch(kernel, 1024, 0));
+    ck_assert_int_eq(launch(kernel, 1025, 0), CL_OUT_OF_RESOURCES);
     clReleaseKernel(kernel);
     clReleaseMemObject(data);
 }
@@ -292,6 +309,7 @@ int main(void)
     tcase_add_test(tests, the_range_arrives);
     tcase_add_test(tests, a_launch_and_a_clone_keep_the_arguments_of_their_moment);
     tcase_add_test(tests, bad_launches_are_errors);
+    tcase_add_test(tests, whole_pages_allow_an_overrun_to_the_end_of_the_page);
     tcase_add_test(tests, a_timing_only_queue_gives_the_same_time_and_leaves_memory_alone);
     tcase_add_test(tests, usm_is_reachable_directly_or_when_declared);
     tcase_add_test(tests, arguments_have_names_and_types);

@@ -5,7 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_GROUP_SIZE = 256, PROGRAM_ALLOCATIONS = 3 /* constants, globals, private */ };
+enum {
+    PAGE_BYTES = 4096,
+    DEFAULT_GROUP_SIZE = 256,
+    PROGRAM_ALLOCATIONS = 3 /* constants, globals, private */
+};
 
 typedef struct Launch {
     Payload payload;
@@ -85,12 +89,14 @@ static int compare_addresses(const void *left, const void *right)
 }
 
 /* Sorted, with those that overlap merged: a sub-buffer and its parent, or one buffer passed twice. */
-static size_t list_allocations(Launch *launch)
+static size_t list_allocations(Launch *launch, bool whole_pages)
 {
     SimAllocation *all = launch->allocations;
     size_t count = 0, kept = 0;
     for (size_t i = 0; i < launch->held_count; i++)
         all[count++] = (SimAllocation){(uintptr_t)launch->held[i]->data, launch->held[i]->bytes};
+    for (size_t i = 0; whole_pages && i < count; i++)
+        all[i].bytes += -(all[i].address + all[i].bytes) % PAGE_BYTES;
     all[count++] = launch->program->zebin.constants;
     all[count++] = launch->program->zebin.globals;
     all[count++] = launch->private_memory;
@@ -106,7 +112,7 @@ static size_t list_allocations(Launch *launch)
     return kept;
 }
 
-static Launch *create_launch(cl_kernel kernel, const PayloadRange *range)
+static Launch *create_launch(cl_kernel kernel, const PayloadRange *range, bool whole_pages)
 {
     Launch *launch = calloc(1, sizeof *launch);
     if (!launch)
@@ -124,7 +130,7 @@ static Launch *create_launch(cl_kernel kernel, const PayloadRange *range)
     payload_build(&launch->payload, &kernel->program->zebin, kernel->code, kernel->arguments, range,
                   launch->private_memory);
     launch->payload.launch.allocations = launch->allocations;
-    launch->payload.launch.allocation_count = list_allocations(launch);
+    launch->payload.launch.allocation_count = list_allocations(launch, whole_pages);
     return launch;
 }
 
@@ -208,7 +214,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
         status = shape_range(&range, kernel, global_work_offset, global_work_size, local_work_size);
     if (status != CL_SUCCESS)
         return status;
-    Launch *launch = create_launch(kernel, &range);
+    Launch *launch = create_launch(kernel, &range, queue->options.whole_pages);
     return launch ? submit(submission, (Task){run_launch, discard_launch, launch}) : CL_OUT_OF_HOST_MEMORY;
 }
 

@@ -66,8 +66,7 @@ struct _cl_context {
 };
 
 typedef struct QueueOptions {
-    bool timing_only, strict, audit, check_every_group, lists_launches;
-    uint64_t shuffle_seed;
+    uint64_t timing_only, strict, audit, check_every_group, lists_launches, whole_pages, shuffle_seed;
 } QueueOptions;
 
 struct _cl_command_queue {

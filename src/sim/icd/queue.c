@@ -23,35 +23,36 @@ static bool read_variable(const char *name, uint64_t *value)
 
 static cl_int configure(cl_command_queue queue, const cl_queue_properties *properties)
 {
-    uint64_t timing_only, strict, audit, every_group, seed, launches;
-    if (!read_variable("XEJIT_SIM_TIMING_ONLY", &timing_only) ||
-        !read_variable("XEJIT_SIM_STRICT", &strict) || !read_variable("XEJIT_SIM_SHUFFLE", &seed) ||
-        !read_variable("XEJIT_SIM_AUDIT", &audit) || !read_variable("XEJIT_SIM_CHECK_ALL", &every_group) ||
-        !read_variable("XEJIT_SIM_LAUNCHES", &launches))
-        return CL_INVALID_VALUE;
-    size_t count = 0;
-    for (; properties && properties[count]; count += 2) {
-        cl_queue_properties value = properties[count + 1];
-        for (size_t i = 0; i < count; i += 2)
-            if (properties[i] == properties[count])
-                return CL_INVALID_VALUE;
-        switch (properties[count]) {
-        case CL_QUEUE_PROPERTIES: queue->flags = value; break;
-        case CL_QUEUE_TIMING_ONLY_XEJIT: timing_only = value; break;
-        case CL_QUEUE_STRICT_XEJIT: strict = value; break;
-        case CL_QUEUE_SHUFFLE_SEED_XEJIT: seed = value; break;
-        default: return CL_INVALID_VALUE;
-        }
+    QueueOptions *options = &queue->options;
+    const struct {
+        uint64_t *value;
+        const char *variable;
+        cl_queue_properties property;
+    } settings[] = {
+        {&queue->flags, NULL, CL_QUEUE_PROPERTIES},
+        {&options->timing_only, "XEJIT_SIM_TIMING_ONLY", CL_QUEUE_TIMING_ONLY_XEJIT},
+        {&options->strict, "XEJIT_SIM_STRICT", CL_QUEUE_STRICT_XEJIT},
+        {&options->shuffle_seed, "XEJIT_SIM_SHUFFLE", CL_QUEUE_SHUFFLE_SEED_XEJIT},
+        {&options->audit, "XEJIT_SIM_AUDIT", 0},
+        {&options->check_every_group, "XEJIT_SIM_CHECK_ALL", 0},
+        {&options->lists_launches, "XEJIT_SIM_LAUNCHES", 0},
+        {&options->whole_pages, "XEJIT_SIM_WHOLE_PAGES", 0},
+    };
+    size_t setting_count = sizeof settings / sizeof *settings, count = 0;
+    for (size_t i = 0; i < setting_count; i++)
+        if (settings[i].variable && !read_variable(settings[i].variable, settings[i].value))
+            return CL_INVALID_VALUE;
+    for (uint32_t seen = 0; properties && properties[count]; count += 2) {
+        size_t i = 0;
+        while (i < setting_count && settings[i].property != properties[count])
+            i++;
+        if (i == setting_count || seen >> i & 1)
+            return CL_INVALID_VALUE;
+        seen |= 1u << i;
         queue->properties[count] = properties[count];
-        queue->properties[count + 1] = value;
+        queue->properties[count + 1] = *settings[i].value = properties[count + 1];
     }
     queue->property_count = properties ? count + 1 : 0;
-    queue->options = (QueueOptions){.timing_only = timing_only,
-                                    .strict = strict,
-                                    .audit = audit,
-                                    .check_every_group = every_group,
-                                    .lists_launches = launches,
-                                    .shuffle_seed = seed};
     if (queue->flags & ~(cl_ulong)(CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))
         return CL_INVALID_QUEUE_PROPERTIES;
     return CL_SUCCESS;

@@ -2,6 +2,8 @@
 #include "fuzz/fuzz.h"
 #include "sim/isa/instruction.h"
 
+const long fuzz_quick_runs = 40000;
+
 void fuzz_seeds(AddSeed *add)
 {
     /* For XeHPC, from iga64. */

@@ -3,6 +3,8 @@
 #include "sim/zebin/payload.h"
 #include "sim_icd/sample.h"
 
+const long fuzz_quick_runs = 40000;
+
 void fuzz_seeds(AddSeed *add)
 {
     Sample sample;
