@@ -2,7 +2,7 @@
 #include "fuzz/fuzz.h"
 #include "input/options.h"
 
-const long fuzz_quick_runs = 2000;
+const long fuzz_quick_runs = 20000;
 
 void fuzz_seeds(AddSeed *add)
 {
@@ -21,8 +21,7 @@ void fuzz_seeds(AddSeed *add)
 static bool keep_text(void *text, const BenchProblem *problem, const BenchError *flaw, BenchError *error)
 {
     (void)error;
-    fuzz_require(flaw || problem->missing[0] || bench_operation_count(problem) >= 0,
-                 "a problem's work can be counted");
+    fuzz_require(!flaw || flaw->message[0], "a flaw has a reason");
     memcpy(text, problem->text, sizeof problem->text);
     return true;
 }
