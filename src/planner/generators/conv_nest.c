@@ -1,0 +1,192 @@
+/* What convolution is: three loop nests over the same three tensors. */
+#include "planner/generators/nest.h"
+
+static Scalar tap_spacing(Generator *gen, int spatial)
+{
+    return offset_by(size_of(gen, DIM_DD + spatial), 1);
+}
+
+/* Backward data: the taps that reach one input position are this far apart. */
+static Scalar tap_step(Generator *gen, int spatial)
+{
+    Scalar stride = size_of(gen, DIM_SD + spatial);
+    if (is_constant(stride, 1) || is_constant(size_of(gen, DIM_DD + spatial), 0))
+        return stride;
+    return parameter(gen, &gen->problem->tap_steps[spatial]);
+}
+
+static Scalar gather_size(Generator *gen, const Tiling *tiling, Dim dim)
+{
+    if (tiling->fuses_taps && dim == DIM_IC)
+        return times(size_of(gen, DIM_IC), size_of(gen, DIM_KW));
+    return tiling->fuses_taps && dim == DIM_KW ? constant(1) : size_of(gen, dim);
+}
+
+static Scalar backward_data_size(Generator *gen, const Tiling *tiling, Dim dim)
+{
+    (void)tiling;
+    if (dim >= DIM_ID && dim <= DIM_IW)
+        return quotient_up(size_of(gen, dim), size_of(gen, dim - DIM_ID + DIM_SD));
+    if (dim >= DIM_KD && dim <= DIM_KW)
+        return quotient_up(size_of(gen, dim), tap_step(gen, (int)(dim - DIM_KD)));
+    return size_of(gen, dim);
+}
+
+/* A window that steps by the convolution's stride. */
+static void place_strided_axis(Placement *placement, int spatial, Dim dim, Scalar origin)
+{
+    Generator *gen = placement->gen;
+    int axis = AXIS_DEPTH + spatial;
+    place_axis(placement, axis, dim, size_of(gen, DIM_SD + spatial), origin);
+    for (int side = ROWS; side <= COLUMNS; side++)
+        if (placement->site.sides[side].axis == axis)
+            placement->site.sides[side].is_strided = gen->desc->fixed_plus_one[DIM_SD + spatial] != 2;
+}
+
+static void place_channels(Placement *placement, Dim channels)
+{
+    place_plain_axis(placement, AXIS_BATCH, DIM_MB);
+    place_plain_axis(placement, AXIS_GROUP, DIM_G);
+    place_plain_axis(placement, AXIS_CHANNEL, channels);
+}
+
+static void place_weight_channels(Placement *placement)
+{
+    place_plain_axis(placement, WEIGHTS_GROUP, DIM_G);
+    place_plain_axis(placement, WEIGHTS_OC, DIM_OC);
+    place_plain_axis(placement, WEIGHTS_IC, DIM_IC);
+}
+
+/* A fused channel index runs on into the next pixels, so the bound is on both together. */
+static void bound_fused_row(Placement *placement)
+{
+    Generator *gen = placement->gen;
+    Site *site = &placement->site;
+    Scalar channels = size_of(gen, DIM_IC);
+    site->windowed &= ~(1U << AXIS_WIDTH);
+    site->joint.exists = true;
+    site->joint.origin = times(site->origin[AXIS_WIDTH], channels);
+    site->joint.extent = times(extent_of(gen, placement->slot, AXIS_WIDTH), channels);
+    for (int side = ROWS; side <= COLUMNS; side++) {
+        const Side *along = &site->sides[side];
+        site->joint.steps[side] =
+            along->axis == AXIS_WIDTH ? times(along->step, channels) : constant(along->axis == AXIS_CHANNEL);
+    }
+}
+
+/* input = output * stride + tap * spacing - padding */
+static void place_source(Placement *placement)
+{
+    Generator *gen = placement->gen;
+    place_channels(placement, DIM_IC);
+    for (int i = 0; i < 3; i++) {
+        Scalar origin =
+            minus(times(placement->index[DIM_KD + i], tap_spacing(gen, i)), size_of(gen, DIM_PD + i));
+        place_strided_axis(placement, i, DIM_OD + i, origin);
+        placement->site.windowed |= 1U << (AXIS_DEPTH + i);
+    }
+    if (placement->tiling->fuses_taps)
+        bound_fused_row(placement);
+}
+
+static void place_weights(Placement *placement)
+{
+    place_weight_channels(placement);
+    for (int i = 0; i < 3; i++)
+        place_plain_axis(placement, AXIS_DEPTH + i, DIM_KD + i);
+}
+
+static void place_destination(Placement *placement)
+{
+    place_channels(placement, DIM_OC);
+    for (int i = 0; i < 3; i++)
+        place_plain_axis(placement, AXIS_DEPTH + i, DIM_OD + i);
+}
+
+static void place_forward(Placement *placement)
+{
+    static void (*const by_slot[])(Placement *) = {place_source, place_weights, place_destination};
+    by_slot[placement->slot](placement);
+}
+
+static void place_backward_weights(Placement *placement)
+{
+    static void (*const by_slot[])(Placement *) = {place_source, place_destination, place_weights};
+    by_slot[placement->slot](placement);
+}
+
+/* Strided backward data is affine within a phase, so it multiplies no inserted zero. With stride s, spacing d
+ * and tap step s', phase e * s' + q has the taps q + t * s'. Writing q * d + e - padding as shift * s +
+ * residue, input j * s + residue meets output j - shift - t * (s' * d / s). Phases with e > 0 meet no tap:
+ * their taps are put past the filter's end, and they write the epilogue of zero. */
+static void place_phase(Placement *placement, int spatial)
+{
+    Generator *gen = placement->gen;
+    int axis = AXIS_DEPTH + spatial;
+    Scalar stride = size_of(gen, DIM_SD + spatial), step = tap_step(gen, spatial);
+    Scalar spacing = tap_spacing(gen, spatial), lead = scaled(size_of(gen, DIM_PD + spatial), -1);
+    Scalar phase = placement->index[DIM_SD + spatial], tap = placement->index[DIM_KD + spatial];
+    bool is_dense = step.node == stride.node && step.value == stride.value;
+    Scalar e = is_dense ? constant(0) : quotient(phase, step);
+    Scalar q = minus(phase, times(e, step));
+    Scalar reach = plus(plus(times(q, spacing), e), modulo(lead, stride));
+    if (placement->slot == SLOT_A) {
+        Scalar shift = plus(quotient(reach, stride), quotient(lead, stride));
+        Scalar outputs_per_tap = is_dense ? spacing : quotient(times(step, spacing), stride);
+        place_axis(placement, axis, DIM_ID + spatial, constant(1),
+                   minus(times(tap, scaled(outputs_per_tap, -1)), shift));
+    } else if (placement->slot == SLOT_B) {
+        Scalar past_end = times(smaller(e, constant(1)), size_of(gen, DIM_KD + spatial));
+        place_axis(placement, axis, DIM_KD + spatial, step, plus(q, past_end));
+    } else {
+        place_strided_axis(placement, spatial, DIM_ID + spatial, modulo(reach, stride));
+    }
+    if (placement->slot == SLOT_A || !is_constant(stride, 1))
+        placement->site.windowed |= 1U << axis;
+}
+
+static void place_backward_data(Placement *placement)
+{
+    if (placement->slot == SLOT_B)
+        place_weight_channels(placement);
+    else
+        place_channels(placement, placement->slot == SLOT_A ? DIM_OC : DIM_IC);
+    for (int i = 0; i < 3; i++)
+        place_phase(placement, i);
+}
+
+#define ACTIVATIONS(key)                                     \
+    {                                                        \
+        offsetof(Descriptor, key), #key,                     \
+        {                                                    \
+            AXIS_BATCH, AXIS_CHANNEL, AXIS_WIDTH, AXIS_WIDTH \
+        }                                                    \
+    }
+#define WEIGHTS                                               \
+    {                                                         \
+        offsetof(Descriptor, wei), "wei",                     \
+        {                                                     \
+            WEIGHTS_GROUP, WEIGHTS_OC, WEIGHTS_IC, AXIS_WIDTH \
+        }                                                     \
+    }
+
+/* clang-format off */
+const Nest conv_nests[3] = {
+    [XEJIT_FORWARD] = {
+        {{DIM_OC, ROLE_N, true}, {DIM_OW, ROLE_M, true}, {DIM_OH, ROLE_M, true}, {DIM_OD, ROLE_M, true},
+         {DIM_MB, ROLE_M, true}, {DIM_G, ROLE_BATCH, false},
+         {DIM_KW, ROLE_K, false}, {DIM_KH, ROLE_K, false}, {DIM_KD, ROLE_K, false}, {DIM_IC, ROLE_K, true}},
+        10, {ACTIVATIONS(src), WEIGHTS, ACTIVATIONS(dst)}, gather_size, place_forward},
+    [XEJIT_BACKWARD_DATA] = {
+        {{DIM_IC, ROLE_N, true}, {DIM_IW, ROLE_M, true}, {DIM_SW, ROLE_BATCH, false}, {DIM_IH, ROLE_M, true},
+         {DIM_SH, ROLE_BATCH, false}, {DIM_ID, ROLE_M, true}, {DIM_SD, ROLE_BATCH, false},
+         {DIM_MB, ROLE_M, true}, {DIM_G, ROLE_BATCH, false},
+         {DIM_KW, ROLE_K, false}, {DIM_KH, ROLE_K, false}, {DIM_KD, ROLE_K, false}, {DIM_OC, ROLE_K, true}},
+        13, {ACTIVATIONS(dst), WEIGHTS, ACTIVATIONS(src)}, backward_data_size, place_backward_data},
+    [XEJIT_BACKWARD_WEIGHTS] = {
+        {{DIM_OC, ROLE_N, true}, {DIM_IC, ROLE_M, true}, {DIM_KW, ROLE_M, false}, {DIM_KH, ROLE_M, false},
+         {DIM_KD, ROLE_M, false}, {DIM_G, ROLE_BATCH, false},
+         {DIM_OW, ROLE_K, true}, {DIM_OH, ROLE_K, true}, {DIM_OD, ROLE_K, true}, {DIM_MB, ROLE_K, true}},
+        10, {ACTIVATIONS(src), ACTIVATIONS(dst), WEIGHTS}, gather_size, place_backward_weights},
+};
+/* clang-format on */

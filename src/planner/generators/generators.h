@@ -1,0 +1,21 @@
+/* The kernel generators. Each plans, and goes on to emit code unless is_planning(gen). */
+#ifndef XEJIT_PLANNER_GENERATORS_GENERATORS_H
+#define XEJIT_PLANNER_GENERATORS_GENERATORS_H
+
+#include "planner/kernel/generator.h"
+
+/* Partial sums lie this many elements apart: a contraction writes them, and a map adds them up. */
+enum { CONSTANT_SPLIT_STRIDE };
+
+/* C = epilogue(A x B): every direction of convolution, and matmul. */
+void generate_contraction(Generator *gen);
+
+/* C = epilogue(A), between any layouts and types. Axis i has size DIM_B0 + i, then DIM_M and DIM_N. */
+enum {
+    MAP_TRANSPOSES = 1, /* A is contiguous along rows */
+    MAP_SUMS = 2,       /* A is the sum of DIM_SPLIT partial tensors */
+    MAP_PADS = 4        /* C reaches past A on an outer axis */
+};
+void generate_map(Generator *gen);
+
+#endif

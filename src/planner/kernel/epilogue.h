@@ -1,0 +1,12 @@
+/* The fused epilogue, one for every operation: bias, scales, zero points and post-ops are all its items. */
+#ifndef XEJIT_PLANNER_KERNEL_EPILOGUE_H
+#define XEJIT_PLANNER_KERNEL_EPILOGUE_H
+
+#include "planner/kernel/access.h"
+
+/* Chooses the messages for the items' operands and for the output, SLOT_C, at the output's site. */
+void plan_epilogue(Generator *gen, const Site *site);
+/* Applies the items, in place where `values` is f32, and stores. Its panels are unpacked multiples of 16. */
+void emit_epilogue(Generator *gen, const Site *site, const Tile *values);
+
+#endif

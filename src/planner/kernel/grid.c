@@ -1,0 +1,81 @@
+/* From work-group and thread ids to a thread's indices. */
+#include "planner/kernel/arguments.h"
+
+/* Takes the fastest digit off a mixed-radix number. The last digit is all that is left. */
+static Scalar take_digit(Scalar *number, Scalar radix, bool is_last)
+{
+    if (is_constant(radix, 1))
+        return constant(0);
+    Scalar digit = is_last ? *number : modulo(*number, radix);
+    *number = quotient(*number, radix);
+    return digit;
+}
+
+static Scalar group_count(const GridDim *dim)
+{
+    return quotient_up(dim->size, constant(dim->tile * dim->threads));
+}
+
+/* Planning needs only to know which indices are 0, and what divides the others. */
+static void plan_grid(Generator *gen, GridDim *dims, int count)
+{
+    Scalar groups = constant(1);
+    for (GridDim *dim = dims; dim < dims + count; dim++) {
+        bool has_one_tile = dim->size.value <= dim->tile;
+        dim->thread = dim->threads > 1 ? new_variable(&gen->pool, LEVEL_THREAD) : constant(0);
+        dim->index = has_one_tile ? constant(0) : scaled(new_variable(&gen->pool, LEVEL_THREAD), dim->tile);
+        groups = times(groups, group_count(dim));
+        require_32_bits(gen, groups, "work-groups");
+    }
+}
+
+void spread_grid(Generator *gen, GridDim *dims, int count)
+{
+    if (is_planning(gen)) {
+        plan_grid(gen, dims, count);
+        return;
+    }
+    int last_threaded = -1, last_grouped = -1, threads = 1;
+    for (int i = 0; i < count; i++) {
+        last_threaded = dims[i].threads > 1 ? i : last_threaded;
+        last_grouped = is_constant(group_count(&dims[i]), 1) ? last_grouped : i;
+        threads *= dims[i].threads;
+    }
+
+    /* The two fastest dimensions have a hardware index each, and the rest share the third. */
+    Scalar thread = scalar_leaf(&gen->pool, SCALAR_THREAD_ID, 0, LEVEL_THREAD, 0);
+    Scalar ids[3], counts[3];
+    for (int axis = 0; axis < 3; axis++) {
+        ids[axis] = scalar_leaf(&gen->pool, SCALAR_GROUP_ID, axis, LEVEL_THREAD, 0);
+        counts[axis] = constant(1);
+    }
+    for (int i = 0, axis = 0; i < count; i++) {
+        GridDim *dim = &dims[i];
+        Scalar groups = group_count(dim);
+        Scalar group = take_digit(&ids[axis], groups, axis < 2 || i == last_grouped);
+        counts[axis] = times(counts[axis], groups);
+        axis += axis < 2 && !is_constant(groups, 1);
+        dim->thread = take_digit(&thread, constant(dim->threads), i == last_threaded);
+        dim->index = scaled(plus(scaled(group, dim->threads), dim->thread), dim->tile);
+    }
+    for (int axis = 0; axis < 3; axis++)
+        gen->recipe.group_counts[axis] = (uint16_t)put_on_tape(gen, counts[axis]);
+    gen->program->interface.threads = threads;
+    gen->recipe.lanes_per_group = threads * gen->program->interface.simd;
+}
+
+Guard deal_tiles(Generator *gen, GridDim *dims, int count, int threads)
+{
+    GridDim flat = {.size = constant(1), .tile = 1, .threads = threads};
+    int last = -1;
+    for (int i = 0; i < count; i++) {
+        dims[i].threads = 1;
+        flat.size = times(flat.size, group_count(&dims[i]));
+        last = is_constant(group_count(&dims[i]), 1) ? last : i;
+    }
+    spread_grid(gen, is_planning(gen) ? dims : &flat, is_planning(gen) ? count : 1);
+    Scalar number = flat.index;
+    for (int i = 0; i < count && !is_planning(gen); i++)
+        dims[i].index = scaled(take_digit(&number, group_count(&dims[i]), i == last), dims[i].tile);
+    return (Guard){flat.index, flat.size};
+}

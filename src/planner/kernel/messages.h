@@ -1,0 +1,37 @@
+/* What access.c needs of each kind of message. A rule function returns the first rule that is not certain to
+ * hold, or NULL. */
+#ifndef XEJIT_PLANNER_KERNEL_MESSAGES_H
+#define XEJIT_PLANNER_KERNEL_MESSAGES_H
+
+#include "planner/kernel/access.h"
+
+typedef enum Direction { LOADING, PREFETCHING, STORING } Direction;
+
+static inline bool is_windowed(const Site *site, int axis)
+{
+    return site->windowed >> axis & 1;
+}
+
+static inline Scalar first_coordinate(const Site *site, int side)
+{
+    const Side *along = &site->sides[side];
+    return plus(site->origin[along->axis], times(along->index, along->step));
+}
+
+/* The bytes that the axes other than the tile's own contribute. */
+Scalar outer_offset(Generator *gen, int slot, const Site *site);
+bool is_blocked(const Generator *gen, int slot);
+/* NULL where the side's elements are neighbours in memory, from its origin on. */
+const char *contiguity_rule(Generator *gen, int slot, const Site *site, int side);
+
+const char *block_2d_rule(Generator *gen, int slot, const Site *site, bool is_transposed);
+Layout block_2d_layout(Type type, Layout wanted, bool is_transposed);
+void open_block_2d(Access *access, Walk *walk, Direction direction);
+void run_block_2d(const Access *access, Direction direction, Mode mode, const Tile *tile);
+
+const char *block_rule(Generator *gen, int slot, const Site *site);
+/* Scattered lanes and 1D blocks: both move a row at a time. */
+void open_rows(Access *access, Walk *walk);
+void run_rows(const Access *access, Direction direction, const Tile *tile);
+
+#endif

@@ -1,0 +1,99 @@
+/* One launch, in two halves: the key that decides the kernel's code, and the numbers passed to it. */
+#ifndef XEJIT_PLANNER_PROBLEM_H
+#define XEJIT_PLANNER_PROBLEM_H
+
+#include <string.h>
+
+#include "planner/descriptor.h"
+
+/* Every tensor has six axes here; those that it lacks have extent 1. */
+enum { AXES = 6 };
+enum { AXIS_BATCH, AXIS_GROUP, AXIS_CHANNEL, AXIS_DEPTH, AXIS_HEIGHT, AXIS_WIDTH }; /* activations */
+enum { WEIGHTS_GROUP, WEIGHTS_OC, WEIGHTS_IC };                                     /* then the same three */
+enum { AXIS_ROW = 4, AXIS_COLUMN };                                                 /* matrices */
+
+enum { MAX_EPILOGUE_ITEMS = XEJIT_MAX_POST_OPS + 6 };
+
+/* A kernel's tensors. It reads A and B and writes C; epilogue item i reads SLOT_EPILOGUE + i. */
+enum { SLOT_A, SLOT_B, SLOT_C, SLOT_EXTRA, SLOT_EPILOGUE = 10, SLOTS = SLOT_EPILOGUE + MAX_EPILOGUE_ITEMS };
+
+/* A block adds (coordinate / divisor) * stride to the offset along its axis. */
+typedef struct Block {
+    int64_t axis, divisor, stride;
+} Block;
+
+typedef struct Memory {
+    xejit_type type; /* NONE in an unused slot */
+    xejit_arg arg;
+    int64_t offset;    /* bytes from the argument's start */
+    int64_t alignment; /* of that address */
+    /* What may be touched. It can exceed the problem's size: an input's padding then holds zeros. */
+    int64_t extents[AXES];
+    int64_t strides[AXES]; /* in elements; 0 where the extent is 1, or the tensor broadcasts */
+    int64_t block_count;
+    Block blocks[XEJIT_MAX_BLOCKS];
+} Memory;
+
+typedef enum ItemKind { ITEM_ELTWISE, ITEM_BINARY, ITEM_SUM } ItemKind;
+
+typedef struct EpilogueItem {
+    uint8_t kind, function;
+    uint8_t is_scaled;
+} EpilogueItem;
+
+typedef struct Slot {
+    Memory memory;
+    /* An epilogue item's constants, as the bits of floats. A sum keeps its zero point in `beta`. */
+    int64_t alpha, beta, scale;
+} Slot;
+
+/* Generators read its numbers through `parameter`, so each of those is an int64_t. */
+typedef struct Problem {
+    int64_t sizes[DIM_COUNT]; /* a dilation of 0 is dense */
+    int64_t tap_steps[3];     /* backward data: stride / gcd(stride, tap spacing) */
+    int64_t constants[4];     /* a generator's own */
+    int item_count;
+    EpilogueItem items[MAX_EPILOGUE_ITEMS];
+    Slot slots[SLOTS];
+} Problem;
+
+/* Most of a Problem is unused slots. */
+static inline size_t problem_bytes(const Problem *problem)
+{
+    return offsetof(Problem, slots) + sizeof(Slot) * (size_t)(SLOT_EPILOGUE + problem->item_count);
+}
+
+static inline int64_t float_bits(float value)
+{
+    int32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+typedef enum AccessKind {
+    ACCESS_UNCHOSEN,
+    ACCESS_LANES,
+    ACCESS_BLOCK,
+    ACCESS_2D,
+    ACCESS_2D_TRANSPOSED,
+    ACCESS_KINDS
+} AccessKind;
+
+/* What the code assumes of a tensor. */
+typedef struct SlotKey {
+    uint8_t type, access;
+    uint8_t broadcast_axes;               /* a bit for each axis whose stride is known to be 0 */
+    uint8_t block_axes[XEJIT_MAX_BLOCKS]; /* each plus one */
+} SlotKey;
+
+/* Compared and hashed as bytes, so it starts zeroed. */
+typedef struct KernelKey {
+    Descriptor desc;
+    uint8_t wide_offsets; /* some offset may not fit 32 bits */
+    uint8_t variant;      /* a generator's own */
+    uint8_t item_count;
+    EpilogueItem items[MAX_EPILOGUE_ITEMS];
+    SlotKey slots[SLOTS];
+} KernelKey;
+
+#endif

@@ -1,0 +1,243 @@
+#include "planner/schedule/product.h"
+
+#include "planner/generators/generators.h"
+
+/* Below this, a launch to transpose the output costs more than its scattered stores. */
+enum { SMALL_OUTPUT_ELEMENTS = 32 * 1024 };
+
+const Nest *nest_of(const Product *product)
+{
+    return product->op == OPERATION_MATMUL ? &matmul_nest : &conv_nests[product->prop];
+}
+
+int side_axis(const Product *product, const Tiling *tiling, int slot, int side)
+{
+    Dim dim = tiling->dims[role_of_side(slot, side)];
+    if (product->op == OPERATION_MATMUL)
+        return side == ROWS ? AXIS_ROW : AXIS_COLUMN;
+    if (nest_of(product)->operands[slot].format == offsetof(Descriptor, wei))
+        return dim == DIM_OC ? WEIGHTS_OC : WEIGHTS_IC;
+    if (dim == DIM_IC || dim == DIM_OC)
+        return AXIS_CHANNEL;
+    return dim == DIM_MB ? AXIS_BATCH : AXIS_DEPTH + (int)(dim - (dim >= DIM_OD ? DIM_OD : DIM_ID));
+}
+
+/* The axis that the kernel's stores run along. */
+static int output_axis(const Product *product)
+{
+    if (product->op == OPERATION_MATMUL)
+        return AXIS_COLUMN;
+    return product->prop == XEJIT_BACKWARD_WEIGHTS ? WEIGHTS_OC : AXIS_CHANNEL;
+}
+
+/* Zero points are subtracted while repacking, into f16, which holds every difference of bytes exactly. */
+static Staging choose_types(const Schedule *schedule, const Product *product)
+{
+    xejit_type a = product->problem->slots[SLOT_A].memory.type,
+               b = product->problem->slots[SLOT_B].memory.type;
+    xejit_type fpmath = schedule->attr->fpmath, common = XEJIT_F32;
+    bool has_zero_points = product->zero_points[SLOT_A].type || product->zero_points[SLOT_B].type;
+    Staging staging = {.types = {a, b}};
+    if (element_bytes(a) == 1 && element_bytes(b) == 1)
+        common = has_zero_points ? XEJIT_F16 : XEJIT_TYPE_NONE;
+    else if (a != XEJIT_S32 && b != XEJIT_S32 && (a == b || element_bytes(a) == 1 || element_bytes(b) == 1))
+        common = element_bytes(a) == 1 ? b : a;
+    if (common == XEJIT_F32 && (fpmath == XEJIT_BF16 || fpmath == XEJIT_F16))
+        common = fpmath;
+    staging.uses_tf32 = common == XEJIT_F32 && fpmath == XEJIT_TF32 && schedule->target->has_tf32;
+    for (int slot = SLOT_A; slot <= SLOT_B && common; slot++) {
+        staging.repacks[slot] = staging.types[slot] != common || product->zero_points[slot].type;
+        staging.types[slot] = common;
+    }
+    return staging;
+}
+
+static bool has_matrix_operand(const Problem *problem)
+{
+    int64_t elements = memory_elements(&problem->slots[SLOT_C].memory);
+    for (int i = 0; i < problem->item_count; i++) {
+        const Memory *memory = &problem->slots[SLOT_EPILOGUE + i].memory;
+        if (memory->type && 8 * memory_elements(memory) > elements)
+            return true;
+    }
+    return false;
+}
+
+/* Whether the kernel writes bare sums, and leaves the epilogue to the map that follows it. */
+static bool defers_epilogue(const Product *product, const Choice *choice, const Staging *staging)
+{
+    return choice->desc.stream_k || (staging->stages_output && has_matrix_operand(product->problem));
+}
+
+/* The weights' ic runs on through kw. Returns false where memory does not have them so. */
+static bool fuse_taps(Problem *problem, int weights_slot)
+{
+    const int64_t *sizes = problem->sizes;
+    Memory *weights = &problem->slots[weights_slot].memory;
+    int64_t channels = sizes[DIM_IC];
+    bool is_dense = weights->extents[WEIGHTS_IC] == channels &&
+                    (channels == 1 || sizes[DIM_KW] == 1 ||
+                     weights->strides[AXIS_WIDTH] == channels * weights->strides[WEIGHTS_IC]);
+    if (channels == 1)
+        weights->strides[WEIGHTS_IC] = weights->strides[AXIS_WIDTH];
+    weights->extents[WEIGHTS_IC] = channels * sizes[DIM_KW];
+    weights->extents[AXIS_WIDTH] = 1;
+    weights->strides[AXIS_WIDTH] = 0;
+    return is_dense;
+}
+
+/* A fused index steps through the source by its channel stride, which lone channels and pixels lack. */
+static bool fuse_pixels(Memory *source, int64_t channels)
+{
+    int64_t *strides = source->strides;
+    if (channels == 1)
+        strides[AXIS_CHANNEL] = strides[AXIS_WIDTH];
+    if (source->extents[AXIS_WIDTH] == 1)
+        strides[AXIS_WIDTH] = channels * strides[AXIS_CHANNEL];
+    return strides[AXIS_WIDTH] == channels * strides[AXIS_CHANNEL];
+}
+
+static void stage_memories(Schedule *schedule, const Product *product, const Choice *choice,
+                           const Staging *staging, Problem *problem)
+{
+    const Descriptor *desc = &choice->desc;
+    for (int slot = SLOT_A; slot <= SLOT_B; slot++) {
+        Memory *memory = &problem->slots[slot].memory;
+        if (!staging->repacks[slot])
+            continue;
+        int64_t padding =
+            desc->block_2d >> slot & 1 ? FULL_ALIGNMENT / element_bytes(staging->types[slot]) : 1;
+        *memory = new_scratch(schedule, memory, staging->types[slot],
+                              innermost_axis(desc, nest_of(product), slot), padding);
+    }
+    Memory *output = &problem->slots[SLOT_C].memory;
+    bool is_bare = defers_epilogue(product, choice, staging);
+    if (!is_bare && !staging->stages_output)
+        return;
+    xejit_type sum_type = is_integer_type(staging->types[SLOT_A]) ? XEJIT_S32 : XEJIT_F32;
+    xejit_type type = is_bare ? sum_type : output->type;
+    /* The epilogue's operands end where the output does, so only bare sums can spill into padding. */
+    int64_t padding = is_bare ? FULL_ALIGNMENT / element_bytes(type) : 1, before = schedule->scratch_bytes;
+    *output = new_scratch(schedule, output, type, output_axis(product), padding);
+    if (is_bare) {
+        int64_t bytes = schedule->scratch_bytes - before;
+        problem->item_count = 0;
+        problem->sizes[DIM_SPLIT] = choice->splits;
+        problem->constants[CONSTANT_SPLIT_STRIDE] = bytes / element_bytes(type);
+        schedule->scratch_bytes += bytes * (choice->splits - 1);
+    }
+}
+
+static Unmet plan_staged(Schedule *schedule, const Product *product, const Choice *choice,
+                         const Tiling *tiling, Step *step)
+{
+    Problem *problem = &step->problem;
+    memset(&step->key, 0, sizeof step->key);
+    Descriptor *desc = &step->key.desc;
+    *desc = choice->desc;
+    desc->extensions = 0;
+    for (int slot = SLOT_A; slot <= SLOT_C; slot++)
+        format_of(desc, tiling->nest, slot)->type = (uint8_t)problem->slots[slot].memory.type;
+    int weights_slot = product->prop == XEJIT_FORWARD ? SLOT_B : SLOT_C;
+    Unmet fusion = {0};
+    if (tiling->fuses_taps && !fuse_pixels(&problem->slots[SLOT_A].memory, problem->sizes[DIM_IC]))
+        fusion.rules[SLOT_A] = "fusing kw with ic needs dense channels-last pixels";
+    if (tiling->fuses_taps && !fuse_taps(problem, weights_slot))
+        fusion.rules[weights_slot] = "fusing kw with ic needs kw just outside ic";
+    Unmet unmet = plan_step(schedule->job, step);
+    for (int slot = SLOT_A; slot <= SLOT_C; slot++)
+        unmet.rules[slot] = fusion.rules[slot] ? fusion.rules[slot] : unmet.rules[slot];
+    return unmet;
+}
+
+Unmet plan_product(Schedule *schedule, const Product *product, const Choice *choice, const Tiling *tiling,
+                   const Staging *staging, Step *step)
+{
+    int64_t scratch_bytes = schedule->scratch_bytes;
+    memcpy(&step->problem, product->problem, problem_bytes(product->problem));
+    stage_memories(schedule, product, choice, staging, &step->problem);
+    schedule->scratch_bytes = scratch_bytes;
+    return plan_staged(schedule, product, choice, tiling, step);
+}
+
+/* Broadcast axes hold one element, which a copy moves once. */
+static Memory distinct_elements(Memory memory)
+{
+    for (int axis = 0; axis < AXES; axis++)
+        memory.extents[axis] = memory.strides[axis] ? memory.extents[axis] : 1;
+    return memory;
+}
+
+static void add_repack(Schedule *schedule, const Memory *from, const Memory *to, const Memory *zero_points)
+{
+    Problem *problem = new_problem(schedule->job);
+    Memory *target = &problem->slots[SLOT_C].memory, *source = &problem->slots[SLOT_A].memory;
+    *target = distinct_elements(*to);
+    *source = *from;
+    for (int axis = 0; axis < AXES; axis++)
+        source->extents[axis] = min_int64(source->extents[axis], target->extents[axis]);
+    if (zero_points->type)
+        add_binary_item(problem, XEJIT_SUB, zero_points);
+    add_map(schedule, problem);
+}
+
+/* Takes the kernel's output, or with `parts` 0 nothing, to the real one. */
+static void add_finish(Schedule *schedule, const Product *product, const Memory *from, bool applies_epilogue,
+                       int64_t parts, int64_t part_stride)
+{
+    Problem *problem = new_problem(schedule->job);
+    const Problem *whole = product->problem;
+    problem->item_count = applies_epilogue ? whole->item_count : 0;
+    memcpy(problem->items, whole->items, sizeof problem->items);
+    memcpy(&problem->slots[SLOT_EPILOGUE], &whole->slots[SLOT_EPILOGUE],
+           sizeof(Slot) * (size_t)problem->item_count);
+    problem->slots[SLOT_A].memory = *from;
+    problem->slots[SLOT_C] = whole->slots[SLOT_C];
+    if (parts == 1)
+        add_map(schedule, problem);
+    else
+        add_sum_of_parts(schedule, problem, parts, part_stride);
+}
+
+static bool has_no_elements(const Memory *memory)
+{
+    for (int axis = 0; axis < AXES; axis++)
+        if (!memory->extents[axis])
+            return true;
+    return false;
+}
+
+void add_product(Schedule *schedule, const Product *product)
+{
+    const Slot *slots = product->problem->slots;
+    const Memory *output = &slots[SLOT_C].memory;
+    schedule->name = "xejit:ir_v2:empty";
+    if (has_no_elements(output))
+        return;
+    if (has_no_elements(&slots[SLOT_A].memory) || has_no_elements(&slots[SLOT_B].memory)) {
+        Memory never_read = *output;
+        never_read.type = XEJIT_F32;
+        add_finish(schedule, product, &never_read, true, 0, 0);
+        return;
+    }
+    Staging staging = choose_types(schedule, product);
+    int along = output_axis(product);
+    staging.stages_output = output->strides[along] > 1 && memory_elements(output) > SMALL_OUTPUT_ELEMENTS;
+    select_plan(schedule, product, &staging);
+
+    const Choice *choice = &schedule->choice;
+    Tiling tiling = tiling_of(schedule->job, &choice->desc);
+    Problem *staged = JOB_NEW(schedule->job, Problem, 1);
+    memcpy(staged, product->problem, problem_bytes(product->problem));
+    stage_memories(schedule, product, choice, &staging, staged);
+    for (int slot = SLOT_A; slot <= SLOT_B; slot++)
+        if (staging.repacks[slot])
+            add_repack(schedule, &slots[slot].memory, &staged->slots[slot].memory,
+                       &product->zero_points[slot]);
+    plan_staged(schedule, product, choice, &tiling, add_step(schedule, staged));
+    bool is_bare = defers_epilogue(product, choice, &staging);
+    if (is_bare || staging.stages_output)
+        add_finish(schedule, product, &staged->slots[SLOT_C].memory, is_bare, choice->splits,
+                   staged->constants[CONSTANT_SPLIT_STRIDE]);
+    schedule->name = choice->desc.fma == FMA_DPAS ? "xejit:ir_v2:dpas" : "xejit:ir_v2:mad";
+}

@@ -1,0 +1,24 @@
+/* The parts of scheduling a contraction: product.c stages its tensors, and select.c picks its plan. */
+#ifndef XEJIT_PLANNER_SCHEDULE_PRODUCT_H
+#define XEJIT_PLANNER_SCHEDULE_PRODUCT_H
+
+#include "planner/schedule/schedule.h"
+
+/* How the tensors reach the kernel that a choice makes. */
+typedef struct Staging {
+    xejit_type types[2]; /* that A and B are multiplied in */
+    bool uses_tf32;
+    bool repacks[2];    /* the input is copied to scratch first: converted, padded and aligned */
+    bool stages_output; /* the output is far from the kernel's order, so a map transposes it */
+} Staging;
+
+const Nest *nest_of(const Product *product);
+/* The axis of an operand that the plan's rows or columns lie along. */
+int side_axis(const Product *product, const Tiling *tiling, int slot, int side);
+/* Fills in `step` as the choice would run, with scratch reserved from `schedule`, and plans it. */
+Unmet plan_product(Schedule *schedule, const Product *product, const Choice *choice, const Tiling *tiling,
+                   const Staging *staging, Step *step);
+/* Sets schedule->choice unless it is set, and adds to `staging` the repacking that the choice needs. */
+void select_plan(Schedule *schedule, const Product *product, Staging *staging);
+
+#endif

@@ -1,0 +1,136 @@
+#include "runtime/engine.h"
+
+#include <stdlib.h>
+
+enum { DEVICE_IP_VERSION_INTEL = 0x4250, INTEL_VENDOR_ID = 0x8086, DEFAULT_CACHE_BYTES = 64 << 20 };
+
+/* The driver gives architecture << 22 | release << 14 | revision; before mid-2023 it gave 12 << 16 | n << 8.
+ */
+typedef struct IpVersions {
+    unsigned architecture, first_release, last_release;
+    Hw hw;
+} IpVersions;
+
+static const IpVersions known_versions[] = {
+    {12, 60, 60, HW_XEHPC}, {12, 55, 57, HW_XEHPG}, {20, 1, 4, HW_XE2}, {30, 0, 4, HW_XE3}};
+
+static const Target *target_for(cl_uint version)
+{
+    unsigned architecture = version >> 22, release = version >> 14 & 0xFF;
+    if (architecture == 0 && version >> 16 == 12) {
+        unsigned minor = version >> 8 & 0xFF;
+        architecture = 12;
+        release = minor == 8 ? 60 : minor == 7 ? 55 : 0;
+    }
+    for (const IpVersions *known = known_versions; known < known_versions + COUNT_OF(known_versions); known++)
+        if (architecture == known->architecture && release >= known->first_release &&
+            release <= known->last_release)
+            return target_of(known->hw);
+    return NULL;
+}
+
+static xejit_status identify(cl_device_id device, const Target **target)
+{
+    cl_uint vendor = 0, version = 0;
+    cl_int error = clGetDeviceInfo(device, CL_DEVICE_VENDOR_ID, sizeof vendor, &vendor, NULL);
+    if (error != CL_SUCCESS)
+        return report_opencl(error, "clGetDeviceInfo");
+    if (vendor == INTEL_VENDOR_ID)
+        clGetDeviceInfo(device, DEVICE_IP_VERSION_INTEL, sizeof version, &version, NULL);
+    *target = target_for(version);
+    if (*target && (*target)->supported)
+        return XEJIT_SUCCESS;
+
+    char name[256] = "an unnamed device", supported[64] = "";
+    clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL);
+    for (Hw hw = 0; hw < HW_COUNT; hw++)
+        if (target_of(hw)->supported)
+            strncat(strncat(supported, " ", 2), target_of(hw)->name, 8);
+    return report(XEJIT_UNSUPPORTED_DEVICE, "xejit has no code for %s (IP version 0x%x%s%s); it supports%s",
+                  name, version, *target ? ", " : "", *target ? (*target)->name : "", supported);
+}
+
+xejit_status xejit_device_check(cl_device_id device)
+{
+    REQUIRE_ARGUMENT(device);
+    const Target *target;
+    return identify(device, &target);
+}
+
+static int verbosity_of(const char *setting)
+{
+    if (!setting || !*setting || strcmp(setting, "0") == 0 || strcmp(setting, "none") == 0)
+        return VERBOSE_OFF;
+    return strstr(setting, "debuginfo=") ? VERBOSE_LISTINGS : VERBOSE_CALLS;
+}
+
+static void set_up(Job *job, void *context)
+{
+    xejit_engine *engine = context;
+    pass_on(job, identify(engine->device, &engine->target));
+    cl_uint eus = 0;
+    cl_platform_id platform = NULL;
+    cl_int error = clGetDeviceInfo(engine->device, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof eus, &eus, NULL);
+    if (error == CL_SUCCESS)
+        error = clGetDeviceInfo(engine->device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
+    if (error != CL_SUCCESS)
+        pass_on(job, report_opencl(error, "clGetDeviceInfo"));
+    engine->cores = max_int((int)eus / engine->target->eus_per_core, 1);
+    void *function = clGetExtensionFunctionAddressForPlatform(platform, "clSetKernelArgMemPointerINTEL");
+    memcpy(&engine->set_usm_argument, &function, sizeof function);
+
+    engine->registry = load_registry(job, engine->target->hw);
+    engine->verbosity = verbosity_of(getenv("XEJIT_VERBOSE"));
+    const char *dump_folder = getenv("XEJIT_DUMP");
+    if (dump_folder && *dump_folder) {
+        Text copy = {.job = job};
+        text_append(&copy, "%s", dump_folder);
+        engine->dump_folder = copy.chars;
+    }
+    error = clRetainContext(engine->context);
+    if (error != CL_SUCCESS)
+        pass_on(job, report_opencl(error, "clRetainContext"));
+}
+
+xejit_status xejit_engine_create(cl_context context, cl_device_id device, xejit_engine **engine)
+{
+    REQUIRE_ARGUMENT(engine);
+    *engine = NULL;
+    REQUIRE_ARGUMENT(context);
+    REQUIRE_ARGUMENT(device);
+    xejit_engine *made = calloc(1, sizeof *made);
+    if (!made)
+        return report(XEJIT_OUT_OF_MEMORY, "no host memory for an engine");
+    made->context = context;
+    made->device = device;
+    made->cache_limit = DEFAULT_CACHE_BYTES;
+    xejit_status status = job_try(&made->arena, set_up, made);
+    if (status != XEJIT_SUCCESS) {
+        report(status, "%s", made->arena.reason);
+        job_release(&made->arena);
+        free(made);
+        return status;
+    }
+    atomic_init(&made->references, 1);
+    pthread_mutex_init(&made->lock, NULL);
+    pthread_cond_init(&made->kernel_finished, NULL);
+    *engine = made;
+    return XEJIT_SUCCESS;
+}
+
+void xejit_engine_destroy(xejit_engine *engine)
+{
+    if (!engine || atomic_fetch_sub(&engine->references, 1) > 1)
+        return;
+    trim_cache(engine, 0);
+    clReleaseContext(engine->context);
+    pthread_mutex_destroy(&engine->lock);
+    pthread_cond_destroy(&engine->kernel_finished);
+    job_release(&engine->arena);
+    free(engine);
+}
+
+const char *xejit_engine_hw(const xejit_engine *engine)
+{
+    return engine ? engine->target->name : "";
+}

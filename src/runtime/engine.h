@@ -1,0 +1,68 @@
+/* A device, and the kernels that have been made for it. */
+#ifndef XEJIT_RUNTIME_ENGINE_H
+#define XEJIT_RUNTIME_ENGINE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "planner/compile.h"
+#include "planner/registry.h"
+#include "runtime/error.h"
+
+typedef struct Kernel Kernel;
+
+struct Kernel {
+    KernelKey key;
+    uint64_t hash;
+    LaunchRecipe recipe;
+    char name[32];
+    char *description;
+    cl_kernel kernel;
+    pthread_mutex_t
+        launch_lock; /* a cl_kernel holds its arguments from when they are set until it is enqueued */
+
+    /* Under the engine's lock. */
+    Kernel *next_in_bucket;
+    int users;
+    bool is_ready; /* until then, one thread is building it and others wait */
+    size_t bytes;
+    uint64_t last_use;
+};
+
+enum { CACHE_BUCKETS = 256 };
+
+typedef cl_int (*SetUsmArgument)(cl_kernel kernel, cl_uint index, const void *pointer);
+
+struct xejit_engine {
+    atomic_int references;
+    cl_context context;
+    cl_device_id device;
+    SetUsmArgument set_usm_argument; /* NULL where the platform has no USM */
+    const Target *target;
+    int cores;
+    Job arena; /* holds the registry */
+    Registry registry;
+    int verbosity;
+    const char *dump_folder;
+
+    pthread_mutex_t lock;
+    pthread_cond_t kernel_finished;
+    Kernel *buckets[CACHE_BUCKETS];
+    xejit_cache_stats stats;
+    size_t cache_limit;
+    uint64_t clock;
+};
+
+enum { VERBOSE_OFF, VERBOSE_CALLS, VERBOSE_LISTINGS };
+
+/* From the cache, or newly built. Give it back with release_kernel. */
+xejit_status acquire_kernel(xejit_engine *engine, const KernelKey *key, Kernel **kernel);
+void release_kernel(xejit_engine *engine, Kernel *kernel);
+/* With the engine's lock held, or when no one else has it. */
+void trim_cache(xejit_engine *engine, size_t limit);
+
+/* Compiles `kernel->key` and loads it on the engine's device. */
+xejit_status build_kernel(const xejit_engine *engine, Kernel *kernel);
+void destroy_kernel(Kernel *kernel);
+
+#endif

@@ -1,0 +1,103 @@
+/* One kernel: compiled, loaded as a program from binary, and kept with its launch recipe. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "ir/clock.h"
+#include "runtime/engine.h"
+
+typedef struct Build {
+    const xejit_engine *engine;
+    Kernel *kernel;
+} Build;
+
+static void *keep(Job *job, Kernel *kernel, const void *data, size_t bytes)
+{
+    void *copy = malloc(bytes);
+    if (!copy)
+        job_fail(job, XEJIT_OUT_OF_MEMORY, "no host memory for a kernel");
+    kernel->bytes += bytes;
+    return memcpy(copy, data, bytes);
+}
+
+static void dump(Job *job, const char *folder, const Binary *binary)
+{
+    Text path = {.job = job};
+    text_append(&path, "%s/%s.zebin", folder, binary->name);
+    FILE *file = fopen(path.chars, "wb");
+    bool written = file && fwrite(binary->zebin.data, 1, binary->zebin.size, file) == binary->zebin.size;
+    if (!file || fclose(file) != 0 || !written)
+        job_fail(job, XEJIT_INVALID_ARGUMENT, "cannot write %s, for XEJIT_DUMP: %s", path.chars,
+                 strerror(errno));
+}
+
+static void load(Job *job, const xejit_engine *engine, Kernel *kernel, Bytes zebin)
+{
+    const unsigned char *data = zebin.data;
+    cl_int error;
+    cl_program program =
+        clCreateProgramWithBinary(engine->context, 1, &engine->device, &zebin.size, &data, NULL, &error);
+    if (!program)
+        pass_on(job, report_opencl(error, "clCreateProgramWithBinary"));
+    const char *call = "clBuildProgram";
+    error = clBuildProgram(program, 1, &engine->device, NULL, NULL, NULL);
+    if (error == CL_SUCCESS) {
+        call = "clCreateKernel";
+        kernel->kernel = clCreateKernel(program, kernel->name, &error);
+    }
+    clReleaseProgram(program);
+    if (error == CL_INVALID_BINARY && getenv("ONEAPI_PVC_SEND_WAR_WA"))
+        job_fail(job, XEJIT_OPENCL_ERROR,
+                 "the driver loads no native binary while ONEAPI_PVC_SEND_WAR_WA=0: unset it");
+    if (error != CL_SUCCESS)
+        pass_on(job, report_opencl(error, call));
+}
+
+static void build(Job *job, void *context)
+{
+    const xejit_engine *engine = ((Build *)context)->engine;
+    Kernel *kernel = ((Build *)context)->kernel;
+    double start = milliseconds_now();
+    Text plan = {.job = job}, ir = plan, allocated = plan, assembly = plan, description = plan;
+    bool lists = engine->verbosity == VERBOSE_LISTINGS;
+    Binary binary = compile_kernel(job, &kernel->key,
+                                   lists ? (Listings){&plan, &ir, &allocated, &assembly} : (Listings){0});
+    if (engine->dump_folder)
+        dump(job, engine->dump_folder, &binary);
+
+    const LaunchRecipe *recipe = &binary.recipe;
+    kernel->bytes = sizeof *kernel + binary.zebin.size;
+    kernel->recipe = *recipe;
+    kernel->recipe.tape = NULL;
+    kernel->recipe.arguments = NULL;
+    kernel->recipe.tape = keep(job, kernel, recipe->tape, sizeof(TapeEntry) * (size_t)recipe->tape_count);
+    kernel->recipe.arguments =
+        keep(job, kernel, recipe->arguments, sizeof(Argument) * (size_t)recipe->argument_count);
+    print_descriptor(&description, &kernel->key.desc);
+    kernel->description = keep(job, kernel, description.chars, description.length + 1);
+    strncpy(kernel->name, binary.name, sizeof kernel->name - 1);
+    load(job, engine, kernel, binary.zebin);
+
+    if (engine->verbosity)
+        printf("xejit_verbose,create,%s,%s,%g\n", kernel->name, kernel->description,
+               milliseconds_now() - start);
+    if (lists)
+        printf("// plan\n%s// IR\n%s// IR after allocation\n%s// assembly\n%s", plan.chars, ir.chars,
+               allocated.chars, assembly.chars);
+}
+
+xejit_status build_kernel(const xejit_engine *engine, Kernel *kernel)
+{
+    return run_job(build, &(Build){engine, kernel});
+}
+
+void destroy_kernel(Kernel *kernel)
+{
+    if (kernel->kernel)
+        clReleaseKernel(kernel->kernel);
+    pthread_mutex_destroy(&kernel->launch_lock);
+    free(kernel->recipe.tape);
+    free(kernel->recipe.arguments);
+    free(kernel->description);
+    free(kernel);
+}

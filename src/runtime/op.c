@@ -1,0 +1,269 @@
+/* Creating operations. */
+#include "runtime/op.h"
+
+#include <stdlib.h>
+
+enum { MAX_REJECTED_PLANS = 64 };
+
+typedef struct Sequencing {
+    xejit_op *op;
+    const uint8_t *misalignments;
+    Kernel *kernels[MAX_STEPS]; /* acquired, and not yet a sequence's */
+    int kernel_count;
+    Sequence *result;
+} Sequencing;
+
+static void *allocate(Job *job, size_t bytes)
+{
+    void *memory = calloc(1, bytes);
+    if (!memory)
+        job_fail(job, XEJIT_OUT_OF_MEMORY, "no host memory for an operation");
+    return memory;
+}
+
+static void run_scheduler(Schedule *schedule, const Request *request)
+{
+    switch (request->kind) {
+    case REQUEST_CONV: schedule_conv(schedule, &request->conv); break;
+    case REQUEST_MATMUL: schedule_matmul(schedule, &request->matmul); break;
+    case REQUEST_GROUP_NORM: schedule_group_norm(schedule, &request->norm); break;
+    case REQUEST_REORDER: schedule_reorder(schedule, &request->reorder[0], &request->reorder[1]); break;
+    }
+}
+
+static void release_kernels(Sequencing *sequencing)
+{
+    while (sequencing->kernel_count)
+        release_kernel(sequencing->op->engine, sequencing->kernels[--sequencing->kernel_count]);
+}
+
+static xejit_status acquire_kernels(Sequencing *sequencing, const Schedule *schedule)
+{
+    for (int i = 0; i < schedule->step_count; i++) {
+        xejit_status status =
+            acquire_kernel(sequencing->op->engine, &schedule->steps[i]->key, &sequencing->kernels[i]);
+        if (status != XEJIT_SUCCESS)
+            return status;
+        sequencing->kernel_count++;
+    }
+    return XEJIT_SUCCESS;
+}
+
+/* Nothing spills: a plan whose kernel does not fit is set aside, and the next best is tried. */
+static void schedule_until_it_fits(Job *job, Sequencing *sequencing, Schedule *schedule)
+{
+    const xejit_op *op = sequencing->op;
+    const xejit_engine *engine = op->engine;
+    Descriptor *rejected = NULL;
+    for (int rejected_count = 0;; rejected_count++) {
+        *schedule = (Schedule){.job = job,
+                               .target = engine->target,
+                               .cores = engine->cores,
+                               .registry = &engine->registry,
+                               .attr = op->attr,
+                               .forced = op->attr->has_descriptor ? &op->attr->descriptor : NULL,
+                               .rejected = rejected,
+                               .rejected_count = rejected_count,
+                               .choice = op->choice};
+        memcpy(schedule->misalignments, sequencing->misalignments, ARG_COUNT);
+        run_scheduler(schedule, &op->request);
+        xejit_status status = acquire_kernels(sequencing, schedule);
+        bool had_a_choice = schedule->choice.splits && !op->choice.splits && !schedule->forced;
+        if (status != XEJIT_INVALID_ARGUMENT || !had_a_choice || rejected_count == MAX_REJECTED_PLANS ||
+            schedule->steps[sequencing->kernel_count]->key.desc.op != schedule->choice.desc.op ||
+            !strstr(xejit_last_error(), "registers")) {
+            pass_on(job, status);
+            return;
+        }
+        release_kernels(sequencing);
+        rejected = rejected ? rejected : JOB_NEW(job, Descriptor, MAX_REJECTED_PLANS);
+        rejected[rejected_count] = schedule->choice.desc;
+    }
+}
+
+static void describe_op(Job *job, const Sequencing *sequencing, const Schedule *schedule)
+{
+    xejit_op *op = sequencing->op;
+    op->name = schedule->name;
+    op->choice = schedule->choice;
+    size_t length = 1;
+    for (int i = 0; i < schedule->step_count; i++)
+        length += strlen(sequencing->kernels[i]->description) + 1;
+    char *end = op->description = allocate(job, length);
+    for (int i = 0; i < schedule->step_count; i++)
+        end = stpcpy(stpcpy(end, sequencing->kernels[i]->description), "\n");
+
+    size_t count = 0;
+    for (xejit_arg arg = 0; arg < (xejit_arg)ARG_COUNT; arg++)
+        count += schedule->tensors[arg] != NULL;
+    op->tensors = allocate(job, count * sizeof(DeclaredTensor));
+    for (xejit_arg arg = 0; arg < (xejit_arg)ARG_COUNT; arg++) {
+        const xejit_tensor *tensor = schedule->tensors[arg];
+        if (tensor)
+            op->tensors[op->tensor_count++] = (DeclaredTensor){arg, (size_t)tensor_span(tensor), *tensor};
+    }
+}
+
+static void make_sequence(Job *job, void *context)
+{
+    Sequencing *sequencing = context;
+    Schedule schedule;
+    schedule_until_it_fits(job, sequencing, &schedule);
+    if (!sequencing->op->sequences)
+        describe_op(job, sequencing, &schedule);
+
+    size_t head = sizeof(Sequence) + sizeof(Launch) * (size_t)schedule.step_count, bytes = head;
+    for (int i = 0; i < schedule.step_count; i++) {
+        const LaunchRecipe *recipe = &sequencing->kernels[i]->recipe;
+        bytes += sizeof(Binding) * (size_t)recipe->pointer_count + (size_t)recipe->struct_bytes;
+    }
+    Sequence *sequence = sequencing->result = allocate(job, bytes);
+    memcpy(sequence->misalignments, sequencing->misalignments, ARG_COUNT);
+    sequence->scratch_bytes = (size_t)schedule.scratch_bytes;
+    sequence->count = schedule.step_count;
+    uint8_t *next = (uint8_t *)sequence + head;
+    for (int i = 0; i < schedule.step_count; i++) {
+        Launch *launch = &sequence->launches[i];
+        const Problem *problem = &schedule.steps[i]->problem;
+        launch->kernel = sequencing->kernels[i];
+        const LaunchRecipe *recipe = &launch->kernel->recipe;
+        launch->bindings = (Binding *)next;
+        launch->argument_struct = next + sizeof(Binding) * (size_t)recipe->pointer_count;
+        next = launch->argument_struct + recipe->struct_bytes;
+        for (int pointer = 0; pointer < recipe->pointer_count; pointer++) {
+            const Memory *memory = &problem->slots[recipe->pointers[pointer].slot].memory;
+            launch->bindings[pointer] = (Binding){memory->arg, memory->offset};
+        }
+        evaluate_launch(recipe, problem, launch->argument_struct, launch->global_size);
+    }
+    sequencing->kernel_count = 0;
+}
+
+xejit_status add_sequence(xejit_op *op, const uint8_t misalignments[ARG_COUNT], Sequence **sequence)
+{
+    Sequencing sequencing = {.op = op, .misalignments = misalignments};
+    xejit_status status = run_job(make_sequence, &sequencing);
+    release_kernels(&sequencing);
+    Sequence **end = &op->sequences;
+    while (*end)
+        end = &(*end)->next;
+    *end = *sequence = sequencing.result;
+    return status;
+}
+
+static xejit_status copy_attributes(xejit_op *op, const xejit_attr *attr)
+{
+    static const xejit_attr defaults;
+    attr = attr ? attr : &defaults;
+    op->attr = malloc(sizeof *attr);
+    if (!op->attr)
+        return report(XEJIT_OUT_OF_MEMORY, "no host memory for an operation");
+    memcpy(op->attr, attr, attr_bytes(attr));
+    const char *forced = getenv("XEJIT_DESC");
+    if (attr->has_descriptor || !forced || !*forced || op->request.kind == REQUEST_REORDER)
+        return XEJIT_SUCCESS;
+    return xejit_attr_set_descriptor(op->attr, forced);
+}
+
+static xejit_status create_op(xejit_engine *engine, const Request *request, const xejit_attr *attr,
+                              xejit_op **result)
+{
+    static const uint8_t aligned[ARG_COUNT];
+    REQUIRE_ARGUMENT(result);
+    *result = NULL;
+    REQUIRE_ARGUMENT(engine);
+    xejit_op *op = calloc(1, sizeof *op);
+    if (!op)
+        return report(XEJIT_OUT_OF_MEMORY, "no host memory for an operation");
+    atomic_fetch_add(&engine->references, 1);
+    op->engine = engine;
+    op->request = *request;
+    pthread_mutex_init(&op->lock, NULL);
+    Sequence *sequence;
+    xejit_status status = copy_attributes(op, attr);
+    if (status == XEJIT_SUCCESS)
+        status = add_sequence(op, aligned, &sequence);
+    if (status == XEJIT_SUCCESS)
+        *result = op;
+    else
+        xejit_op_destroy(op);
+    return status;
+}
+
+xejit_status xejit_conv_create(xejit_engine *engine, const xejit_conv *conv, const xejit_attr *attr,
+                               xejit_op **op)
+{
+    REQUIRE_ARGUMENT(conv);
+    return create_op(engine, &(Request){REQUEST_CONV, .conv = *conv}, attr, op);
+}
+
+xejit_status xejit_matmul_create(xejit_engine *engine, const xejit_matmul *matmul, const xejit_attr *attr,
+                                 xejit_op **op)
+{
+    REQUIRE_ARGUMENT(matmul);
+    return create_op(engine, &(Request){REQUEST_MATMUL, .matmul = *matmul}, attr, op);
+}
+
+xejit_status xejit_group_norm_create(xejit_engine *engine, const xejit_group_norm *norm,
+                                     const xejit_attr *attr, xejit_op **op)
+{
+    REQUIRE_ARGUMENT(norm);
+    return create_op(engine, &(Request){REQUEST_GROUP_NORM, .norm = *norm}, attr, op);
+}
+
+xejit_status xejit_reorder_create(xejit_engine *engine, const xejit_tensor *src, const xejit_tensor *dst,
+                                  xejit_op **op)
+{
+    REQUIRE_ARGUMENT(src);
+    REQUIRE_ARGUMENT(dst);
+    return create_op(engine, &(Request){REQUEST_REORDER, .reorder = {*src, *dst}}, NULL, op);
+}
+
+void xejit_op_destroy(xejit_op *op)
+{
+    if (!op)
+        return;
+    while (op->sequences) {
+        Sequence *sequence = op->sequences;
+        op->sequences = sequence->next;
+        for (int i = 0; i < sequence->count; i++)
+            release_kernel(op->engine, sequence->launches[i].kernel);
+        if (sequence->own_scratch)
+            clReleaseMemObject(sequence->own_scratch);
+        if (sequence->scratch_free)
+            clReleaseEvent(sequence->scratch_free);
+        free(sequence);
+    }
+    pthread_mutex_destroy(&op->lock);
+    xejit_engine_destroy(op->engine);
+    free(op->attr);
+    free(op->description);
+    free(op->tensors);
+    free(op);
+}
+
+xejit_status xejit_op_tensor(const xejit_op *op, xejit_arg arg, xejit_tensor *tensor)
+{
+    REQUIRE_ARGUMENT(op);
+    REQUIRE_ARGUMENT(tensor);
+    *tensor = (xejit_tensor){0};
+    for (int i = 0; i < op->tensor_count; i++)
+        if (op->tensors[i].arg == arg)
+            *tensor = op->tensors[i].tensor;
+    return XEJIT_SUCCESS;
+}
+
+size_t xejit_op_scratch_bytes(const xejit_op *op)
+{
+    return op ? op->sequences->scratch_bytes : 0;
+}
+
+const char *xejit_op_name(const xejit_op *op)
+{
+    return op ? op->name : "";
+}
+
+const char *xejit_op_describe(const xejit_op *op)
+{
+    return op ? op->description : "";
+}

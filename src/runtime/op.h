@@ -1,0 +1,67 @@
+/* An operation: the launches of its schedule, ready to enqueue. */
+#ifndef XEJIT_RUNTIME_OP_H
+#define XEJIT_RUNTIME_OP_H
+
+#include "planner/schedule/schedule.h"
+#include "runtime/engine.h"
+
+typedef enum RequestKind { REQUEST_CONV, REQUEST_MATMUL, REQUEST_GROUP_NORM, REQUEST_REORDER } RequestKind;
+
+typedef struct Request {
+    RequestKind kind;
+    union {
+        xejit_conv conv;
+        xejit_matmul matmul;
+        xejit_group_norm norm;
+        xejit_tensor reorder[2];
+    };
+} Request;
+
+typedef struct Binding {
+    xejit_arg arg;
+    int64_t offset;
+} Binding;
+
+typedef struct Launch {
+    Kernel *kernel;
+    size_t global_size[3];
+    Binding *bindings; /* for each of the kernel's pointers */
+    uint8_t *argument_struct;
+} Launch;
+
+/* The launches for one pattern of pointer alignments. One allocation holds it all. */
+typedef struct Sequence Sequence;
+
+struct Sequence {
+    Sequence *next;
+    uint8_t misalignments[ARG_COUNT];
+    size_t scratch_bytes;
+    cl_mem own_scratch;
+    cl_event scratch_free; /* the end of the latest run that used own_scratch */
+    int count;
+    Launch launches[];
+};
+
+typedef struct DeclaredTensor {
+    xejit_arg arg;
+    size_t bytes;
+    xejit_tensor tensor;
+} DeclaredTensor;
+
+struct xejit_op {
+    xejit_engine *engine;
+    Request request;
+    xejit_attr *attr;
+    Choice choice;
+    const char *name;
+    char *description;
+    DeclaredTensor *tensors;
+    int tensor_count;
+    pthread_mutex_t lock;
+    Sequence *sequences; /* the first is for aligned pointers */
+};
+
+/* Schedules the operation for these alignments, and appends the result to its sequences. */
+xejit_status add_sequence(xejit_op *op, const uint8_t misalignments[ARG_COUNT], Sequence **sequence);
+
+#endif
