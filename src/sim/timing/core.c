@@ -280,6 +280,8 @@ static bool issue(Core *core, Thread *thread)
     thread->left_out += (last_start - thread->weighed_until) * (step->weight - 1);
     thread->weighed_until = last_start;
     double result = last_start + burst->latency, sources_free = result - parameters->dpas_latency;
+    if (burst->pipe == PIPE_SYSTOLIC)
+        core->result->multiplying += (double)burst->multiplying * step->weight / core->setup->eus;
     note_results(core, thread, burst, last_start);
     if (burst->pipe == PIPE_SEND) {
         sources_free = start + burst->busy + parameters->send_latency;

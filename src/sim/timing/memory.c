@@ -19,14 +19,14 @@ bool memory_init(Memory *memory, const TimingParameters *parameters, const Surro
     return memory->lines != NULL;
 }
 
-/* L1 is fully associative: a line stays until a cacheful of others has come in since its last use. Between
- * one work-group and a later one, the passes that were left out have filled it too. */
-static bool is_in_l1(const Memory *memory, const CachedLine *line)
+/* L1 is fully associative: a line stays until a cacheful of others has come in since its last use. If that
+ * was by an earlier work-group or loop, the passes that were left out have filled it too. */
+static bool is_in_l1(const Memory *memory, const CachedLine *line, const Access *access)
 {
     if (line->touched_at == 0)
         return false;
     double age = memory->fills - line->touched_at;
-    if (memory->group_ended[line->group])
+    if (memory->group_ended[line->group] || line->epoch < access->epoch)
         age *= memory->weighted_fills / memory->fills;
     return age * LINE_BYTES < memory->surroundings->l1_bytes;
 }
@@ -45,7 +45,7 @@ static Lookup look_up(Memory *memory, const Access *access, uint32_t group, doub
     Lookup lookup = {0};
     for (uint32_t i = 0; i < access->line_count; i++) {
         CachedLine *line = &memory->lines[ids[i]];
-        if (cached && is_in_l1(memory, line)) {
+        if (cached && is_in_l1(memory, line, access)) {
             lookup.hits_arrive = larger(lookup.hits_arrive, line->arrives);
         } else {
             bool reads = access->kind != ACCESS_STORE, writes = access->kind > ACCESS_PREFETCH;
@@ -61,6 +61,7 @@ static Lookup look_up(Memory *memory, const Access *access, uint32_t group, doub
         }
         line->touched_at = memory->fills;
         line->group = (uint16_t)group;
+        line->epoch = access->epoch;
     }
     if (access->kind == ACCESS_LOAD) {
         memory->loaded_lines += access->line_count * weight;

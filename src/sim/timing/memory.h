@@ -33,7 +33,8 @@ typedef struct CachedLine {
     float arrives;
     uint32_t touched_at; /* by the count of fills, from 1; 0 if it is not in L1 */
     uint16_t group;      /* that touched it last */
-    bool fetched, stored;
+    uint8_t epoch;
+    bool fetched : 1, stored : 1;
 } CachedLine;
 
 typedef struct Memory {

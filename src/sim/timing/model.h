@@ -31,7 +31,8 @@ typedef struct Model {
     double scale; /* from the sample to the launch */
     double memory_bytes;
     CoreResult result;
-    double cycles; /* without the cost of launching */
+    double cycles;   /* without the cost of launching */
+    double slowdown; /* of the clock */
     IssueLog log;
 } Model;
 
@@ -47,7 +48,7 @@ bool estimate_memory_traffic(Model *model);
 static inline double model_nanoseconds(const Model *model)
 {
     const TimingParameters *parameters = &model->timed->parameters;
-    return parameters->launch_ns + model->cycles / parameters->clock_ghz;
+    return parameters->launch_ns + model->cycles * (1 + model->slowdown) / parameters->clock_ghz;
 }
 
 extern const char *const stall_names[STALL_COUNT], *const resource_names[RESOURCE_COUNT];

@@ -8,7 +8,7 @@
 typedef enum TimingSource {
     SOURCE_PUBLISHED, /* Intel's specifications, its driver's tables, or arithmetic on them */
     SOURCE_IGC,       /* the estimates in the scheduler of Intel's compiler */
-    SOURCE_MEASURED,  /* Argonne's triad on an Aurora stack; the other GPUs take 85% of their peak */
+    SOURCE_MEASURED,  /* Argonne's triad and GEMMs on an Aurora stack, carried over to the other GPUs */
     SOURCE_FITTED,
     SOURCE_ASSUMED
 } TimingSource;
@@ -40,6 +40,7 @@ typedef enum TimingSource {
     X(barrier_latency,         IGC,       30,    30,    30,    30)                                      \
     X(dpas_latency,            IGC,       21,    17,    17,    16)    /* after its last row */          \
     X(dpas_row_cycles,         PUBLISHED, 1,     2,     2,     2)                                       \
+    X(dpas_throttle,           MEASURED,  0.23,  0.23,  0.23,  0.23)  /* see throttle() */              \
     X(dpas_read_cycles,        ASSUMED,   0.5,   0.5,   0.5,   0.5)   /* an unsuppressed GRF */         \
     X(send_latency,            IGC,       8,     8,     8,     8)     /* to read a payload */           \
     X(send_cycles,             ASSUMED,   2,     2,     2,     2)     /* of the EU's port */            \

@@ -63,6 +63,8 @@ static void print_roofline(const Model *model, const BurstTotals *totals, FILE *
             model->memory_bytes / nanoseconds, 100 * memory_share);
     fprintf(file, "  L3 %.0f GB/s; %.0f%% of loaded lines hit L1\n",
             model->result.l3_bytes * model->scale / nanoseconds, 100 * model->result.l1_hit_rate);
+    if (model->slowdown >= 0.005)
+        fprintf(file, "  power limits the clock to %.0f%%\n", 100 / (1 + model->slowdown));
     fprintf(file, "  pipe use on the busiest core:");
     double repeats = model->scale / model->setup.surroundings.sharers;
     for (unsigned i = 0; i < RESOURCE_COUNT; i++)

@@ -29,6 +29,7 @@ typedef struct Slicer {
     Block *blocks;
     uint32_t *block_at, block_count;
     Role role;
+    uint32_t last_indirect;        /* the last needed instruction with an indirect source */
     bool needs_slm, needs_scratch; /* a needed load reads it, so its stores are needed */
 } Slicer;
 
@@ -184,8 +185,8 @@ static void list_reads(const SimKernel *kernel, const SimInstruction *instructio
         const SimOperand *source = &instruction->src[i];
         indirect |= source->indirect;
         if (source->indirect)
-            add_span(spans, 0, SIM_ACC_AT);
-        else if (instruction->form == SIM_FORM_DPAS)
+            continue;
+        if (instruction->form == SIM_FORM_DPAS)
             add_span(spans, register_start(kernel, source) + source->offset,
                      sim_dpas_operand_bytes(instruction, i + 1));
         else if (instruction->form == SIM_FORM_BRANCH)
@@ -230,8 +231,13 @@ static void step_back(Slicer *slicer, uint32_t index, ByteSet *live)
     const SimInstruction *instruction = &kernel->instructions[index];
     Spans spans;
     list_writes(kernel, instruction, false, &spans);
-    bool needed = apply(live, &spans, SET_TEST) || is_always_needed(slicer, instruction);
+    /* An indirect source may read what any earlier instruction wrote. Making every register live instead
+     * would draw in a whole GEMM, where a persistent kernel finds its next tile so. */
+    bool needed = apply(live, &spans, SET_TEST) || is_always_needed(slicer, instruction) ||
+                  (index < slicer->last_indirect && spans.count && instruction->form != SIM_FORM_DPAS);
     if (needed) {
+        if ((instruction->src[0].indirect || instruction->src[1].indirect) && index > slicer->last_indirect)
+            slicer->last_indirect = index;
         slicer->slice->roles[index] |= (uint8_t)slicer->role;
         list_writes(kernel, instruction, true, &spans);
         apply(live, &spans, SET_REMOVE);
@@ -470,6 +476,7 @@ bool slice_kernel(const SimKernel *kernel, Slice *slice)
                 outermost = i;
         }
         slice->reads_slm = slicer.needs_slm;
+        slice->reads_indirectly = slicer.last_indirect > 0;
         slice->next_control[count] = count;
         for (uint32_t i = count; i-- > 0;)
             slice->next_control[i] = slice->roles[i] & ROLE_CONTROL ? i : slice->next_control[i + 1];

@@ -197,6 +197,13 @@ static bool wait_for_heaviest_group(Model *model)
     return true;
 }
 
+/* Power limits busy systolic arrays: GEMMs that keep them all but full sustain under 80% of the peak. */
+static void throttle(Model *model)
+{
+    double use = model->result.multiplying * model->scale / model->cores / model->cycles;
+    model->slowdown = model->timed->parameters.dpas_throttle * use * use;
+}
+
 static bool model_launch(Model *model, bool with_log)
 {
     const TimingParameters *parameters = &model->timed->parameters;
@@ -218,6 +225,7 @@ static bool model_launch(Model *model, bool with_log)
         return false;
     model->cycles =
         larger(model->cycles, model->memory_bytes / parameters->memory_gb_per_s * parameters->clock_ghz);
+    throttle(model);
     return true;
 }
 

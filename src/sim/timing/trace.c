@@ -44,6 +44,7 @@ typedef struct Walk {
     VECTOR(TraceStep) steps;
     LoopVisit visits[MAX_NESTING];
     uint32_t depth, loop_events;
+    uint8_t epoch;
     int calls;
     double work;
     bool ended;
@@ -246,6 +247,8 @@ static bool follow_branch(Tracer *tracer, SimThread *thread, Walk *walk, uint32_
         if (loop_holds(visited, index) && loop_holds(visited, thread->next))
             break;
         walk->depth--;
+        if (walk->visits[walk->depth].phase == VISIT_LANDING && walk->epoch < UINT8_MAX)
+            walk->epoch++;
     }
     return loop == NO_LOOP || repeat_loop(tracer, thread, walk, loop);
 }
@@ -263,8 +266,10 @@ static bool trace_message(Tracer *tracer, SimThread *thread, Walk *walk, Trace *
     }
     thread->next = index + 1;
     walk->inexact |= needed && step->lanes && step->space != SIM_SPACE_ARGUMENTS;
-    return trace_access(trace, tracer->timed, thread, step) ||
-           no_memory(tracer->report, tracer->timed->kernel);
+    if (!trace_access(trace, tracer->timed, thread, step))
+        return no_memory(tracer->report, tracer->timed->kernel);
+    trace->accesses.items[trace->accesses.count - 1].epoch = walk->epoch;
+    return true;
 }
 
 static bool trace_burst(Tracer *tracer, SimThread *thread, Walk *walk, Trace *trace, const Burst *burst)
@@ -324,7 +329,8 @@ bool trace_group(Tracer *tracer, uint64_t group, uint32_t threads, uint32_t budg
     sim_group_start(tracer->group, group);
     for (uint32_t i = 0; i < running; i++) {
         Walk *walk = &tracer->walks[i];
-        *walk = (Walk){.steps = {walk->steps.items, 0, walk->steps.capacity}};
+        *walk = (Walk){.steps = {walk->steps.items, 0, walk->steps.capacity},
+                       .inexact = tracer->timed->slice.reads_indirectly};
     }
     for (bool ended = false; !ended;) {
         ended = true;

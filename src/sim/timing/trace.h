@@ -14,6 +14,7 @@ typedef struct Access {
     float cycles;                    /* of the core's L1 or SLM */
     uint8_t kind, buffer;
     uint8_t returned_registers;
+    uint8_t epoch; /* how many shortened loops its thread has left */
     bool bypasses_l1;
 } Access;
 
