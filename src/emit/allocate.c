@@ -7,6 +7,7 @@
 
 enum {
     LONG_LIFE = 160, /* instructions */
+    LINGERING = 48,  /* a send may hold a temporary this much longer, and should not delay an anchor */
     SLOT_BYTES = 4,
     MAX_SLOTS = 16,
     MAX_LOOP_DEPTH = 32,
@@ -325,6 +326,14 @@ static bool place_anchors(Allocator *allocator, const Attempt *attempt)
     return true;
 }
 
+/* Adds those of a list of anchors, ended by NULL, that start by instruction `last`. */
+static RegisterSet with_anchors(RegisterSet taken, Range *const *anchors, int last)
+{
+    for (; *anchors && (*anchors)->first <= last; anchors++)
+        set_registers(&taken, (*anchors)->start, (*anchors)->registers, true);
+    return taken;
+}
+
 /* Taking the next free registers, not the first, puts off the wait for whatever last read them. */
 static bool place_the_rest(Allocator *allocator, const Attempt *attempt)
 {
@@ -333,6 +342,7 @@ static bool place_the_rest(Allocator *allocator, const Attempt *attempt)
     for (int index = 0; index < allocator->count; index++)
         if (allocator->order[index]->is_anchor)
             anchors[anchor_count++] = allocator->order[index];
+    anchors[anchor_count] = NULL;
     RegisterSet live = reserved_registers(allocator->program);
     for (int index = 0; index < allocator->count; index++) {
         Range *range = allocator->order[index];
@@ -342,12 +352,12 @@ static bool place_the_rest(Allocator *allocator, const Attempt *attempt)
         if (range->is_anchor) {
             next_anchor++;
         } else {
-            RegisterSet taken = live;
-            for (int ahead = next_anchor; ahead < anchor_count && anchors[ahead]->first <= range->last;
-                 ahead++)
-                set_registers(&taken, anchors[ahead]->start, anchors[ahead]->registers, true);
-            if (!place_range(allocator->program, range, &taken, cursor, attempt->grant_wishes))
-                return false;
+            RegisterSet taken = with_anchors(live, anchors + next_anchor, range->last + LINGERING);
+            if (!place_range(allocator->program, range, &taken, cursor, attempt->grant_wishes)) {
+                taken = with_anchors(live, anchors + next_anchor, range->last);
+                if (!place_range(allocator->program, range, &taken, cursor, attempt->grant_wishes))
+                    return false;
+            }
             cursor = range->start + range->registers;
         }
         set_registers(&live, range->start, range->registers, true);

@@ -129,6 +129,19 @@ static void temporaries_rotate(Kernel *kernel)
     ck_assert_int_ge(register_at(program, 30), 240);
 }
 
+static void addresses_avoid_what_is_loaded_next(Kernel *kernel)
+{
+    Program *program = kernel->program;
+    int address = touch(program, new_registers(program, 1));
+    Operand arguments = new_registers(program, 1);
+    int loaded = touch(program, arguments);
+    emit_loop(program);
+    touch(program, arguments);
+    emit_end_loop(program, lanes_where(1, 0));
+    ck_assert(allocate_registers(program));
+    ck_assert_int_ne(register_at(program, address), register_at(program, loaded));
+}
+
 static void (*const checks[])(Kernel *) = {tight_kernel_fits,
                                            last_register_is_usable,
                                            overflow_reports_its_need,
@@ -136,7 +149,8 @@ static void (*const checks[])(Kernel *) = {tight_kernel_fits,
                                            loops_keep_what_was_born_before,
                                            loops_keep_what_was_born_before,
                                            scalars_share_but_not_with_payloads,
-                                           temporaries_rotate};
+                                           temporaries_rotate,
+                                           addresses_avoid_what_is_loaded_next};
 
 START_TEST(allocation)
 {
