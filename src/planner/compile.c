@@ -13,6 +13,8 @@ static void generate(Generator *gen)
         job_fail(gen->job, XEJIT_UNIMPLEMENTED, "hw=%s", gen->target->name);
     if (desc->op == OPERATION_GNORM)
         job_fail(gen->job, XEJIT_UNIMPLEMENTED, "op=gnorm");
+    else if (desc->op == OPERATION_CONV && desc->stage)
+        generate_bias_gradient(gen);
     else if (desc->depthwise)
         job_fail(gen->job, XEJIT_UNIMPLEMENTED, "dw=1");
     else if (desc->op == OPERATION_MAP)

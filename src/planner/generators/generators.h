@@ -18,4 +18,8 @@ enum {
 };
 void generate_map(Generator *gen);
 
+/* C = the sum of B over its batch and space, in DIM_SPLIT parts that lie along C's AXIS_WIDTH. */
+enum { STAGE_BIAS_GRADIENT = 1 };
+void generate_bias_gradient(Generator *gen);
+
 #endif

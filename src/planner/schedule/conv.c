@@ -144,7 +144,7 @@ static void schedule_weights(Schedule *schedule, const xejit_conv *conv, const C
     add_conv_product(schedule, product);
     finish_output(schedule, &written, &tensors->weights);
     if (is_present(&tensors->bias.tensor))
-        job_fail(schedule->job, XEJIT_UNIMPLEMENTED, "the bias gradient");
+        add_bias_gradient(schedule, &gradient, &tensors->dst.tensor, &tensors->bias);
 }
 
 void schedule_conv(Schedule *schedule, const xejit_conv *conv)

@@ -10,4 +10,11 @@ void measure_conv(Job *job, const xejit_conv *conv, Problem *problem);
 /* Turns a convolution whose windows are single points into op=matmul, where its layouts allow. */
 bool lower_to_matmul(Product *product, bool keeps_batch);
 
+/* `gradient` is the plain memory of the tensor `dst`. */
+void add_bias_gradient(Schedule *schedule, const Memory *gradient, const xejit_tensor *dst,
+                       const Placed *bias);
+/* Sums `input`, which has no groups and is not empty, over every axis but AXIS_CHANNEL. */
+void add_channel_sums(Schedule *schedule, const Memory *input, const int64_t sizes[AXES],
+                      const Memory *total);
+
 #endif
