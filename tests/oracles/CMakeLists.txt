@@ -9,3 +9,7 @@ set_target_properties(check-zebins PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT
 
 xejit_add_test(oracles-driver SOURCES test_driver.c LIBRARIES xejit-oracles)
 add_dependencies(test-oracles-driver check-zebins)
+xejit_add_test(oracles-registry SOURCES test_registry.c LIBRARIES xejit-oracles)
+add_dependencies(test-oracles-registry check-zebins xejit-gen)
+xejit_add_test(oracles-api SOURCES test_api.c LIBRARIES xejit-oracles
+    LAUNCHER ${PROJECT_SOURCE_DIR}/scripts/with-intel-driver pvc)

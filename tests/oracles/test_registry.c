@@ -1,0 +1,79 @@
+/* Every kernel in the registry, as xejit-gen writes it, before Intel's assembler, container check and driver.
+ */
+#include "oracles/intel_driver.h"
+#include "oracles/intel_tools.h"
+#include "support/check_main.h"
+#include "support/process.h"
+
+#define GENERATOR "'" XEJIT_BINARY_DIR "/bin/xejit-gen'"
+
+static void agree(const char *descriptor, char *complaint)
+{
+    ck_assert_msg(complaint == NULL, "%s: %s", descriptor, complaint);
+}
+
+static void judge_with_tools(const IntelTools *tools, const char *descriptor, const char *zebin_path)
+{
+    ShellResult text = run_shell(GENERATOR " -o '%s' '%s' && " GENERATOR " --emit=asm '%s'", zebin_path,
+                                 descriptor, descriptor);
+    ck_assert_msg(text.status == 0, "%s: %.1000s", descriptor, text.output);
+    Bytes zebin = {0};
+    zebin.data = (uint8_t *)read_file(zebin_path, &zebin.size);
+    agree(descriptor, check_disassembly(tools, text.output, find_section(zebin, ".text.")));
+    agree(descriptor, check_container(tools, zebin));
+    free(zebin.data);
+    free(text.output);
+}
+
+/* After a heading, each line is a comment or "descriptor [| measurements]". Returns how many it judged. */
+static int judge_registry(const IntelTools *tools, char *registry, const char *folder)
+{
+    int kernels = 0;
+    strsep(&registry, "\n");
+    for (char *line; (line = strsep(&registry, "\n"));) {
+        line[strcspn(line, "|#")] = '\0';
+        if (line[strspn(line, " \t")] == '\0')
+            continue;
+        char *zebin_path = format_text("%s/plan%d.zebin", folder, ++kernels);
+        judge_with_tools(tools, line, zebin_path);
+        free(zebin_path);
+    }
+    return kernels;
+}
+
+static void judge_with_driver(const char *folder, int kernels)
+{
+    ShellResult result = run_shell(WITH_INTEL_DRIVER " pvc " CHECK_ZEBINS " --driver-only '%s'", folder);
+    char *verdict = format_text("%d passed, 0 failed, 0 skipped\n", kernels);
+    ck_assert_msg(result.status == 0 && strcmp(result.output, verdict) == 0, "%.2000s", result.output);
+    free(verdict);
+    free(result.output);
+}
+
+START_TEST(intel_accepts_every_registry_kernel)
+{
+    IntelTools tools;
+    char *path = format_text(XEJIT_SOURCE_DIR "/registry/%s.txt", target_of(_i)->name);
+    char *registry = read_file(path, NULL);
+    ck_assert_msg(registry || _i != HW_XEHPC, "there is no %s", path);
+    if (registry && find_intel_tools(&tools, release_for(_i), _i)) {
+        char *folder = make_temporary_folder();
+        int kernels = judge_registry(&tools, registry, folder);
+        ck_assert_int_gt(kernels, 0);
+        if (_i == HW_XEHPC)
+            judge_with_driver(folder, kernels);
+        remove_temporary_folder(folder);
+    }
+    free(registry);
+    free(path);
+}
+END_TEST
+
+int main(void)
+{
+    if (!has_intel_tools_and_driver())
+        return EXIT_SKIPPED;
+    TCase *tests = tcase_create("registry");
+    tcase_add_loop_test(tests, intel_accepts_every_registry_kernel, 0, HW_COUNT);
+    return run_test_case("oracles-registry", tests);
+}
