@@ -45,6 +45,7 @@ int64_t evaluate_scalar_op(ScalarOp op, int64_t left, int64_t right)
     case SCALAR_MULTIPLY: return (int64_t)((uint64_t)left * (uint64_t)right);
     case SCALAR_MIN: return left < right ? left : right;
     case SCALAR_MAX: return left > right ? left : right;
+    case SCALAR_AND: return left & right;
     case SCALAR_SHIFT_RIGHT: return left >> right;
     case SCALAR_MULTIPLY_HIGH: return (int64_t)((uint64_t)(uint32_t)left * (uint32_t)right >> 32);
     /* An empty dimension divides by zero, in a loop that then never runs. */
@@ -217,7 +218,11 @@ Scalar quotient_up(Scalar dividend, Scalar divisor)
 
 Scalar modulo(Scalar dividend, Scalar divisor)
 {
-    return minus(dividend, times(quotient(dividend, divisor), divisor));
+    if (divisor.node || !is_power_of_two(divisor.value))
+        return minus(dividend, times(quotient(dividend, divisor), divisor));
+    if (is_multiple(dividend, divisor.value))
+        return constant(0);
+    return combine(SCALAR_AND, dividend, offset_by(divisor, -1), zero_bits(dividend));
 }
 
 Scalar substitute(Scalar x, const Scalar *variables, const Scalar *values, int count)
@@ -237,6 +242,17 @@ Scalar substitute(Scalar x, const Scalar *variables, const Scalar *values, int c
     case SCALAR_WIDEN: return widened(left);
     default: return combine(x.node->op, left, right, x.node->zero_bits);
     }
+}
+
+Scalar moving_part(Scalar x)
+{
+    if (level_of(x) < LEVEL_LOOP)
+        return constant(0);
+    if (has_op(x, SCALAR_ADD))
+        return plus(moving_part(x.node->left), moving_part(x.node->right));
+    if (has_op(x, SCALAR_MULTIPLY) && level_of(x.node->right) < LEVEL_LOOP)
+        return times(moving_part(x.node->left), x.node->right);
+    return x;
 }
 
 bool is_affine(Scalar x)

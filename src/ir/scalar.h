@@ -18,6 +18,7 @@ typedef enum ScalarOp {
     SCALAR_MULTIPLY,
     SCALAR_MIN,
     SCALAR_MAX,
+    SCALAR_AND,
     SCALAR_SHIFT_RIGHT,
     SCALAR_MULTIPLY_HIGH,
     SCALAR_WIDEN,
@@ -88,7 +89,8 @@ Scalar smaller(Scalar a, Scalar b);
 Scalar larger(Scalar a, Scalar b);
 /* What is built from the result is computed in 64 bits. */
 Scalar widened(Scalar a);
-/* Rounds down. The divisor is positive and known at launch; on the GPU the dividend lies in [0, 2^31). */
+/* Rounds down. The divisor is positive and known at launch; on the GPU the dividend lies in [0, 2^31),
+ * unless the divisor is a constant power of two. */
 Scalar quotient(Scalar dividend, Scalar divisor);
 /* By a power of two that divides each term, so that an affine dividend stays affine. */
 Scalar exact_quotient(Scalar dividend, int64_t divisor);
@@ -110,6 +112,8 @@ static inline Scalar scaled(Scalar a, int64_t b)
 
 /* `x` with loop-level variables replaced. */
 Scalar substitute(Scalar x, const Scalar *variables, const Scalar *values, int count);
+/* The terms of a sum that loops change. */
+Scalar moving_part(Scalar x);
 /* Whether `x` is a sum of loop-level variables with factors that no loop changes. */
 bool is_affine(Scalar x);
 /* For an affine `x`, how much it grows when `variable` grows by one. */

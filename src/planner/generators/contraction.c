@@ -92,12 +92,14 @@ static void choose_input_access(const Contraction *c, int slot, const Site *site
         bool is_transposed = innermost_axis(gen->desc, c->tiling.nest, slot) == site->sides[ROWS].axis;
         allowed = is_transposed ? BY_2D_TRANSPOSED : BY_2D;
         int inner = role_of_side(slot, is_transposed ? ROWS : COLUMNS);
-        if (c->tiling.tile[inner] / c->tiling.parts[inner] * type_bytes(type_of(gen, slot)) % 4 ||
-            site->joint.exists)
-            job_fail(
-                gen->job, XEJIT_INVALID_ARGUMENT,
-                "2D messages cannot load %s, whose tile is fused or not whole dwords wide: use 2d=%s or 2d=0",
-                c->tiling.nest->operands[slot].key, slot == SLOT_A ? "b" : "a");
+        if (c->tiling.tile[inner] / c->tiling.parts[inner] * type_bytes(type_of(gen, slot)) % 4)
+            job_fail(gen->job, XEJIT_INVALID_ARGUMENT,
+                     "2D messages cannot load %s, whose tile is not whole dwords wide: use 2d=%s or 2d=0",
+                     c->tiling.nest->operands[slot].key, slot == SLOT_A ? "b" : "a");
+        if (site->joint.exists && site->sides[is_transposed ? COLUMNS : ROWS].axis == AXIS_WIDTH)
+            job_fail(gen->job, XEJIT_INVALID_ARGUMENT,
+                     "2D messages cannot load rows that overlap, as fusing kw makes those over ow: tile oh or mb "
+                     "instead, or use 2d=b");
     }
     Site part = *site;
     for (int side = ROWS; side <= COLUMNS; side++)
@@ -298,6 +300,10 @@ static void emit_contraction(Contraction *c, const Team *team, const Site *outpu
     c->sums = new_tile(gen, plain_layout(sum_type, tile[ROLE_M], tile[ROLE_N], gen->desc->simd), BANK_EVEN);
     emit_zero(gen->program, c->sums.data, tile_bytes(&c->sums));
 
+    /* Outside the branch, so that the epilogue need not divide again. */
+    for (Dim dim = 0; dim < DIM_COUNT; dim++)
+        if (level_of(c->index[dim]) == LEVEL_THREAD)
+            value_of(gen, c->index[dim]);
     Guards has_work = c->has_output;
     if (!is_constant(c->first, 0))
         add_guard(&has_work, offset_by(c->iterations, -1), constant(INT32_MAX));

@@ -15,10 +15,25 @@ static Scalar tap_step(Generator *gen, int spatial)
     return parameter(gen, &gen->problem->tap_steps[spatial]);
 }
 
+/* A 2D load starts on a dword, so a fused window may have to start up to this many elements early. */
+static int fused_slack(const Generator *gen, const Tiling *tiling)
+{
+    return tiling->fuses_taps && gen->desc->block_2d & OPERANDS_A ? 4 / element_bytes(gen->desc->src.type) - 1 : 0;
+}
+
+/* By how many it does. Backward weights moves along the row, and must do so by whole dwords. */
+static Scalar fused_lead(const Placement *placement)
+{
+    Generator *gen = placement->gen;
+    Scalar pixel = gen->desc->prop == XEJIT_FORWARD ? placement->index[DIM_OW] : constant(0);
+    Scalar start = times(minus(times(pixel, size_of(gen, DIM_SW)), size_of(gen, DIM_PW)), size_of(gen, DIM_IC));
+    return modulo(start, constant(fused_slack(gen, placement->tiling) + 1));
+}
+
 static Scalar gather_size(Generator *gen, const Tiling *tiling, Dim dim)
 {
     if (tiling->fuses_taps && dim == DIM_IC)
-        return times(size_of(gen, DIM_IC), size_of(gen, DIM_KW));
+        return offset_by(times(size_of(gen, DIM_IC), size_of(gen, DIM_KW)), fused_slack(gen, tiling));
     return tiling->fuses_taps && dim == DIM_KW ? constant(1) : size_of(gen, dim);
 }
 
@@ -65,7 +80,10 @@ static void bound_fused_row(Placement *placement)
     Scalar channels = size_of(gen, DIM_IC);
     site->windowed &= ~(1U << AXIS_WIDTH);
     site->joint.exists = true;
-    site->joint.origin = times(site->origin[AXIS_WIDTH], channels);
+    site->joint.axis = AXIS_WIDTH;
+    site->joint.first = fused_lead(placement);
+    site->joint.end = plus(site->joint.first, times(channels, size_of(gen, DIM_KW)));
+    site->joint.origin = minus(times(site->origin[AXIS_WIDTH], channels), site->joint.first);
     site->joint.extent = times(extent_of(gen, placement->slot, AXIS_WIDTH), channels);
     for (int side = ROWS; side <= COLUMNS; side++) {
         const Side *along = &site->sides[side];
@@ -94,6 +112,10 @@ static void place_weights(Placement *placement)
     place_weight_channels(placement);
     for (int i = 0; i < 3; i++)
         place_plain_axis(placement, AXIS_DEPTH + i, DIM_KD + i);
+    if (fused_slack(placement->gen, placement->tiling)) {
+        placement->site.origin[WEIGHTS_IC] = scaled(fused_lead(placement), -1);
+        placement->site.windowed |= 1U << WEIGHTS_IC;
+    }
 }
 
 static void place_destination(Placement *placement)

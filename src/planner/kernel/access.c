@@ -49,10 +49,10 @@ const char *contiguity_rule(Generator *gen, int slot, const Site *site, int side
     const Side *along = &site->sides[side];
     if (is_blocked(gen, slot))
         return "the layout must not be blocked";
-    if (site->joint.exists || is_windowed(site, along->axis) || along->is_strided)
+    if (is_windowed(site, along->axis) || along->is_strided)
         return "the innermost dimension must not be a padded or strided window";
     if (!is_constant(stride_of(gen, slot, along->axis), type_bytes(type_of(gen, slot))) &&
-        !is_constant(extent_of(gen, slot, along->axis), 1))
+        (site->joint.exists || !is_constant(extent_of(gen, slot, along->axis), 1)))
         return "the dimension that the tag puts innermost must have stride 1";
     return NULL;
 }
@@ -116,6 +116,8 @@ static Access *open_access(Generator *gen, Walk *walk, int slot, const Site *sit
         open_block_2d(access, walk, direction);
     else
         open_rows(access, walk);
+    if (direction == LOADING && needs_fused_mask(access))
+        open_fused_mask(access, walk);
     for (int i = 0; walk && i < access->guards.count; i++) {
         prepare_value(gen, walk, access->guards.items[i].at);
         prepare_value(gen, walk, access->guards.items[i].extent);
@@ -160,6 +162,8 @@ void run_load(const Access *access, const Tile *into)
         run_block_2d(access, LOADING, lanes(1), &raw);
         copy_tile(access->gen, into, &raw);
     }
+    if (needs_fused_mask(access))
+        mask_fused_tile(access, into);
 }
 
 void run_prefetch(const Access *access)

@@ -26,11 +26,13 @@ typedef struct Site {
         windowed; /* a bit for each axis whose coordinate may leave the tensor though its indices exist */
     Side sides[2];
     Scalar extra_offset; /* in bytes, from offset_of */
-    /* One more bound, on origin + row index * steps[ROWS] + column index * steps[COLUMNS]. Only lanes keep
-     * it. */
+    /* Where one side runs on through the next axis too: the place in that row of memory is
+     * origin + row index * steps[ROWS] + column index * steps[COLUMNS], and must be below `extent`. */
     struct {
         bool exists;
+        int axis; /* the one that is run through */
         Scalar origin, steps[2], extent;
+        Scalar first, end; /* 2D: the side starts early, to be aligned, and only these of its indices count */
     } joint;
 } Site;
 

@@ -1,52 +1,55 @@
 #include "planner/kernel/arguments.h"
 
-static Operand load_chunk(Generator *gen, Operand block_start, int chunk)
+static Message chunk_load(int bytes)
+{
+    int element_bytes = bytes > 256 ? 8 : 4;
+    return (Message){.kind = MESSAGE_LOAD,
+                     .shape = SHAPE_BLOCK,
+                     .space = SPACE_ARGUMENTS,
+                     .element_bytes = (uint8_t)element_bytes,
+                     .vector = (uint8_t)(bytes / element_bytes),
+                     .cache = CACHE_BOTH};
+}
+
+static Operand load_arguments(Generator *gen, int offset, int bytes)
 {
     Program *program = gen->program;
-    Operand address = block_start;
-    if (chunk) {
-        address = new_vector(program, TYPE_UD, 1);
-        emit2(program, OP_ADD, 1, address, lane_of(block_start, 0),
-              int_immediate(chunk * ARGUMENT_CHUNK_BYTES));
-    }
-    Operand data = new_vector(program, TYPE_UB, ARGUMENT_CHUNK_BYTES);
-    Message load = {.kind = MESSAGE_LOAD,
-                    .shape = SHAPE_BLOCK,
-                    .space = SPACE_ARGUMENTS,
-                    .element_bytes = 4,
-                    .vector = ARGUMENT_CHUNK_BYTES / 4,
-                    .cache = CACHE_BOTH};
-    emit_message(program, lanes(1), load, address, data);
+    Operand address = new_vector(program, TYPE_UD, 1), data = new_vector(program, TYPE_UB, bytes);
+    emit2(program, OP_AND, 1, address, thread_header(TYPE_UD, 0), immediate(TYPE_UD, ~63U));
+    if (offset)
+        emit2(program, OP_ADD, 1, address, lane_of(address, 0), int_immediate(offset));
+    emit_message(program, lanes(1), chunk_load(bytes), address, data);
     return data;
 }
 
-static Operand find_block(Generator *gen)
-{
-    Operand start = new_vector(gen->program, TYPE_UD, 1);
-    emit2(gen->program, OP_AND, 1, start, thread_header(TYPE_UD, 0), immediate(TYPE_UD, ~63U));
-    return start;
-}
-
-/* The first chunks load together at entry. Later ones, which only long epilogues have, load when needed, so
+/* The first chunks come in one load at entry. Later ones, which only long epilogues have, load when needed, so
  * that they take no registers from the main loop. */
 void begin_arguments(Generator *gen)
 {
-    Arguments *arguments = &gen->arguments;
-    Operand start = find_block(gen);
-    for (int chunk = 0; chunk < PRELOADED_CHUNKS; chunk++) {
-        arguments->preload_starts[chunk] = gen->program->count;
-        arguments->chunks[chunk] = load_chunk(gen, start, chunk);
-    }
-    arguments->preload_starts[PRELOADED_CHUNKS] = gen->program->count;
+    Operand data = load_arguments(gen, 0, PRELOADED_CHUNKS * ARGUMENT_CHUNK_BYTES);
+    gen->arguments.preload = gen->program->count - 1;
+    for (int chunk = 0; chunk < PRELOADED_CHUNKS; chunk++)
+        gen->arguments.chunks[chunk] = at_byte(data, chunk * ARGUMENT_CHUNK_BYTES);
+}
+
+/* Returns the bytes that it loads, once cut down to those in use. */
+static int trim_preload(Generator *gen)
+{
+    int bytes = PRELOADED_CHUNKS * ARGUMENT_CHUNK_BYTES;
+    while (bytes / 2 >= max_int(gen->arguments.bytes, ARGUMENT_CHUNK_BYTES))
+        bytes /= 2;
+    Instruction *load = &gen->program->instructions[gen->arguments.preload];
+    Message trimmed = chunk_load(bytes);
+    load->message.element_bytes = trimmed.element_bytes;
+    load->message.vector = trimmed.vector;
+    load->message.dst_registers = (uint8_t)(bytes / gen->target->grf_bytes);
+    gen->program->vregs[load->dst.vreg].bytes = (uint32_t)bytes;
+    return bytes;
 }
 
 void finish_arguments(Generator *gen)
 {
-    Arguments *arguments = &gen->arguments;
-    int bytes = (int)round_up(arguments->bytes, ARGUMENT_CHUNK_BYTES);
-    int first_unused = arguments->preload_starts[min_int(bytes / ARGUMENT_CHUNK_BYTES, PRELOADED_CHUNKS)];
-    for (int i = first_unused; i < arguments->preload_starts[PRELOADED_CHUNKS]; i++)
-        gen->program->instructions[i] = (Instruction){.opcode = OP_NONE};
+    int bytes = max_int((int)round_up(gen->arguments.bytes, ARGUMENT_CHUNK_BYTES), trim_preload(gen));
 
     /* The struct is an image of the whole block, and its spans are what lies between the pointers. */
     KernelInterface *interface = &gen->program->interface;
@@ -86,7 +89,7 @@ static Operand argument_at(Generator *gen, int offset, Type type)
     int chunk = offset / ARGUMENT_CHUNK_BYTES;
     Operand *data = &gen->arguments.chunks[chunk];
     if (data->file == FILE_NULL)
-        remember(gen, data, load_chunk(gen, find_block(gen), chunk));
+        remember(gen, data, load_arguments(gen, chunk * ARGUMENT_CHUNK_BYTES, ARGUMENT_CHUNK_BYTES));
     return with_stride(with_type(at_byte(*data, offset % ARGUMENT_CHUNK_BYTES), type), 0);
 }
 

@@ -5,7 +5,7 @@
 #include "planner/kernel/generator.h"
 
 void begin_arguments(Generator *gen);
-/* Drops the loads that nothing needed, and declares the block to the driver. */
+/* Trims the first load, and declares the block to the driver. */
 void finish_arguments(Generator *gen);
 
 int put_on_tape(Generator *gen, Scalar x);

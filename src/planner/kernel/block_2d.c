@@ -8,7 +8,26 @@ enum { FIELD_WIDTH = 2, FIELD_HEIGHT, FIELD_PITCH, FIELD_X, FIELD_Y, FIELD_SHAPE
 typedef struct Surface {
     Scalar base, width, height, pitch, x, y;
     bool may_be_empty;
+    bool may_start_early; /* by up to 60 bytes, to be aligned */
 } Surface;
+
+/* A fused side runs along the whole row of pixels. Where it is reduced it is masked after loading, so the surface
+ * is free to start on the cache line before that row. */
+static Scalar span_fused_row(Generator *gen, int slot, const Site *site, int inner, Surface *surface, Scalar offset)
+{
+    int bytes = type_bytes(type_of(gen, slot));
+    surface->width = scaled(site->joint.extent, bytes);
+    surface->x = plus(site->joint.origin, site->sides[inner].index);
+    if (!site->sides[inner].is_reduced || gen->key->wide_offsets)
+        return offset;
+    Scalar early = modulo(offset, constant(ROW_BYTES));
+    surface->may_start_early = !is_constant(early, 0);
+    if (is_planning(gen))
+        return is_multiple(offset, 4) ? constant(0) : offset;
+    surface->width = plus(surface->width, early);
+    surface->x = plus(surface->x, quotient(early, constant(bytes)));
+    return minus(offset, early);
+}
 
 /* A message clips to its surface alone. So where the rows step over some of the tensor's, or must stop before
  * it does, the surface holds just the rows whose indices exist and whose coordinates lie inside. */
@@ -18,7 +37,10 @@ static Surface find_surface(Generator *gen, int slot, const Site *site, int inne
     int bytes = type_bytes(type_of(gen, slot));
     Scalar origin = site->origin[down->axis], extent = extent_of(gen, slot, down->axis);
     Scalar stride = stride_of(gen, slot, down->axis);
-    Scalar offset = outer_offset(gen, slot, site);
+    Site outer = *site;
+    if (site->joint.exists)
+        outer.origin[site->joint.axis] = constant(0);
+    Scalar offset = outer_offset(gen, slot, &outer);
     Surface surface = {.width = scaled(extent_of(gen, slot, across->axis), bytes),
                        .height = extent,
                        .x = first_coordinate(site, inner),
@@ -31,13 +53,25 @@ static Surface find_surface(Generator *gen, int slot, const Site *site, int inne
         surface.may_be_empty = true;
         offset = plus(offset, offset_of(gen, plus(times(first, down->step), origin), stride));
     }
+    if (site->joint.exists)
+        offset = span_fused_row(gen, slot, site, inner, &surface, offset);
     surface.base = plus(address_of(gen, slot), widened(offset));
 
     /* A lone row has stride 0, and still needs a legal pitch. */
     Scalar is_lone = minus(constant(2), smaller(extent, constant(2)));
-    Scalar lone_pitch = scaled(quotient_up(surface.width, constant(ROW_BYTES)), ROW_BYTES);
+    Scalar full_width = site->joint.exists ? offset_by(scaled(site->joint.extent, bytes), ROW_BYTES) : surface.width;
+    Scalar lone_pitch = scaled(quotient_up(full_width, constant(ROW_BYTES)), ROW_BYTES);
     surface.pitch = plus(times(down->step, stride), times(is_lone, lone_pitch));
     return surface;
+}
+
+/* A fused side's early start aligns its first window. The rest must keep in step, if it moves in the loop. */
+static bool starts_on_dword(const Site *site, const Surface *surface, int bytes)
+{
+    if (!site->joint.exists)
+        return is_multiple(scaled(surface->x, bytes), 4);
+    return level_of(site->joint.origin) < LEVEL_LOOP ||
+           is_multiple(scaled(moving_part(site->joint.origin), bytes), 4);
 }
 
 const char *block_2d_rule(Generator *gen, int slot, const Site *site, bool is_transposed)
@@ -50,10 +84,10 @@ const char *block_2d_rule(Generator *gen, int slot, const Site *site, bool is_tr
     int bytes = type_bytes(type_of(gen, slot));
     if (!is_between(surface.width, ROW_BYTES, MAX_SURFACE))
         return "a 2D surface's rows must have from 64 to 2^24 bytes";
-    if (!is_multiple(surface.width, 4) || !is_multiple(scaled(surface.x, bytes), 4) ||
+    if (!is_multiple(surface.width, 4) || !starts_on_dword(site, &surface, bytes) ||
         site->sides[inner].size * bytes % 4)
         return "a 2D surface's rows must be a multiple of 4 bytes";
-    if (!is_between(surface.pitch, surface.width.value, MAX_SURFACE - 1) || !is_multiple(surface.pitch, 16))
+    if (!is_between(surface.pitch, surface.width.value + (surface.may_start_early ? ROW_BYTES : 0), MAX_SURFACE - 1) || !is_multiple(surface.pitch, 16))
         return "a 2D surface's pitch must be a multiple of 16 bytes, at least its width and below 2^24";
     if (!is_between(extent_of(gen, slot, site->sides[!inner].axis), 1, MAX_SURFACE))
         return "a 2D surface may have 2^24 rows";
@@ -163,13 +197,12 @@ void open_block_2d(Access *access, Walk *walk, Direction direction)
     for (int i = 0; i < count; i++) {
         next_piece(access, direction, &piece);
         Operand header = access->headers[i] = new_vector(gen->program, TYPE_D, HEADER_DWORDS);
-        if (i) {
+        if (i)
             emit_mov(gen->program, HEADER_DWORDS, header, access->headers[0]);
-        } else {
+        else
             emit_zero(gen->program, header, gen->target->grf_bytes);
-            keep_in_field(gen, walk, at_lane(header, FIELD_WIDTH), offset_by(surface.width, -1));
-            keep_in_field(gen, walk, at_lane(header, FIELD_PITCH), offset_by(surface.pitch, -1));
-        }
+        keep_if_varying(gen, walk, at_lane(header, FIELD_WIDTH), offset_by(surface.width, -1), i);
+        keep_if_varying(gen, walk, at_lane(header, FIELD_PITCH), offset_by(surface.pitch, -1), i);
         int across = is_transposed ? piece.row : piece.column,
             down = is_transposed ? piece.column : piece.row;
         int units = piece.element_bytes / type_bytes(type);
@@ -238,3 +271,4 @@ void run_block_2d(const Access *access, Direction direction, Mode mode, const Ti
         emit_message(gen->program, mode, message, access->headers[i], data);
     }
 }
+

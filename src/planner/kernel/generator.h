@@ -17,7 +17,7 @@ enum { ARGUMENT_CHUNK_BYTES = 128, PRELOADED_CHUNKS = 4, MAX_SCOPES = 16 };
 
 typedef struct Arguments {
     Operand chunks[MAX_ARGUMENT_BYTES / ARGUMENT_CHUNK_BYTES];
-    int preload_starts[PRELOADED_CHUNKS + 1];
+    int preload; /* the instruction that loads the first chunks */
     int bytes, spare_dword; /* the gap that aligning a qword left, or 0 */
     int tape_capacity, argument_capacity;
 } Arguments;

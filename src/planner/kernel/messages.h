@@ -29,6 +29,14 @@ Layout block_2d_layout(Type type, Layout wanted, bool is_transposed);
 void open_block_2d(Access *access, Walk *walk, Direction direction);
 void run_block_2d(const Access *access, Direction direction, Mode mode, const Tile *tile);
 
+static inline bool needs_fused_mask(const Access *access)
+{
+    return access->kind == ACCESS_2D && access->site.joint.exists;
+}
+
+void open_fused_mask(Access *access, Walk *walk);
+void mask_fused_tile(const Access *access, const Tile *tile);
+
 const char *block_rule(Generator *gen, int slot, const Site *site);
 /* Scattered lanes and 1D blocks: both move a row at a time. */
 void open_rows(Access *access, Walk *walk);

@@ -11,6 +11,8 @@ static int largest_power_of_two_in(int value)
 const char *block_rule(Generator *gen, int slot, const Site *site)
 {
     const char *rule = contiguity_rule(gen, slot, site, COLUMNS);
+    if (site->joint.exists)
+        return "a 1D block cannot stop at a fused row's edge";
     if (rule)
         return rule;
     const Side *columns = &site->sides[COLUMNS];

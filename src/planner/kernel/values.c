@@ -29,6 +29,7 @@ static Operand compute(Generator *gen, const ScalarNode *node)
         else
             emit2(program, OP_MUL, 1, result, left, right);
         break;
+    case SCALAR_AND: emit2(program, OP_AND, 1, result, left, right); break;
     case SCALAR_SHIFT_RIGHT: emit2(program, OP_ASR, 1, result, left, right); break;
     case SCALAR_MULTIPLY_HIGH:
         emit_multiply_high(program, 1, with_type(result, TYPE_UD), with_type(left, TYPE_UD),

@@ -105,8 +105,9 @@ static void stage_memories(Schedule *schedule, const Product *product, const Cho
         Memory *memory = &problem->slots[slot].memory;
         if (!staging->repacks[slot])
             continue;
+        bool pads = desc->block_2d >> slot & 1 && !(slot == SLOT_A && desc->iter[DIM_KW] > 1);
         int64_t padding =
-            desc->block_2d >> slot & 1 ? FULL_ALIGNMENT / element_bytes(staging->types[slot]) : 1;
+            pads ? FULL_ALIGNMENT / element_bytes(staging->types[slot]) : 1;
         *memory = new_scratch(schedule, memory, staging->types[slot],
                               innermost_axis(desc, nest_of(product), slot), padding);
     }
