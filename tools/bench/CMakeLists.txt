@@ -6,9 +6,10 @@ add_library(xejit-bench-core STATIC ${core_sources})
 xejit_strict(xejit-bench-core)
 target_include_directories(xejit-bench-core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(xejit-bench-core PUBLIC xejit-tools-common PRIVATE Threads::Threads m)
-# Checking is bound by these loops.
-set_source_files_properties(reference/contraction.c PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fno-sanitize=all")
-set_source_files_properties(types.c data.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")
+# Checking spends its time in these files' loops.
+set_source_files_properties(types.c data.c reference/compare.c reference/epilogue.c reference/products.c
+    PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")
+set_source_files_properties(reference/contraction.c PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fopenmp-simd;-fno-trapping-math")
 
 if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/runtime)
     return()

@@ -116,21 +116,24 @@ typedef struct Filling {
 } Filling;
 
 /* A value depends only on the seed and its index, so a smaller batch is a prefix of a larger one. */
-static void fill_chunk(const void *context, int64_t chunk, int worker)
+BENCH_VECTORISED static void fill_chunk(const void *context, int64_t chunk, int worker)
 {
     (void)worker;
     const Filling filling = *(const Filling *)context;
     const Distribution from = filling.distribution;
-    for (int64_t i = chunk * CHUNK; i < bench_min(filling.count, (chunk + 1) * CHUNK); i++) {
-        uint64_t bits = bench_hash(filling.seed + (uint64_t)i);
-        double offset =
-            (double)(int32_t)(bits >> 33) * 0x1p-31 * (from.high - from.low + (float)from.is_whole);
-        float value = from.low + (from.is_whole ? (float)(int32_t)offset : (float)offset);
-        if (from.is_exponent)
-            value = exp2f(value);
-        value *= (float)(1 - 2 * (int)(bits & from.is_signed));
-        filling.values[i] = from.is_whole ? value : bench_round(filling.type, value);
+    int64_t first = chunk * CHUNK, count = bench_min(CHUNK, filling.count - first);
+    float *values = filling.values + first, width = from.high - from.low + (float)from.is_whole;
+    uint32_t sign_bit = from.is_signed;
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t bits = (uint32_t)bench_hash(filling.seed + (uint64_t)(first + i));
+        float offset = (float)(int32_t)(bits >> 9) * 0x1p-23f * width;
+        values[i] =
+            (from.low + (from.is_whole ? floorf(offset) : offset)) * (float)(1 - 2 * (int)(bits & sign_bit));
     }
+    for (int64_t i = 0; from.is_exponent && i < count; i++)
+        values[i] = exp2f(values[i]);
+    if (!from.is_whole)
+        bench_round_all(filling.type, values, count);
 }
 
 /* Gives each group its own mean and spread, and each channel its own mean, so that a mix-up shows. */

@@ -3,6 +3,14 @@
 
 #include <stdint.h>
 
+/* Compiles a function for each vector width, chosen when the program loads. */
+#if defined(__x86_64__) && __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__)
+#define BENCH_VECTORISED \
+    __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), flatten))
+#else
+#define BENCH_VECTORISED
+#endif
+
 enum { BENCH_MAX_WORKERS = 64 };
 
 /* `worker` is under bench_worker_count(), and no two running tasks share one. */

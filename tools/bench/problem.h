@@ -53,7 +53,7 @@ typedef struct BenchSizes {
     BenchAxis axes[3]; /* outermost first */
     float epsilon;
     BenchShape src, weights, dst; /* matmul's */
-    char name[256];
+    char name[1024];              /* a longer one is cut */
 } BenchSizes;
 
 /* Masks whose bits depend on the tensor. */

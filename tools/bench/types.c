@@ -1,5 +1,7 @@
 #include "types.h"
 
+#include "parallel.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -67,7 +69,7 @@ static int32_t to_integer(xejit_type type, float value)
     const BenchType *range = &bench_types[type];
     value = value < range->least ? range->least : value;
     value = value > range->most ? range->most : value;
-    return isnan(value) ? 0 : (int32_t)lrintf(value);
+    return isnan(value) ? 0 : (int32_t)rintf(value);
 }
 
 float bench_round(xejit_type type, float value)
@@ -79,7 +81,14 @@ float bench_round(xejit_type type, float value)
     }
 }
 
-void bench_store(xejit_type type, void *elements, int64_t step, const float *values, int64_t count)
+BENCH_VECTORISED void bench_round_all(xejit_type type, float *values, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        values[i] = bench_round(type, values[i]);
+}
+
+BENCH_VECTORISED void bench_store(xejit_type type, void *elements, int64_t step, const float *values,
+                                  int64_t count)
 {
     for (int64_t i = 0; i < count; i++) {
         switch (type) {
@@ -93,7 +102,8 @@ void bench_store(xejit_type type, void *elements, int64_t step, const float *val
     }
 }
 
-void bench_load(xejit_type type, const void *elements, int64_t step, float *values, int64_t count)
+BENCH_VECTORISED void bench_load(xejit_type type, const void *elements, int64_t step, float *values,
+                                 int64_t count)
 {
     for (int64_t i = 0; i < count; i++) {
         switch (type) {

@@ -18,6 +18,7 @@ extern const BenchType bench_types[XEJIT_TF32 + 1];
 
 /* To nearest, ties to even. Integers saturate, and take NaN as 0. */
 float bench_round(xejit_type type, float value);
+void bench_round_all(xejit_type type, float *values, int64_t count);
 /* `step` is in elements. Storing rounds. */
 void bench_store(xejit_type type, void *elements, int64_t step, const float *values, int64_t count);
 void bench_load(xejit_type type, const void *elements, int64_t step, float *values, int64_t count);

@@ -282,7 +282,7 @@ static const Option table[] = {
     {"strides", CONV | MATMUL, parse_strides, AS_TYPED, "::", "SRC:WEI:DST in elements, such as 8x1::"},
     {"runtime_dims_masks", MATMUL, parse_runtime_masks, AS_TYPED, "0|0:0",
      "accepted: sizes are always run-time"},
-    {"alg", CONV, parse_algorithm, LOWER, "direct", "direct or auto"},
+    {"alg", CONV, parse_algorithm, LOWER, "direct|convolution_direct|deconvolution_direct", "direct or auto"},
     {"flags", GNORM, parse_norm_flags, UPPER, "", "G given statistics, C scale, H shift"},
     {"inplace", GNORM, parse_in_place, LOWER, "false|0", "true: the output overwrites the input"},
     {"attr-scales", ALL, bench_parse_scales, LOWER, "",
@@ -402,11 +402,26 @@ bool bench_change_driver(BenchOptions *options, BenchDriver driver, BenchError *
     return true;
 }
 
-bool bench_check_problem_string(BenchDriver driver, const char *text, BenchError *error)
+/* Takes the first item of each list. */
+static bool build_problem(BenchProblem *problem, const BenchOptions *options, const char *text,
+                          BenchError *error)
+{
+    set_defaults(problem, options->driver);
+    for (size_t i = 0; i < BENCH_COUNT(table); i++)
+        if (options->lists[i] && !apply_item(problem, &table[i], options->lists[i], error))
+            return false;
+    return bench_parse_problem_string(problem, text, error);
+}
+
+bool bench_check_problem_string(const BenchOptions *options, const char *text, BenchError *error)
 {
     BenchProblem problem;
-    set_defaults(&problem, driver);
-    return bench_parse_problem_string(&problem, text, error) && bench_derive_tensors(&problem, error);
+    if (!build_problem(&problem, options, text, error))
+        return false;
+    /* A layout that does not suit the sizes is a flaw of one case, and the others still run. */
+    return problem.missing[0] ||
+           (build_problem(&problem, &(BenchOptions){.driver = options->driver}, text, error) &&
+            bench_derive_tensors(&problem, error));
 }
 
 /* Steps to the next combination, innermost option first. */
@@ -427,11 +442,7 @@ bool bench_for_each_case(const BenchOptions *options, const char *text, BenchCas
     BenchOptions cursor = *options;
     do {
         BenchProblem problem;
-        set_defaults(&problem, options->driver);
-        for (size_t i = 0; i < BENCH_COUNT(table); i++)
-            if (cursor.lists[i] && !apply_item(&problem, &table[i], cursor.lists[i], error))
-                return false;
-        if (!bench_parse_problem_string(&problem, text, error))
+        if (!build_problem(&problem, &cursor, text, error))
             return false;
         BenchError flaw;
         if (!visit(context, &problem, bench_derive_tensors(&problem, &flaw) ? NULL : &flaw, error))

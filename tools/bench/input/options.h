@@ -22,8 +22,8 @@ typedef bool BenchCaseVisitor(void *context, const BenchProblem *problem, const 
 bool bench_set_option(BenchOptions *options, const char *name, const char *list, BenchError *error);
 /* Carries the lists over to another driver, and fails on one that it does not take. */
 bool bench_change_driver(BenchOptions *options, BenchDriver driver, BenchError *error);
-/* Checks a problem string under default options. */
-bool bench_check_problem_string(BenchDriver driver, const char *text, BenchError *error);
+/* Checks a problem string under the first value of each option. */
+bool bench_check_problem_string(const BenchOptions *options, const char *text, BenchError *error);
 bool bench_for_each_case(const BenchOptions *options, const char *text, BenchCaseVisitor *visit,
                          void *context, BenchError *error);
 void bench_print_option_help(FILE *out);

@@ -56,7 +56,7 @@ static bool run_problem(Script *script, const char *text, BenchError *error)
     if (!count_problem(script, error))
         return false;
     if (!script->visit)
-        return bench_check_problem_string(script->options.driver, text, error);
+        return bench_check_problem_string(&script->options, text, error);
     if (pattern && regcomp(&script->pattern, pattern, REG_EXTENDED | REG_NOSUB) != 0)
         return bench_fail(error, BENCH_NO_MEMORY, "no memory for --match");
     bool done = bench_for_each_case(&script->options, text, visit_case, script, error);

@@ -16,14 +16,6 @@ enum { ABSENT = -1, DEFAULT_MB = 2 };
 
 static const char axis_letters[] = "dhw";
 
-static bool set_name(BenchSizes *sizes, const char *name, BenchError *error)
-{
-    if (strlen(name) >= sizeof sizes->name)
-        return bench_bad_input(error, "expected a name of at most %zu characters", sizeof sizes->name - 1);
-    BENCH_APPEND(sizes->name, "%s", name);
-    return true;
-}
-
 static bool read_epsilon(const char **text, float *epsilon, BenchError *error)
 {
     char *end;
@@ -40,8 +32,10 @@ static bool read_pairs(BenchProblem *problem, const char *text, int64_t *values,
     for (int key = 0; key < KEY_COUNT; key++)
         values[key] = ABSENT;
     for (; *text; text += *text == '_') {
-        if (tolower((unsigned char)*text) == 'n')
-            return set_name(&problem->sizes, text + 1, error);
+        if (tolower((unsigned char)*text) == 'n') {
+            BENCH_APPEND(problem->sizes.name, "%s", text + 1);
+            return true;
+        }
         char name[8] = "", number[24] = "";
         BENCH_APPEND(name, "%.*s", (int)strcspn(text, "-+.0123456789_"), text);
         if (bench_find_word(name, keys) < 0)
@@ -230,14 +224,15 @@ static bool parse_matmul(BenchProblem *problem, const char *text, BenchError *er
     static const char form[] = "[Bx]MxK:[Bx]KxN[:DST][nNAME]";
     BenchSizes *sizes = &problem->sizes;
     size_t length = strcspn(text, "nN");
-    if (text[length] && !set_name(sizes, text + length + 1, error))
-        return false;
+    BENCH_APPEND(sizes->name, "%s", text[length] ? text + length + 1 : "");
     BENCH_APPEND(problem->text, "%.*s", (int)(length - (length && text[length - 1] == '_')), text);
     BenchFields fields;
     if (!bench_split(&fields, problem->text, ':', 3, form, error))
         return false;
     if (fields.count < 2)
         return bench_bad_input(error, "expected %s", form);
+    if (problem->missing[0]) /* grouped matmul has its own rules */
+        return true;
     BenchShape *shapes[] = {&sizes->src, &sizes->weights, &sizes->dst};
     for (int i = 0; i < fields.count; i++) {
         if (!bench_parse_sizes(fields.at[i], shapes[i]->sizes, XEJIT_MAX_RANK, &shapes[i]->rank, error))
@@ -257,7 +252,7 @@ bool bench_parse_problem_string(BenchProblem *problem, const char *text, BenchEr
 {
     problem->sizes = (BenchSizes){0};
     problem->text[0] = '\0';
-    if (strlen(text) >= sizeof problem->text / 2)
-        return bench_bad_input(error, "expected a problem of under %zu characters", sizeof problem->text / 2);
+    if (strcspn(text, "nN") >= sizeof problem->text / 4)
+        return bench_bad_input(error, "expected sizes of under %zu characters", sizeof problem->text / 4);
     return (problem->driver == BENCH_MATMUL ? parse_matmul : parse_pairs)(problem, text, error);
 }

@@ -108,15 +108,19 @@ static bool split_into(Reader *reader, const char *file, const char *text, char 
         BenchWord word = {buffer, file, line};
         size_t used = 0;
         for (bool continues = true; continues;) {
-            size_t length = word_length(text);
+            size_t length = word_length(text), gap = strspn(text + length, " \t");
+            bool has_lone_backslash =
+                gap && text[length + gap] == '\\' && word_length(text + length + gap) == 1;
             if (used + length >= MAX_WORD)
                 return bench_bad_input(reader->error,
                                        "%s:%d: '%.40s...': expected a word of under %d characters", file,
                                        line, text, MAX_WORD);
-            continues = length && text[length - 1] == '\\';
+            bool ends_in_backslash = length && text[length - 1] == '\\';
             memcpy(buffer + used, text, length);
-            used += length - continues;
-            text = continues ? skip_blanks_and_comments(text + length, &line) : text + length;
+            used += length - ends_in_backslash;
+            text += length + (has_lone_backslash ? gap + 1 : 0);
+            continues = ends_in_backslash || has_lone_backslash;
+            text = continues ? skip_blanks_and_comments(text, &line) : text;
         }
         buffer[used] = '\0';
         if (used && !add_word(reader, word))

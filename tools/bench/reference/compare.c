@@ -1,15 +1,17 @@
 #include "reference/compare.h"
 
+#include "parallel.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+
+enum { CHUNK = 1024 };
 
 /* Rounding keeps order, so a right result lies between the rounded ends: it has been rounded once, to
  * nearest. */
 static bool is_allowed(xejit_type type, BenchRange range, float got)
 {
-    if (got >= range.low && got <= range.high)
-        return true;
     if (isnan(range.low))
         return isnan(got) || bench_types[type].is_integer;
     if (isinf(range.low) && range.low == -range.high)
@@ -38,6 +40,25 @@ static void print_mismatch(FILE *out, int arg, const BenchTensor *tensor, int64_
             range.low == range.high ? 0 : range.high - middle);
 }
 
+/* Counts the telling elements, and returns whether all lie within their rounded ranges, as nearly always. */
+BENCH_VECTORISED static bool screen(xejit_type type, const BenchRange *ranges, const float *got,
+                                    int64_t count, int64_t *telling)
+{
+    float low[CHUNK], high[CHUNK];
+    int outside = 0, nonzero = 0;
+    for (int64_t i = 0; i < count; i++) {
+        low[i] = ranges[i].low;
+        high[i] = ranges[i].high;
+        nonzero += (low[i] > 0) | (high[i] < 0);
+    }
+    bench_round_all(type, low, count);
+    bench_round_all(type, high, count);
+    for (int64_t i = 0; i < count; i++)
+        outside += !((got[i] >= low[i]) & (got[i] <= high[i]));
+    *telling += nonzero;
+    return !outside;
+}
+
 void bench_compare(const BenchProblem *problem, const BenchData *data, BenchTally *tally, FILE *out,
                    int64_t limit)
 {
@@ -45,13 +66,15 @@ void bench_compare(const BenchProblem *problem, const BenchData *data, BenchTall
         const BenchTensor *tensor = &problem->tensors[arg];
         const BenchRange *expected = data->expected[arg];
         const float *got = data->outputs[arg];
-        int64_t count = expected ? bench_element_count(&tensor->shape) : 0, telling = 0;
-        for (int64_t i = 0; i < count; i++) {
-            telling += (expected[i].low > 0) | (expected[i].high < 0);
-            if (!is_allowed(tensor->type, expected[i], got[i]) && tally->errors++ < limit)
-                print_mismatch(out, arg, tensor, i, expected[i], got[i]);
+        int64_t count = expected ? bench_element_count(&tensor->shape) : 0;
+        for (int64_t first = 0; first < count; first += CHUNK) {
+            int64_t end = bench_min(count, first + CHUNK);
+            if (screen(tensor->type, expected + first, got + first, end - first, &tally->telling))
+                continue;
+            for (int64_t i = first; i < end; i++)
+                if (!is_allowed(tensor->type, expected[i], got[i]) && tally->errors++ < limit)
+                    print_mismatch(out, arg, tensor, i, expected[i], got[i]);
         }
         tally->total += count;
-        tally->telling += telling;
     }
 }

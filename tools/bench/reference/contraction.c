@@ -6,12 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-#define VECTORISED __attribute__((target_clones("avx512f", "fma", "default")))
-#else
-#define VECTORISED
-#endif
-
 /* A tile stays in registers. Sums over one DEPTH are f32, which holds those of 8-bit integers exactly. */
 enum { TILE_ROWS = 6, TILE_COLUMNS = 16, ROWS = 192, COLUMNS = 256, DEPTH = 128 };
 
@@ -81,9 +75,9 @@ static void locate(Places *places, const BenchLoops *loops, BenchOperand operand
 }
 
 /* The offsets of element i of `outer` with each of `inner`; -1 for those on the image's padding. */
-VECTORISED static void address_line(const BenchContraction *contraction, BenchOperand operand, int64_t base,
-                                    const Places *outer, int i, const Places *inner,
-                                    int64_t *restrict offsets)
+BENCH_VECTORISED static void address_line(const BenchContraction *contraction, BenchOperand operand,
+                                          int64_t base, const Places *outer, int i, const Places *inner,
+                                          int64_t *restrict offsets)
 {
     int count = inner->count;
     base += outer->offsets[i];
@@ -107,44 +101,42 @@ VECTORISED static void address_line(const BenchContraction *contraction, BenchOp
 }
 
 /* Lines past `across`'s count keep older values, which only reach sums that are never stored. */
-VECTORISED static void gather(const Plan *plan, BenchOperand operand, int64_t base, const Places *depth,
-                              const Places *across, float *restrict block, int pitch)
+BENCH_VECTORISED static void gather(const Plan *plan, BenchOperand operand, int64_t base, const Places *depth,
+                                    const Places *across, float *restrict block, int pitch)
 {
     const float *values = plan->contraction->values[operand];
     int count = across->count;
-    int64_t offsets[COLUMNS];
+    bool magnitudes = plan->magnitudes;
+    int64_t offsets[COLUMNS] = {0};
     for (int k = 0; k < depth->count; k++, block += pitch) {
         address_line(plan->contraction, operand, base, depth, k, across, offsets);
+        int64_t breaks = offsets[0] < 0;
         for (int j = 0; j < count; j++)
-            block[j] = offsets[j] < 0 ? 0 : values[offsets[j]];
-        for (int j = 0; plan->magnitudes && j < count; j++)
-            block[j] = fabsf(block[j]);
+            breaks |= offsets[j] ^ (offsets[0] + j);
+        if (!breaks)
+            memcpy(block, values + offsets[0], (size_t)count * sizeof(float));
+        for (int j = 0; breaks && j < count; j++)
+            block[j] = values[offsets[j] < 0 ? 0 : offsets[j]];
+        for (int j = 0; j < count; j++)
+            block[j] = offsets[j] < 0 ? 0 : magnitudes ? fabsf(block[j]) : block[j];
     }
 }
 
-typedef float Vector __attribute__((vector_size(TILE_COLUMNS / 2 * sizeof(float)), aligned(sizeof(float))));
-
-VECTORISED static void multiply(Workspace *space, int rows, int columns, int depth)
+BENCH_VECTORISED static void multiply(Workspace *space, int rows, int columns, int depth)
 {
     for (int column = 0; column < columns; column += TILE_COLUMNS) {
         for (int row = 0; row < rows; row += TILE_ROWS) {
-            Vector tile[TILE_ROWS][2] = {0};
-            for (int k = 0; k < depth; k++) {
-                const Vector *right = (const Vector *)&space->right[k][column];
-#pragma GCC unroll 6
-                for (int i = 0; i < TILE_ROWS; i++) {
-                    tile[i][0] += space->left[k][row + i] * right[0];
-                    tile[i][1] += space->left[k][row + i] * right[1];
-                }
-            }
-#pragma GCC unroll 6
-            for (int i = 0; i < TILE_ROWS; i++) {
-                float line[TILE_COLUMNS];
-                *(Vector *)line = tile[i][0];
-                *(Vector *)(line + TILE_COLUMNS / 2) = tile[i][1];
+            float tile[TILE_ROWS][TILE_COLUMNS] = {0};
+            for (int k = 0; k < depth; k++)
+#pragma omp simd
                 for (int j = 0; j < TILE_COLUMNS; j++)
-                    space->sums[row + i][column + j] += line[j];
-            }
+#pragma GCC unroll 6
+                    for (int i = 0; i < TILE_ROWS; i++)
+                        tile[i][j] += space->left[k][row + i] * space->right[k][column + j];
+            for (int i = 0; i < TILE_ROWS; i++)
+#pragma omp simd
+                for (int j = 0; j < TILE_COLUMNS; j++)
+                    space->sums[row + i][column + j] += tile[i][j];
         }
     }
 }

@@ -12,7 +12,12 @@ enum { CHUNK = 1024, CHUNKS_PER_TASK = 16 };
 
 static BenchRange clamp(BenchRange x, float low, float high)
 {
-    return (BenchRange){fminf(fmaxf(x.low, low), high), fminf(fmaxf(x.high, low), high)};
+    return (BenchRange){x.low < low    ? low
+                        : x.low > high ? high
+                                       : x.low,
+                        x.high < low    ? low
+                        : x.high > high ? high
+                                        : x.high};
 }
 
 static BenchRange leaky(BenchRange x, float slope)
@@ -178,6 +183,14 @@ static void add_binary_step(Epilogue *epilogue, xejit_binary function, int arg)
         epilogue->steps[epilogue->step_count++] = (Step){{.kind = BENCH_BINARY, .binary = function}, arg};
 }
 
+/* Nearly every case has a bias, so addition gets a loop that vectorises. */
+BENCH_VECTORISED static void add_all(BenchRange *restrict ranges, const float *operands, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        ranges[i] = (BenchRange){bench_float_below((double)ranges[i].low + operands[i]),
+                                 -bench_float_below(-((double)ranges[i].high + operands[i]))};
+}
+
 static void apply_steps(const void *context, int64_t task, int worker)
 {
     (void)worker;
@@ -191,8 +204,11 @@ static void apply_steps(const void *context, int64_t task, int worker)
         for (const Step *step = epilogue->steps; step < epilogue->steps + epilogue->step_count; step++) {
             if (step->op.kind != BENCH_ELTWISE)
                 bench_broadcast(epilogue->problem, epilogue->data, step->arg, shape, first, count, operands);
-            for (int64_t i = 0; i < count; i++)
-                ranges[i] = apply(&step->op, ranges[i], operands[i]);
+            if (step->arg == XEJIT_ARG_BIAS)
+                add_all(ranges, operands, count);
+            else
+                for (int64_t i = 0; i < count; i++)
+                    ranges[i] = apply(&step->op, ranges[i], operands[i]);
         }
     }
 }

@@ -78,12 +78,13 @@ static void describe_matmul(const BenchProblem *problem, BenchContraction *contr
 
 /* ---- Operands ---- */
 
-static bool are_small_integers(const float *values, int64_t count, float most)
+BENCH_VECTORISED static bool are_small_integers(const float *values, int64_t count, float most)
 {
-    for (int64_t i = 0; i < count; i++)
-        if (!(fabsf(values[i]) <= most) || values[i] != (float)(int)values[i])
-            return false;
-    return true;
+    int misfits = 0;
+    for (int64_t first = 0; first < count && !misfits; first += CHUNK)
+        for (int64_t i = first; i < bench_min(count, first + CHUNK); i++)
+            misfits += !(fabsf(values[i]) <= most) | (values[i] != rintf(values[i]));
+    return !misfits;
 }
 
 static int64_t count_of(const BenchProblem *problem, int arg)
@@ -145,8 +146,8 @@ static double operand_roundoff(const BenchProblem *problem, xejit_arg arg)
     return is_rounded ? bench_types[problem->fpmath].unit_roundoff : 0;
 }
 
-static bool bound_sums(const BenchProblem *problem, const BenchContraction *contraction, xejit_arg a,
-                       xejit_arg b, BenchData *data, BenchError *error)
+BENCH_VECTORISED static bool bound_sums(const BenchProblem *problem, const BenchContraction *contraction,
+                                        xejit_arg a, xejit_arg b, BenchData *data, BenchError *error)
 {
     xejit_arg output = bench_main_output(problem);
     size_t count = (size_t)count_of(problem, (int)output);
@@ -159,8 +160,9 @@ static bool bound_sums(const BenchProblem *problem, const BenchContraction *cont
                 (exact || bench_contract(contraction, true, magnitudes, error));
     double product_roundoff = (1 + operand_roundoff(problem, a)) * (1 + operand_roundoff(problem, b)) - 1;
     double roundoff = exact ? 0 : bench_sum_roundoff(bench_reduction_length(problem)) + product_roundoff;
-    for (size_t i = 0; done && i < count; i++)
-        data->expected[output][i] = bench_around(sums[i], roundoff * magnitudes[i]);
+    BenchRange *expected = data->expected[output];
+    for (size_t i = 0; i < count; i++)
+        expected[i] = bench_around(sums[i], roundoff * magnitudes[i]);
     free(sums);
     return done;
 }

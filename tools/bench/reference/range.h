@@ -16,7 +16,7 @@ static inline float bench_float_below(double value)
     float nearest = (float)value;
     int32_t bits;
     memcpy(&bits, &nearest, sizeof bits);
-    bits += nearest > value ? (bits < 0 ? 1 : -1) : 0;
+    bits += (nearest > value) * (2 * (bits < 0) - 1);
     memcpy(&nearest, &bits, sizeof bits);
     return nearest;
 }
