@@ -58,6 +58,8 @@ static const Case items[] = {
     /* Taking a token waits for its holder, unless a predicate can cancel the send. */
     {RULE(READ_AFTER_WRITE), SET_FLAG("0") LOAD("r10", "r2") "{$3}\n?" LOAD("r11", "r2") "{$3}\n" INT("r12", "r10"), "(f0.0) ", ""},
     {RULE(TOKEN_RANGE), LOAD("r10", "r2") "{$?}", "16", "15", .hw = SIM_XE2},
+    {RULE(FENCE_AT_BARRIER), SLM_FENCE "{$3}\nsync.nop null {$3.?}\n" BARRIER, "src", "dst"},
+    {RULE(MISSING_TOKEN), STORE("r2", "r10") "?", "", "{$0}"},
     {RULE(SMALL_GRF_TOKENS), LOAD("r10", "r2") "{$?}", "16", "15"},
     /* Only the second round of the loop has the hazard. */
     {RULE(READ_AFTER_WRITE), "LOOP:\n" INT("r12", "r10") "?\n" LOAD("r10", "r2") "{I@1,$3}\n" COUNT_TO_3 "(W&f0.0) jmpi LOOP\n"

@@ -1,6 +1,7 @@
 /* Each rule catches a kernel that breaks it, at its own severity, and lets the twin pass. */
 #include "sim/check/audit.h"
 #include "sim_check/assemble.h"
+#include "support/check_main.h"
 #include "support/process.h"
 
 #include <check.h>
@@ -210,7 +211,6 @@ int main(void)
     if (!can_assemble(SIM_XE2))
         puts("skipped the Xe2 and Xe3 cases: XEJIT_NEWER_TOOLS is not set");
 
-    Suite *suite = suite_create("simulator checks");
     TCase *rules = tcase_create("rules");
     tcase_add_loop_test(rules, broken_rule_is_caught, 0, case_count());
     tcase_add_loop_test(rules, twin_passes, 0, case_count());
@@ -219,10 +219,5 @@ int main(void)
     tcase_add_test(rules, only_an_audit_sees_a_path_not_taken);
     tcase_add_test(rules, sample_has_both_ends_and_can_be_everything);
     tcase_add_test(rules, hazard_is_caught_among_countless_paths);
-    suite_add_tcase(suite, rules);
-    SRunner *runner = srunner_create(suite);
-    srunner_run_all(runner, CK_ENV);
-    int failed = srunner_ntests_failed(runner);
-    srunner_free(runner);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return run_test_case("simulator checks", rules);
 }

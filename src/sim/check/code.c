@@ -157,7 +157,12 @@ static bool check_instruction(const SimJudge *judge, const SimFootprint *footpri
     if (instruction->form == SIM_FORM_SEND && !instruction->send.descriptor_in_register &&
         !sim_check_message(judge, instruction, &instruction->send.message))
         return false;
-    SIM_REQUIRE(!instruction->atomic || footprints[index].queue != SIM_QUEUE_FLOAT, FLOAT_ATOMIC,
+    SimQueue queue = footprints[index].queue;
+    SIM_REQUIRE(sim_is_in_order(queue) || queue == SIM_QUEUE_NONE ||
+                    instruction->swsb.token_use == SIM_TOKEN_SET || instruction->atomic ||
+                    instruction->end_of_thread,
+                MISSING_TOKEN, "finishes out of order, but takes no token");
+    SIM_REQUIRE(!instruction->atomic || queue != SIM_QUEUE_FLOAT, FLOAT_ATOMIC,
                 "an instruction of the float pipe cannot carry {Atomic}");
     return sim_check_workarounds(judge, footprints, index);
 }

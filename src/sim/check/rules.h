@@ -9,7 +9,7 @@
 typedef enum SimSeverity {
     SIM_SEVERITY_ERROR,
     SIM_SEVERITY_WORKAROUND, /* an error in a strict launch, and otherwise a warning */
-    SIM_SEVERITY_AUDIT       /* one of Intel's generators obeys it and another does not: audits only */
+    SIM_SEVERITY_AUDIT       /* Intel's generators disagree, or only their habit speaks for it */
 } SimSeverity;
 
 enum {
@@ -29,8 +29,10 @@ enum {
     X(BYTE_NEIGHBOUR, "byte-neighbour", ERROR, SIM_ON_WIDE)                                  \
     X(CONTROL_REGISTER, "control-register", ERROR, SIM_ON_ALL)                               \
     X(TOKEN_RANGE, "token-range", ERROR, SIM_ON_ALL)                                         \
+    X(MISSING_TOKEN, "missing-token", AUDIT, SIM_ON_ALL)                                     \
     X(SMALL_GRF_TOKENS, "small-grf-tokens", AUDIT, SIM_ON_XEHPC)                             \
     X(DISTANCE_ACROSS_JUMP, "distance-across-jump", AUDIT, SIM_ON_ALL)                       \
+    X(FENCE_AT_BARRIER, "fence-at-barrier", AUDIT, SIM_ON_ALL)                               \
     X(DPAS_MACRO, "dpas-macro", ERROR, SIM_ON_ALL)                                           \
     X(DPAS_MACRO_WAIT, "dpas-macro-wait", ERROR, SIM_ON_ALL)                                 \
     X(DPAS_MACRO_TOKEN, "dpas-macro-token", ERROR, SIM_ON_ALL)                               \

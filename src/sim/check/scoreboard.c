@@ -344,10 +344,14 @@ static bool check_against_reads(const Issue *issue, const SimPending *pending, c
     return !pending->queued || check_queued_payload(issue, pending, older);
 }
 
+static bool is_message(const SimInstruction *instruction, SimMessageKind kind)
+{
+    return instruction->form == SIM_FORM_SEND && instruction->send.message.kind == kind;
+}
+
 static bool is_slm(const SimInstruction *instruction, SimMessageKind kind)
 {
-    return instruction->form == SIM_FORM_SEND && instruction->send.message.unit == SIM_UNIT_SLM &&
-           instruction->send.message.kind == kind;
+    return is_message(instruction, kind) && instruction->send.message.unit == SIM_UNIT_SLM;
 }
 
 /* The rule, if any, that wants `older` finished before this instruction, whatever registers they name. */
@@ -363,6 +367,8 @@ static SimRule ordering_rule(const Issue *issue, const SimInstruction *older, co
         return SIM_RULE_WA_SLM_LOAD_FENCE;
     if (is_slm(older, SIM_MESSAGE_LOAD) && is_slm(newer, SIM_MESSAGE_STORE))
         return SIM_RULE_WA_SLM_LOAD_STORE;
+    if (is_message(older, SIM_MESSAGE_FENCE) && is_message(newer, SIM_MESSAGE_BARRIER))
+        return SIM_RULE_FENCE_AT_BARRIER;
     return SIM_RULE_COUNT;
 }
 
