@@ -103,7 +103,7 @@ static bool reserve_lines(Trace *trace, uint32_t count)
     if (2 * (trace->line_keys.count + count) < trace->line_table_size)
         return true;
     free(trace->line_table);
-    trace->line_table_size = trace->line_table_size ? 4 * trace->line_table_size : 1 << 14;
+    trace->line_table_size = trace->line_table_size ? 4 * trace->line_table_size : 1 << 12;
     trace->line_table = calloc(trace->line_table_size, sizeof *trace->line_table);
     for (uint32_t i = 0; trace->line_table && i < trace->line_keys.count; i++)
         *table_slot(trace, trace->line_keys.items[i]) = i + 1;

@@ -273,7 +273,7 @@ static bool run_ahead(LoopSkipper *skipper, Probe *probe, const Loop *loop, Outc
             return end == PASS_LEAVES;
         bool stuck = save_words(&probe->thread, loop, loop->changed_count, outcome->after) &&
                      active == probe->thread.active_mask;
-        if ((loop->polls || skipper->timed->slice.reads_indirectly) && (stuck || passes > MAX_POLLS)) {
+        if ((loop->polls || skipper->timed->slice.may_lack) && (stuck || passes > MAX_POLLS)) {
             outcome->leaves = true;
             return true;
         }

@@ -20,7 +20,8 @@ typedef struct Spans {
 
 typedef struct Block {
     uint32_t first, end;
-    ByteSet live; /* on entry */
+    bool is_target; /* of a direct jump */
+    ByteSet live;   /* on entry */
 } Block;
 
 typedef struct Slicer {
@@ -29,8 +30,9 @@ typedef struct Slicer {
     Block *blocks;
     uint32_t *block_at, block_count;
     Role role;
-    uint32_t last_indirect;        /* the last needed instruction with an indirect source */
-    bool needs_slm, needs_scratch; /* a needed load reads it, so its stores are needed */
+    uint32_t last_indirect; /* the last needed instruction with an indirect source */
+    bool drops_tile;
+    unsigned needed_stores; /* a bit for each Exchange that a needed load takes part in */
 } Slicer;
 
 static void add_span(Spans *spans, uint32_t at, uint32_t bytes)
@@ -43,22 +45,23 @@ static void add_span(Spans *spans, uint32_t at, uint32_t bytes)
 
 typedef enum SetAction { SET_TEST, SET_ADD, SET_REMOVE } SetAction;
 
-/* Returns whether any of the bytes was in the set. */
-static bool apply(ByteSet *set, const Spans *spans, SetAction action)
+/* SET_TEST returns how many of the bytes are in the set. */
+static uint32_t apply(ByteSet *set, const Spans *spans, SetAction action)
 {
-    uint64_t found = 0;
+    uint32_t found = 0;
     for (uint32_t i = 0; i < spans->count; i++) {
         uint32_t end = spans->items[i].at + spans->items[i].bytes;
         for (uint32_t at = spans->items[i].at; at < end; at = (at | 63) + 1) {
             uint64_t mask = (end - at >= 64 ? UINT64_MAX : (1ULL << (end - at)) - 1) << at % 64;
-            found |= set->bits[at / 64] & mask;
-            if (action == SET_ADD)
+            if (action == SET_TEST && set->bits[at / 64] & mask)
+                found += (uint32_t)__builtin_popcountll(set->bits[at / 64] & mask);
+            else if (action == SET_ADD)
                 set->bits[at / 64] |= mask;
             else if (action == SET_REMOVE)
                 set->bits[at / 64] &= ~mask;
         }
     }
-    return found != 0;
+    return found;
 }
 
 static uint32_t register_start(const SimKernel *kernel, const SimOperand *operand)
@@ -207,9 +210,15 @@ static bool accesses_memory(const SimInstruction *instruction)
     return instruction->form == SIM_FORM_SEND && instruction->send.message.kind < SIM_MESSAGE_FENCE;
 }
 
-static bool is_scratch(const SimMessage *message)
+/* How a value can come back through memory. Tiles in SLM are kept apart from the odd flag or index there. */
+typedef enum Exchange { EXCHANGE_SCRATCH = 1, EXCHANGE_SLM_WORDS = 2, EXCHANGE_SLM_TILES = 4 } Exchange;
+
+static unsigned exchange_of(const SimMessage *message)
 {
-    return message->addressing == SIM_ADDRESS_SURFACE_STATE;
+    if (message->unit != SIM_UNIT_SLM)
+        return message->addressing == SIM_ADDRESS_SURFACE_STATE ? EXCHANGE_SCRATCH : 0;
+    return message->transposed && message->vector * message->element_bytes > 32 ? EXCHANGE_SLM_TILES
+                                                                                : EXCHANGE_SLM_WORDS;
 }
 
 static bool is_always_needed(const Slicer *slicer, const SimInstruction *instruction)
@@ -222,7 +231,21 @@ static bool is_always_needed(const Slicer *slicer, const SimInstruction *instruc
         return instruction->dst.file >= SIM_FILE_CHANNEL_ENABLE && slicer->role == ROLE_ADDRESS;
     if (message->kind != SIM_MESSAGE_STORE && message->kind != SIM_MESSAGE_ATOMIC)
         return false;
-    return message->unit == SIM_UNIT_SLM ? slicer->needs_slm : is_scratch(message) && slicer->needs_scratch;
+    return exchange_of(message) & slicer->needed_stores;
+}
+
+/* A predicated write does not end a register's life, so a few bytes can seem to come from the tile that the
+ * register held before. A real use of a tile takes most of it. */
+static bool is_stale_tile(const SimKernel *kernel, const SimInstruction *instruction, const Spans *writes,
+                          uint32_t live_bytes)
+{
+    const SimMessage *message = &instruction->send.message;
+    bool is_tile = instruction->form == SIM_FORM_SEND
+                       ? message->kind == SIM_MESSAGE_LOAD_2D || exchange_of(message) == EXCHANGE_SLM_TILES
+                       : sim_types[instruction->dst.type].is_float && instruction->opcode != SIM_OP_MOV &&
+                             !writes_flag(instruction);
+    return is_tile && writes->count && writes->items[0].bytes >= kernel->gpu->grf_bytes &&
+           2 * live_bytes <= writes->items[0].bytes;
 }
 
 static void step_back(Slicer *slicer, uint32_t index, ByteSet *live)
@@ -231,21 +254,24 @@ static void step_back(Slicer *slicer, uint32_t index, ByteSet *live)
     const SimInstruction *instruction = &kernel->instructions[index];
     Spans spans;
     list_writes(kernel, instruction, false, &spans);
+    uint32_t live_bytes = apply(live, &spans, SET_TEST);
+    bool stale = live_bytes && is_stale_tile(kernel, instruction, &spans, live_bytes);
+    slicer->drops_tile |= stale;
     /* An indirect source may read what any earlier instruction wrote. Making every register live instead
      * would draw in a whole GEMM, where a persistent kernel finds its next tile so. */
-    bool needed = apply(live, &spans, SET_TEST) || is_always_needed(slicer, instruction) ||
+    bool needed = (live_bytes && !stale) || is_always_needed(slicer, instruction) ||
                   (index < slicer->last_indirect && spans.count && instruction->form != SIM_FORM_DPAS);
     if (needed) {
         if ((instruction->src[0].indirect || instruction->src[1].indirect) && index > slicer->last_indirect)
             slicer->last_indirect = index;
         slicer->slice->roles[index] |= (uint8_t)slicer->role;
+    }
+    if (needed || stale) {
         list_writes(kernel, instruction, true, &spans);
         apply(live, &spans, SET_REMOVE);
     }
-    if (needed && accesses_memory(instruction)) {
-        slicer->needs_slm |= instruction->send.message.unit == SIM_UNIT_SLM;
-        slicer->needs_scratch |= is_scratch(&instruction->send.message);
-    }
+    if (needed && accesses_memory(instruction))
+        slicer->needed_stores |= exchange_of(&instruction->send.message);
     if (needed || (slicer->role == ROLE_ADDRESS && accesses_memory(instruction))) {
         list_reads(kernel, instruction, needed, &spans);
         apply(live, &spans, SET_ADD);
@@ -275,6 +301,15 @@ static void join(const Slicer *slicer, uint32_t index, ByteSet *live)
         live->bits[i] |= other->bits[i];
 }
 
+/* A return or a jump through a register lands after a call, or on code that nothing else reaches. */
+static bool is_indirect_target(const Slicer *slicer, const Block *block)
+{
+    if (block->first == 0)
+        return false;
+    const SimInstruction *before = &slicer->kernel->instructions[block->first - 1];
+    return is_call(before) || (!block->is_target && (!falls_through(before) || before->opcode == SIM_OP_RET));
+}
+
 static bool update_block(Slicer *slicer, Block *block)
 {
     const SimInstruction *last = &slicer->kernel->instructions[block->end - 1];
@@ -283,9 +318,10 @@ static bool update_block(Slicer *slicer, Block *block)
         join(slicer, block->end, &live);
     join(slicer, jump_target(slicer->kernel, last, false), &live);
     join(slicer, jump_target(slicer->kernel, last, true), &live);
-    if (last->form == SIM_FORM_BRANCH && !last->has_jip) /* a return, or a jump through a register */
+    if (last->form == SIM_FORM_BRANCH && !last->has_jip)
         for (uint32_t i = 0; i < slicer->block_count; i++)
-            join(slicer, slicer->blocks[i].first, &live);
+            if (is_indirect_target(slicer, &slicer->blocks[i]) || &slicer->blocks[i] == block + 1)
+                join(slicer, slicer->blocks[i].first, &live);
     for (uint32_t index = block->end; index-- > block->first;)
         step_back(slicer, index, &live);
     bool changed = memcmp(&live, &block->live, sizeof live) != 0;
@@ -297,11 +333,11 @@ static void mark_needed(Slicer *slicer, Role role)
 {
     slicer->role = role;
     for (bool again = true; again;) {
-        bool needed_slm = slicer->needs_slm, needed_scratch = slicer->needs_scratch;
-        again = false;
+        unsigned needed_stores = slicer->needed_stores;
+        again = slicer->drops_tile = false;
         for (uint32_t i = slicer->block_count; i-- > 0;)
             again |= update_block(slicer, &slicer->blocks[i]);
-        again |= needed_slm != slicer->needs_slm || needed_scratch != slicer->needs_scratch;
+        again |= needed_stores != slicer->needed_stores;
     }
 }
 
@@ -334,6 +370,9 @@ static bool find_blocks(Slicer *slicer)
         if (roles[i])
             block->first = i;
         block->end = i + 1;
+        uint32_t target = jump_target(kernel, &kernel->instructions[i], false);
+        if (target < kernel->instruction_count)
+            slicer->blocks[slicer->block_at[target]].is_target = true;
     }
     return true;
 }
@@ -475,8 +514,8 @@ bool slice_kernel(const SimKernel *kernel, Slice *slice)
             else
                 outermost = i;
         }
-        slice->reads_slm = slicer.needs_slm;
-        slice->reads_indirectly = slicer.last_indirect > 0;
+        slice->reads_slm = slicer.needed_stores & (EXCHANGE_SLM_WORDS | EXCHANGE_SLM_TILES);
+        slice->may_lack = slicer.last_indirect > 0 || slicer.drops_tile;
         slice->next_control[count] = count;
         for (uint32_t i = count; i-- > 0;)
             slice->next_control[i] = slice->roles[i] & ROLE_CONTROL ? i : slice->next_control[i + 1];

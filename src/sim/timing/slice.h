@@ -36,8 +36,8 @@ typedef struct Slice {
     uint32_t *loop_at;      /* the loop whose head each is, or NO_LOOP */
     Loop *loops;            /* by head */
     uint32_t loop_count;
-    bool reads_indirectly; /* so the slice may lack something that a loop carries round */
-    bool reads_slm;        /* a thread's addresses or path can depend on another thread */
+    bool may_lack;  /* something that is needed, as a rule of thumb has cut it short */
+    bool reads_slm; /* a thread's addresses or path can depend on another thread */
 } Slice;
 
 /* False means no memory. Free the slice either way. */

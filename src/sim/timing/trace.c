@@ -330,7 +330,7 @@ bool trace_group(Tracer *tracer, uint64_t group, uint32_t threads, uint32_t budg
     for (uint32_t i = 0; i < running; i++) {
         Walk *walk = &tracer->walks[i];
         *walk = (Walk){.steps = {walk->steps.items, 0, walk->steps.capacity},
-                       .inexact = tracer->timed->slice.reads_indirectly};
+                       .inexact = tracer->timed->slice.may_lack};
     }
     for (bool ended = false; !ended;) {
         ended = true;
