@@ -20,12 +20,6 @@ void *object_create(size_t bytes, ObjectKind kind, cl_context context, void (*de
     return object;
 }
 
-bool object_is(const void *object, ObjectKind kind)
-{
-    const Object *header = object;
-    return header && header->dispatch == &icd_dispatch && header->kind == kind;
-}
-
 void *object_retain(void *object)
 {
     Object *header = object;

@@ -161,9 +161,14 @@ typedef struct Query {
 
 extern const cl_icd_dispatch icd_dispatch;
 
+static inline bool object_is(const void *object, ObjectKind kind)
+{
+    const Object *header = object;
+    return header && header->dispatch == &icd_dispatch && header->kind == kind;
+}
+
 /* object.c */
 void *object_create(size_t bytes, ObjectKind kind, cl_context context, void (*destroy)(void *));
-bool object_is(const void *object, ObjectKind kind);
 void *object_retain(void *object); /* both take NULL */
 void object_release(void *object);
 cl_int object_add_callback(Object *object, void (*function)(void), void *data, cl_int status);
