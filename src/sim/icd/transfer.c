@@ -201,9 +201,11 @@ static cl_int locate(cl_command_queue queue, Box box, const size_t *region, Plac
         !accumulate(&span, region[2] - 1, slice))
         return CL_INVALID_VALUE;
     cl_int status = box.buffer ? check_buffer(queue, box.buffer, offset, span, box.forbidden)
-                    : box.host ? CL_SUCCESS : CL_INVALID_VALUE;
+                    : box.host ? CL_SUCCESS
+                               : CL_INVALID_VALUE;
     if (status == CL_SUCCESS)
-        *place = (Place){box.buffer, (box.buffer ? box.buffer->data : (uint8_t *)box.host) + offset, row, slice};
+        *place =
+            (Place){box.buffer, (box.buffer ? box.buffer->data : (uint8_t *)box.host) + offset, row, slice};
     return status;
 }
 
