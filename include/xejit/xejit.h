@@ -24,7 +24,8 @@ typedef enum xejit_status {
     XEJIT_OUT_OF_MEMORY = 3,
     XEJIT_UNSUPPORTED_DEVICE = 4,
     XEJIT_OPENCL_ERROR = 5,
-    XEJIT_INTERNAL_ERROR = 6
+    XEJIT_INTERNAL_ERROR = 6,
+    XEJIT_FILE_ERROR = 7
 } xejit_status;
 
 /* Why this thread's latest failed call failed. Valid until its next failure. */

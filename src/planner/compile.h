@@ -3,7 +3,7 @@
 #define XEJIT_PLANNER_COMPILE_H
 
 #include "emit/emit.h"
-#include "planner/kernel/launch.h"
+#include "planner/kernel/tile.h"
 
 typedef struct Step {
     KernelKey key;
@@ -35,5 +35,11 @@ typedef struct Binary {
 /* The result lives in the job's arena. A tile that does not fit fails with XEJIT_INVALID_ARGUMENT. */
 Binary compile_kernel(Job *job, const KernelKey *key, Listings listings);
 uint64_t hash_key(const KernelKey *key);
+
+/* For gdb: `call xejit_dump_descriptor(desc)`. They print to standard error. */
+void xejit_dump_descriptor(const Descriptor *desc);
+void xejit_dump_plan(const KernelKey *key);
+void xejit_dump_layout(const Layout *layout);
+void xejit_dump_program(const Program *program);
 
 #endif

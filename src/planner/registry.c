@@ -68,7 +68,7 @@ Registry load_registry(Job *job, Hw hw)
     if (file)
         fclose(file);
     if (error)
-        job_fail(job, XEJIT_INVALID_ARGUMENT, "cannot read XEJIT_REGISTRY, %s: %s", path, strerror(error));
+        job_fail(job, XEJIT_FILE_ERROR, "cannot read XEJIT_REGISTRY, %s: %s", path, strerror(error));
     if (length == MAX_FILE_BYTES || strlen(text) != length)
         job_fail(job, XEJIT_INVALID_ARGUMENT, "%s is not a registry: expected a text file under 16 MiB",
                  path);

@@ -27,7 +27,7 @@ static void dump(Job *job, const char *folder, const Binary *binary)
     FILE *file = fopen(path.chars, "wb");
     bool written = file && fwrite(binary->zebin.data, 1, binary->zebin.size, file) == binary->zebin.size;
     if (!file || fclose(file) != 0 || !written)
-        job_fail(job, XEJIT_INVALID_ARGUMENT, "cannot write %s, for XEJIT_DUMP: %s", path.chars,
+        job_fail(job, XEJIT_FILE_ERROR, "cannot write %s, for XEJIT_DUMP: %s", path.chars,
                  strerror(errno));
 }
 

@@ -70,8 +70,7 @@ static void schedule_until_it_fits(Job *job, Sequencing *sequencing, Schedule *s
         xejit_status status = acquire_kernels(sequencing, schedule);
         bool had_a_choice = schedule->choice.splits && !op->choice.splits && !schedule->forced;
         if (status != XEJIT_INVALID_ARGUMENT || !had_a_choice || rejected_count == MAX_REJECTED_PLANS ||
-            schedule->steps[sequencing->kernel_count]->key.desc.op != schedule->choice.desc.op ||
-            !strstr(xejit_last_error(), "registers")) {
+            schedule->steps[sequencing->kernel_count]->key.desc.op != schedule->choice.desc.op) {
             pass_on(job, status);
             return;
         }

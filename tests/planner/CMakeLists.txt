@@ -1,0 +1,6 @@
+xejit_add_test(planner-scalar SOURCES test_scalar.c LIBRARIES xejit-static)
+xejit_add_test(planner-descriptor SOURCES test_descriptor.c LIBRARIES xejit-static)
+xejit_add_test(planner-gen SOURCES test_gen.c)
+add_dependencies(test-planner-gen xejit-gen)
+xejit_add_test(planner-forced SOURCES test_forced.c)
+add_dependencies(test-planner-forced xejit-bench xejit-sim)
