@@ -47,6 +47,7 @@ int64_t evaluate_scalar_op(ScalarOp op, int64_t left, int64_t right)
     case SCALAR_MAX: return left > right ? left : right;
     case SCALAR_AND: return left & right;
     case SCALAR_SHIFT_RIGHT: return left >> right;
+    case SCALAR_SHIFT_UNSIGNED: return (uint32_t)left >> right;
     case SCALAR_MULTIPLY_HIGH: return (int64_t)((uint64_t)(uint32_t)left * (uint32_t)right >> 32);
     /* An empty dimension divides by zero, in a loop that then never runs. */
     case SCALAR_DIVIDE: return right > 0 ? left / right - (left % right < 0) : 0;
@@ -198,7 +199,7 @@ Scalar quotient(Scalar dividend, Scalar divisor)
     /* Doubled directly: regrouping could push a launch-level factor out of 32 bits. */
     Scalar doubled = combine(SCALAR_MULTIPLY, dividend, constant(2), 1);
     Scalar high = combine(SCALAR_MULTIPLY_HIGH, doubled, division_multiplier(divisor), 0);
-    return combine(SCALAR_SHIFT_RIGHT, high, division_shift(divisor), 0);
+    return combine(SCALAR_SHIFT_UNSIGNED, high, division_shift(divisor), 0);
 }
 
 Scalar exact_quotient(Scalar dividend, int64_t divisor)

@@ -20,7 +20,8 @@ typedef enum ScalarOp {
     SCALAR_MAX,
     SCALAR_AND,
     SCALAR_SHIFT_RIGHT,
-    SCALAR_MULTIPLY_HIGH,
+    SCALAR_MULTIPLY_HIGH, /* this and the next take their operands as 32 unsigned bits */
+    SCALAR_SHIFT_UNSIGNED,
     SCALAR_WIDEN,
     SCALAR_DIVIDE, /* this and the rest are for the host alone */
     SCALAR_DIVISION_MULTIPLIER,

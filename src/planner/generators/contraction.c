@@ -87,7 +87,7 @@ static Site locate(const Contraction *c, int slot, const Walk *walk)
 static void choose_input_access(const Contraction *c, int slot, const Site *site)
 {
     Generator *gen = c->gen;
-    unsigned allowed = BY_BLOCKS | BY_LANES;
+    unsigned allowed = BY_LANES | (c->tiling.parts[role_of_side(slot, COLUMNS)] == 1 ? BY_BLOCKS : 0);
     if (gen->desc->block_2d >> slot & 1) {
         bool is_transposed = innermost_axis(gen->desc, c->tiling.nest, slot) == site->sides[ROWS].axis;
         allowed = is_transposed ? BY_2D_TRANSPOSED : BY_2D;
@@ -97,14 +97,12 @@ static void choose_input_access(const Contraction *c, int slot, const Site *site
                      "2D messages cannot load %s, whose tile is not whole dwords wide: use 2d=%s or 2d=0",
                      c->tiling.nest->operands[slot].key, slot == SLOT_A ? "b" : "a");
         if (site->joint.exists && site->sides[is_transposed ? COLUMNS : ROWS].axis == AXIS_WIDTH)
-            job_fail(gen->job, XEJIT_INVALID_ARGUMENT,
-                     "2D messages cannot load rows that overlap, as fusing kw makes those over ow: tile oh or mb "
-                     "instead, or use 2d=b");
+            job_fail(
+                gen->job, XEJIT_INVALID_ARGUMENT,
+                "2D messages cannot load rows that overlap, as fusing kw makes those over ow: tile oh or mb "
+                "instead, or use 2d=b");
     }
-    Site part = *site;
-    for (int side = ROWS; side <= COLUMNS; side++)
-        part.sides[side].size /= c->tiling.parts[role_of_side(slot, side)];
-    choose_access(gen, slot, &part, allowed);
+    choose_access(gen, slot, site, allowed);
 }
 
 static Layout input_layout(const Contraction *c, int slot, const Site *site)

@@ -17,7 +17,7 @@ enum { ARGUMENT_CHUNK_BYTES = 128, PRELOADED_CHUNKS = 4, MAX_SCOPES = 16 };
 
 typedef struct Arguments {
     Operand chunks[MAX_ARGUMENT_BYTES / ARGUMENT_CHUNK_BYTES];
-    int preload; /* the instruction that loads the first chunks */
+    int preload;            /* the instruction that loads the first chunks */
     int bytes, spare_dword; /* the gap that aligning a qword left, or 0 */
     int tape_capacity, argument_capacity;
 } Arguments;
@@ -82,6 +82,7 @@ Guard deal_tiles(Generator *gen, GridDim *dims, int count, int threads);
 /* An immediate or a broadcast register: 32 bits, or up to 64 where it is wide. Emits code the first time. */
 Operand value_of(Generator *gen, Scalar x);
 Operand wide_value_of(Generator *gen, Scalar x);
+void set_to_value(Generator *gen, Operand field, Scalar x);
 /* A parameter that holds a float's bits. */
 Operand float_parameter(Generator *gen, const int64_t *field);
 /* Until the end of the current scope. */

@@ -68,7 +68,7 @@ static void add_block_offsets(Access *access, int side)
         Operand raw = with_type(blocks, TYPE_UD);
         emit_multiply_high(program, along->size, raw, raw,
                            with_type(value_of(gen, division_multiplier(divisor)), TYPE_UD));
-        emit2(program, OP_ASR, along->size, blocks, blocks, value_of(gen, division_shift(divisor)));
+        emit2(program, OP_SHR, along->size, raw, raw, value_of(gen, division_shift(divisor)));
         emit_mad(program, along->size, lane_side->offsets, lane_side->offsets, offset_value(gen, bytes),
                  blocks);
     }

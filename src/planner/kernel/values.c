@@ -12,13 +12,15 @@ static Operand addend_of(Generator *gen, Scalar x, bool wide)
     return operand_of(gen, x, wide);
 }
 
-static Operand compute(Generator *gen, const ScalarNode *node)
+/* Into `result`, or where that is null a new scalar. */
+static Operand compute(Generator *gen, const ScalarNode *node, Operand result)
 {
     Program *program = gen->program;
     Operand (*source)(Generator *, Scalar, bool) = node->op == SCALAR_ADD ? addend_of : operand_of;
     Operand left = source(gen, node->left, node->wide);
     Operand right = source(gen, node->right, node->wide);
-    Operand result = new_scalar(program, node->wide ? TYPE_Q : TYPE_D);
+    if (result.file == FILE_NULL)
+        result = new_scalar(program, node->wide ? TYPE_Q : TYPE_D);
     switch (node->op) {
     case SCALAR_ADD: emit2(program, OP_ADD, 1, result, left, right); break;
     case SCALAR_MIN: emit_min(program, 1, result, left, right); break;
@@ -31,6 +33,9 @@ static Operand compute(Generator *gen, const ScalarNode *node)
         break;
     case SCALAR_AND: emit2(program, OP_AND, 1, result, left, right); break;
     case SCALAR_SHIFT_RIGHT: emit2(program, OP_ASR, 1, result, left, right); break;
+    case SCALAR_SHIFT_UNSIGNED:
+        emit2(program, OP_SHR, 1, with_type(result, TYPE_UD), with_type(left, TYPE_UD), right);
+        break;
     case SCALAR_MULTIPLY_HIGH:
         emit_multiply_high(program, 1, with_type(result, TYPE_UD), with_type(left, TYPE_UD),
                            with_type(right, TYPE_UD));
@@ -64,7 +69,7 @@ static Operand operand_of(Generator *gen, Scalar x, bool wide)
     /* Instructions extend their sources themselves. */
     case SCALAR_WIDEN: return operand_of(gen, node->left, false);
     case SCALAR_THREAD_ID: remember(gen, &node->home, thread_index(gen)); break;
-    default: remember(gen, &node->home, compute(gen, node));
+    default: remember(gen, &node->home, compute(gen, node, no_operand));
     }
     return node->home;
 }
@@ -77,6 +82,16 @@ Operand value_of(Generator *gen, Scalar x)
 Operand wide_value_of(Generator *gen, Scalar x)
 {
     return operand_of(gen, x, true);
+}
+
+void set_to_value(Generator *gen, Operand field, Scalar x)
+{
+    bool wide = type_bytes(field.type) == 8;
+    if (level_of(x) >= LEVEL_THREAD && x.node->home.file == FILE_NULL && x.node->op == SCALAR_ADD &&
+        x.node->wide == wide)
+        compute(gen, x.node, with_stride(field, 0));
+    else
+        emit_mov(gen->program, 1, field, operand_of(gen, x, wide));
 }
 
 Operand float_parameter(Generator *gen, const int64_t *field)

@@ -51,7 +51,7 @@ static void start_cursor(Walk *walk, Operand field, Scalar value)
 {
     Generator *gen = walk->gen;
     Scalar first = substitute(value, walk->variables, walk->start, walk->levels);
-    emit_mov(gen->program, 1, field, value_for(gen, field, first));
+    set_to_value(gen, field, first);
     Cursor *cursor = add_cursor(gen, &walk->cursors, field, value);
     Scalar inner_travel = constant(0);
     for (int level = 0; level < walk->levels; level++) {
@@ -86,7 +86,7 @@ void prepare_value(Generator *gen, Walk *walk, Scalar x)
 void keep_in_field(Generator *gen, Walk *walk, Operand field, Scalar value)
 {
     if (level_of(value) < LEVEL_LOOP) {
-        emit_mov(gen->program, 1, field, value_for(gen, field, value));
+        set_to_value(gen, field, value);
     } else if (is_affine(value)) {
         start_cursor(walk, with_stride(field, 0), value);
     } else {
@@ -98,7 +98,7 @@ void keep_in_field(Generator *gen, Walk *walk, Operand field, Scalar value)
 void refresh_fields(Walk *walk)
 {
     for (const Cursor *cursor = walk->derived; cursor; cursor = cursor->next)
-        emit_mov(walk->gen->program, 1, cursor->field, value_for(walk->gen, cursor->field, cursor->value));
+        set_to_value(walk->gen, cursor->field, cursor->value);
 }
 
 static void step_cursors(const Walk *walk, int level)
