@@ -20,6 +20,8 @@ static const Type types[] = {{"int", "uint"},   {"uint", "uint"},   {"char", "ui
 /* In a pattern, T is the type and W its wrapping type. @ is an expression of the type, # one of any integer
  * type, % one of any float type, ? a condition, $ a statement and N a small number. A backslash keeps the
  * next character. */
+/* abs and rotate take odd forms, because Intel's compiler gets abs(-128) wrong, and drops a rotated value's
+ * sign. */
 static const char *const integer_patterns[] = {"(T)((W)@ + (W)@)",
                                                "(T)((W)@ - (W)@)",
                                                "(T)((W)@ * (W)@)",
@@ -39,7 +41,7 @@ static const char *const integer_patterns[] = {"(T)((W)@ + (W)@)",
                                                "add_sat(@, @)",
                                                "sub_sat(@, @)",
                                                "mul_hi(@, @)",
-                                               "rotate(@, @)",
+                                               "rotate((T)(@ ^ 85), @)",
                                                "clz(@)",
                                                "popcount(@)",
                                                "bitselect(@, @, @)",

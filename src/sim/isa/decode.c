@@ -131,7 +131,7 @@ static void immediate_source(Decoder *decoder, SimOperand *operand, uint32_t typ
 
 static void register_source(Decoder *decoder, SimOperand *operand, unsigned low, uint32_t type_code)
 {
-    bool low_offset_bit = decoder->wide && bit(decoder, low + 23);
+    bool low_offset_bit = decoder->wide && low == 64 && bit(decoder, 87); /* src1's offset is even */
     if (bit(decoder, low + 16))
         indirect_operand(decoder, operand, low, low_offset_bit);
     else
@@ -315,7 +315,7 @@ static void decode_send(Decoder *decoder)
         send->extended_index = small(decoder, 40, 3);
         send->extended_is_offset = always_offset || bit(decoder, 39);
         /* The bits that do not name the register still hold an address offset. */
-        send->extended_descriptor &= always_offset ? 0xFFF8F000 : 0;
+        send->extended_descriptor &= always_offset ? 0xFFF8F800 : 0;
         if (!send->extended_is_offset)
             send->message.src1_registers = 0;
     }
@@ -469,7 +469,8 @@ static void decode_accumulator_use(Decoder *decoder)
     out->reads_acc = multiplies || opcode == SIM_OP_MAC;
     if (decoder->wide)
         out->writes_acc = multiplies || opcode == SIM_OP_ADDC || opcode == SIM_OP_SUBB;
-    else if (out->form == SIM_FORM_UNARY || out->form == SIM_FORM_BINARY || out->form == SIM_FORM_TERNARY)
+    else if (out->form == SIM_FORM_UNARY || out->form == SIM_FORM_BINARY || out->form == SIM_FORM_TERNARY ||
+             out->form == SIM_FORM_MATH)
         out->writes_acc = bit(decoder, 33);
 }
 

@@ -123,9 +123,9 @@ static void put_send(Line *line)
     if (!send->extended_in_register)
         put(line, " 0x%X", send->extended_descriptor);
     else if (send->extended_descriptor)
-        put(line, " 0x%X:a0.%u", send->extended_descriptor, send->extended_index * 2u);
+        put(line, " 0x%X:a0.%u", send->extended_descriptor, send->extended_index);
     else
-        put(line, " a0.%u", send->extended_index * 2u);
+        put(line, " a0.%u", send->extended_index);
     if (send->descriptor_in_register)
         put(line, " a0.0");
     else
