@@ -66,7 +66,8 @@ static bool is_comparable(const SimInstruction *instruction)
         [SIM_OP_RNDD] = true, [SIM_OP_AVG] = true};
     const SimOperand *sources = instruction->src;
     if (instruction->form == SIM_FORM_SEND)
-        return instruction->send.encoded_unit == SIM_UNIT_UGM && sources[1].file == SIM_FILE_GRF;
+        return instruction->send.encoded_unit == SIM_UNIT_UGM && !instruction->atomic &&
+               sources[1].file == SIM_FILE_GRF;
     if (instruction->form == SIM_FORM_SYNC)
         return !instruction->predicate &&
                (sources->file == SIM_FILE_NULL ||
