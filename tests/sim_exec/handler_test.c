@@ -1,4 +1,4 @@
-/* The scalar and vector handlers, for every host instruction set, must do exactly what the general ALU does.
+/* The integer and vector handlers, for every host instruction set, must do exactly what the general ALU does.
  */
 #include "sim/exec/floats.h"
 #include "sim/exec/operation.h"
@@ -44,11 +44,12 @@ static int random_type(Random *random, bool is_float)
 static SimInstruction random_alu(Random *random)
 {
     bool is_float = random_one_in(random, 2);
-    int opcode = is_float ? RANDOM_OF(random, SIM_OP_MOV, SIM_OP_MOV, SIM_OP_SEL, SIM_OP_CMP, SIM_OP_ADD,
-                                      SIM_OP_MUL, SIM_OP_MAD, SIM_OP_MAD, SIM_OP_RNDE)
-                          : RANDOM_OF(random, SIM_OP_MOV, SIM_OP_MOV, SIM_OP_SEL, SIM_OP_CMP, SIM_OP_ADD,
-                                      SIM_OP_MUL, SIM_OP_MAD, SIM_OP_ADD3, SIM_OP_NOT, SIM_OP_AND, SIM_OP_OR,
-                                      SIM_OP_XOR, SIM_OP_SHL, SIM_OP_SHR, SIM_OP_ASR);
+    int opcode =
+        is_float ? RANDOM_OF(random, SIM_OP_MOV, SIM_OP_MOV, SIM_OP_SEL, SIM_OP_CMP, SIM_OP_ADD, SIM_OP_MUL,
+                             SIM_OP_MAD, SIM_OP_MAD, SIM_OP_RNDE)
+                 : RANDOM_OF(random, SIM_OP_MOV, SIM_OP_MOV, SIM_OP_SEL, SIM_OP_CMP, SIM_OP_ADD, SIM_OP_MUL,
+                             SIM_OP_MAD, SIM_OP_ADD3, SIM_OP_NOT, SIM_OP_AND, SIM_OP_OR, SIM_OP_XOR,
+                             SIM_OP_SHL, SIM_OP_SHR, SIM_OP_ASR, SIM_OP_MACH, SIM_OP_MACL, SIM_OP_ADDC);
     SimInstruction instruction = {.opcode = (SimOpcode)opcode,
                                   .form = SIM_FORM_BINARY,
                                   .exec_size = (uint8_t)RANDOM_OF(random, 1, 4, 8, 16, 16, 32),
@@ -67,6 +68,12 @@ static SimInstruction random_alu(Random *random)
     bool converts = opcode == SIM_OP_MOV && random_one_in(random, 3);
     instruction.dst =
         random_operand(random, random_type(random, is_float != converts), instruction.exec_size, false);
+    instruction.reads_acc = opcode == SIM_OP_MACH || opcode == SIM_OP_MACL;
+    instruction.writes_acc = instruction.reads_acc || opcode == SIM_OP_ADDC;
+    if (!is_float && !converts && random_one_in(random, 8)) {
+        instruction.dst.file = SIM_FILE_ACC;
+        instruction.dst.reg = 0;
+    }
     for (unsigned i = 0; i < instruction.source_count; i++)
         instruction.src[i] =
             random_operand(random, random_type(random, is_float), instruction.exec_size, true);
@@ -93,6 +100,8 @@ static void randomise(Random *random, SimThread *thread)
         store_bits(thread->registers + SIM_FLAG_AT + at, 4, random_bits(random));
     store_bits(thread->registers + SIM_CONTROL_AT, 4,
                (uint64_t)RANDOM_OF(random, 0x4C0, 0x4C0, 0x4C0, 0x14C0, 0x14C0, 0, 0xC0, 0x4D0));
+    for (int i = 0; i < COUNT(thread->wide_acc); i++)
+        thread->wide_acc[i] = (int64_t)random_bits(random);
     thread->active_mask = random_one_in(random, 2) ? UINT32_MAX : (uint32_t)random_bits(random);
 }
 
@@ -133,6 +142,8 @@ START_TEST(fast_handlers_match_the_general_one)
         general = fast;
         operations->run(&fast, operations, operations + 1);
         sim_general_handler(&general, operations, operations + 1);
+        if (memcmp(fast.wide_acc, general.wide_acc, sizeof fast.wide_acc) != 0)
+            ck_abort_msg("the accumulators differ after %s", sim_opcode_name(instructions->opcode));
         unify_nans(&fast, operations);
         unify_nans(&general, operations);
         for (size_t at = 0; memcmp(fast.registers, general.registers, sizeof fast.registers) != 0; at += 4) {

@@ -1,5 +1,6 @@
 /* 2D block loads, prefetches and stores. */
 #include "sim/exec/operation.h"
+#include "sim/exec/rows.h"
 
 #include <inttypes.h>
 
@@ -145,60 +146,6 @@ static Clip clip_to_surface(const SimBlock2d *block, uint32_t element_bytes)
     return clip;
 }
 
-static inline void copy_fixed_rows(uint8_t *to, size_t to_pitch, const uint8_t *from, size_t from_pitch,
-                                   uint32_t rows, size_t bytes)
-{
-    for (uint32_t row = 0; row < rows; row++)
-        memcpy(to + row * to_pitch, from + row * from_pitch, bytes);
-}
-
-static void copy_rows(uint8_t *to, size_t to_pitch, const uint8_t *from, size_t from_pitch, uint32_t rows,
-                      size_t bytes)
-{
-    if (bytes == 64)
-        copy_fixed_rows(to, to_pitch, from, from_pitch, rows, 64);
-    else if (bytes == 32)
-        copy_fixed_rows(to, to_pitch, from, from_pitch, rows, 32);
-    else
-        copy_fixed_rows(to, to_pitch, from, from_pitch, rows, bytes);
-}
-
-/* VNNI: each dword takes one column's elements from consecutive rows. */
-static inline void interleave(uint8_t *restrict to, const uint8_t *restrict from, size_t pitch,
-                              uint32_t width, uint32_t element_bytes)
-{
-    for (uint32_t column = 0; column < width; column++) {
-        uint32_t packed = 0;
-        for (uint32_t row = 0; row < 4 / element_bytes; row++)
-            packed |= (uint32_t)load_bits(from + row * pitch + (size_t)column * element_bytes, element_bytes)
-                      << 8 * element_bytes * row;
-        store_bits(to + (size_t)4 * column, 4, packed);
-    }
-}
-
-static void arrange_vnni(uint8_t *to, const uint8_t *from, size_t pitch, const SimBlock2d *block,
-                         const SimMessage *message)
-{
-    uint32_t row_bytes = register_row_bytes(block, message), rows_per_dword = 4u / message->element_bytes;
-    for (uint32_t row = 0; row < block->height; row += rows_per_dword) {
-        if (block->width != 16)
-            interleave(to + row * row_bytes, from + row * pitch, pitch, block->width, message->element_bytes);
-        else if (message->element_bytes == 2)
-            interleave(to + row * row_bytes, from + row * pitch, pitch, 16, 2);
-        else
-            interleave(to + row * row_bytes, from + row * pitch, pitch, 16, 1);
-    }
-}
-
-static inline void transpose(uint8_t *to, size_t row_bytes, const uint8_t *from, size_t pitch, uint32_t width,
-                             uint32_t height, size_t element_bytes)
-{
-    for (uint32_t row = 0; row < height; row++)
-        for (uint32_t column = 0; column < width; column++)
-            memcpy(to + column * row_bytes + row * element_bytes, from + row * pitch + column * element_bytes,
-                   element_bytes);
-}
-
 static void load_blocks(uint8_t *to, const SimBlock2d *block, const SimMessage *message, const Clip *clip)
 {
     uint32_t width_bytes = block->width * message->element_bytes;
@@ -207,10 +154,14 @@ static void load_blocks(uint8_t *to, const SimBlock2d *block, const SimMessage *
     const uint8_t *from = (const uint8_t *)clip->address;
     size_t pitch = block->pitch;
     Tile tile;
+    if (!clip->rows) {
+        memset(to, 0, (size_t)block_bytes * block->count);
+        return;
+    }
     if (clip->rows != block->height || clip->columns != width_bytes * block->count) {
         memset(&tile, 0, block->height * sizeof *tile.row);
-        copy_rows(&tile.row[clip->first_row][clip->first_column], sizeof *tile.row, from, pitch, clip->rows,
-                  clip->columns);
+        sim_copy_rows(&tile.row[clip->first_row][clip->first_column], sizeof *tile.row, from, pitch,
+                      clip->rows, clip->columns);
         from = (const uint8_t *)&tile;
         pitch = sizeof *tile.row;
     }
@@ -218,15 +169,13 @@ static void load_blocks(uint8_t *to, const SimBlock2d *block, const SimMessage *
         memset(to, 0, (size_t)block_bytes * block->count);
     for (uint32_t i = 0; i < block->count; i++, to += block_bytes, from += width_bytes) {
         if (message->vnni)
-            arrange_vnni(to, from, pitch, block, message);
+            sim_interleave_rows(to, row_bytes, from, pitch, block->height, block->width,
+                                message->element_bytes);
         else if (!message->transposed)
-            copy_rows(to, row_bytes, from, pitch, block->height, width_bytes);
-        else if (message->element_bytes == 8)
-            transpose(to, row_bytes, from, pitch, block->width, block->height, 8);
-        else if (block->width == 8)
-            transpose(to, row_bytes, from, pitch, 8, block->height, 4);
+            sim_copy_rows(to, row_bytes, from, pitch, block->height, width_bytes);
         else
-            transpose(to, row_bytes, from, pitch, block->width, block->height, 4);
+            sim_transpose_rows(to, row_bytes, from, pitch, block->height, block->width,
+                               message->element_bytes);
     }
 }
 
@@ -248,9 +197,9 @@ bool sim_run_block_2d(SimThread *thread, const Payload *payload, bool skip_data,
         return sim_report_unallocated(thread, step, "the block", clip.address, span);
     if (moves && store) {
         uint32_t row_bytes = register_row_bytes(block, message);
-        copy_rows((uint8_t *)clip.address, block->pitch,
-                  payload->data + clip.first_row * row_bytes + clip.first_column, row_bytes, clip.rows,
-                  clip.columns);
+        sim_copy_rows((uint8_t *)clip.address, block->pitch,
+                      payload->data + clip.first_row * row_bytes + clip.first_column, row_bytes, clip.rows,
+                      clip.columns);
     } else if (moves) {
         thread->group->memory_reads++;
         load_blocks(payload->dst, block, message, &clip);

@@ -20,9 +20,9 @@ struct SimOperation {
     uint32_t stretch_end;  /* the index of the next operation with no handler */
     uint32_t needed_lanes; /* of the execution mask, for all its lanes to run: none under NoMask */
     uint16_t at[4];        /* the byte index of dst and of each source */
-    uint8_t shape[4];      /* for the vector handlers */
+    uint8_t shape[4];      /* these and the rest are for the handler to define */
     uint8_t stride[4];
-    uint8_t kernel;
+    uint8_t kernel, lane_count, source_count;
     uint32_t constant[3];
 };
 
@@ -117,6 +117,8 @@ static inline uint32_t enabled_lanes(const SimThread *thread, const SimInstructi
 
 /* prepare.c: fills kernel->operations, and one more for running off the end. */
 void sim_prepare_operations(SimKernel *kernel);
+/* The bytes from one lane to the next, or -1 if that varies or exceeds 255. */
+int sim_lane_stride(const SimOperand *operand, unsigned lanes);
 
 /* group.c: 0, with a report, if the launch is impossible. */
 uint32_t sim_count_group_threads(const SimKernel *kernel, const SimLaunch *launch, SimReport *report);
@@ -124,8 +126,8 @@ uint32_t sim_count_group_threads(const SimKernel *kernel, const SimLaunch *launc
 /* alu.c: any ALU instruction, a lane at a time. */
 bool sim_run_alu(SimThread *thread, const SimOperation *operation, bool skip_data, SimStep *step);
 Handler sim_general_handler;
-/* scalar.c: NULL unless the operation is a plain one-lane integer one. */
-Handler *sim_choose_scalar_handler(SimOperation *operation);
+/* integer.c: NULL if the operation needs the general handler. */
+Handler *sim_choose_integer_handler(SimOperation *operation);
 
 /* branch.c, send.c and barrier.c, for sim_step, which has set the step's instruction, index and lanes. */
 bool sim_run_branch(SimThread *thread, const SimOperation *operation, const SimStep *step);

@@ -33,6 +33,16 @@ static uint32_t region_bytes(const SimOperand *operand, unsigned lanes)
            sim_types[operand->type].bytes;
 }
 
+int sim_lane_stride(const SimOperand *operand, unsigned lanes)
+{
+    bool even = operand->width == 1 || operand->width >= lanes ||
+                operand->vstride == operand->width * operand->hstride;
+    int stride = lanes == 1 ? 0
+                            : (operand->width == 1 ? operand->vstride : operand->hstride) *
+                                  sim_types[operand->type].bytes;
+    return even && stride <= UINT8_MAX ? stride : -1;
+}
+
 static uint32_t operand_bytes(const SimInstruction *instruction, unsigned index)
 {
     switch (instruction->form) {
@@ -121,9 +131,11 @@ static Handler *choose_handler(SimOperation *operation, const VectorHandlers *ve
     }
     if (reference)
         return sim_general_handler;
-    Handler *handler = sim_choose_scalar_handler(operation);
+    Handler *handler = instruction->exec_size == 1 ? sim_choose_integer_handler(operation) : NULL;
     if (!handler)
         handler = sim_choose_vector_handler(operation, vector);
+    if (!handler)
+        handler = sim_choose_integer_handler(operation);
     return handler ? handler : sim_general_handler;
 }
 
@@ -135,6 +147,8 @@ void sim_prepare_operations(SimKernel *kernel)
     for (uint32_t i = kernel->instruction_count + 1; i-- > 0;) {
         SimOperation *operation = &kernel->operations[i];
         const SimInstruction *instruction = operation->instruction = &kernel->instructions[i];
+        operation->lane_count = instruction->exec_size;
+        operation->source_count = instruction->source_count;
         operation->needed_lanes =
             instruction->no_mask ? 0 : first_lanes(instruction->exec_size) << instruction->channel_offset;
         if (!operation->problem)

@@ -18,17 +18,6 @@ const VectorHandlers *sim_vector_handlers(bool *reference)
     return &sim_portable_handlers;
 }
 
-/* The distance between lanes in elements, or -1 if it varies. */
-static int linear_stride(const SimOperand *operand, unsigned lanes)
-{
-    if (lanes == 1)
-        return 0;
-    if (operand->width == 1)
-        return operand->vstride;
-    return operand->width >= lanes || operand->vstride == operand->width * operand->hstride ? operand->hstride
-                                                                                            : -1;
-}
-
 static bool is_vector_type(SimType type)
 {
     return (type >= SIM_TYPE_UB && type <= SIM_TYPE_D) || type == SIM_TYPE_HF || type == SIM_TYPE_BF ||
@@ -52,8 +41,8 @@ static bool describe_operand(SimOperation *operation, unsigned index)
     /* An integer accumulator takes more bits than a dword. */
     if (operand->file != SIM_FILE_GRF && (operand->file != SIM_FILE_ACC || (index == 0 && !type->is_float)))
         return false;
-    int stride = linear_stride(operand, operation->instruction->exec_size) * type->bytes;
-    if (stride < 0 || stride > UINT8_MAX || operation->at[index] % type->bytes)
+    int stride = sim_lane_stride(operand, operation->lane_count);
+    if (stride < 0 || operation->at[index] % type->bytes)
         return false;
     operation->stride[index] = (uint8_t)stride;
     if (stride == 0)
@@ -206,6 +195,17 @@ static bool is_streamable_mad(const SimOperation *operation)
            (operation->shape[2] == VECTOR_SCALAR && operation->shape[3] == VECTOR_DWORDS);
 }
 
+static bool has_only_plain_dwords(const SimOperation *operation)
+{
+    for (unsigned i = 0; i <= operation->source_count; i++) {
+        const SimOperand *operand = operand_of(operation->instruction, i);
+        if (operation->shape[i] > VECTOR_DWORDS || operand->negate || operand->absolute ||
+            (sim_types[operand->type].bytes != 4 && operation->shape[i] != VECTOR_NONE))
+            return false;
+    }
+    return true;
+}
+
 Handler *sim_choose_vector_handler(SimOperation *operation, const VectorHandlers *handlers)
 {
     const SimInstruction *instruction = operation->instruction;
@@ -216,7 +216,7 @@ Handler *sim_choose_vector_handler(SimOperation *operation, const VectorHandlers
         if (!describe_operand(operation, i))
             return NULL;
     if (!is_streamable_mad(operation))
-        return handlers->alu;
+        return has_only_plain_dwords(operation) ? handlers->dword_alu : handlers->alu;
     bool swapped = operation->shape[2] == VECTOR_SCALAR;
     operation->constant[0] = operation->at[swapped ? 3 : 2];
     operation->constant[1] = operation->at[swapped ? 2 : 3];

@@ -51,7 +51,7 @@ typedef enum VectorKernel {
 
 typedef struct VectorHandlers {
     Handler *dpas;
-    Handler *alu;
+    Handler *alu, *dword_alu; /* the second for packed or broadcast dwords with no modifier */
     /* Runs of f32 mad with one broadcast factor, of 16 and 32 lanes. constant[0] and [1] say where the vector
      * and the broadcast are. */
     Handler *mad16, *mad32;

@@ -35,8 +35,15 @@ VECTOR_INLINE Dwords load_lanes(const SimThread *thread, const SimOperation *ope
 }
 
 VECTOR_INLINE Dwords vector_source(const SimThread *thread, const SimOperation *operation, unsigned index,
-                                   unsigned first)
+                                   unsigned first, bool dwords)
 {
+    if (dwords) {
+        const uint8_t *from = thread->registers + operation->at[index + 1];
+        if (operation->shape[index + 1] == VECTOR_DWORDS)
+            return load_vector(from + (size_t)4 * first);
+        return broadcast(operation->shape[index + 1] == VECTOR_SCALAR ? load_dword(from)
+                                                                      : operation->constant[index]);
+    }
     const SimOperand *source = &operation->instruction->src[index];
     Dwords value = load_lanes(thread, operation, index + 1, first, sim_types[source->type].bytes);
     if (source->type == SIM_TYPE_B)
@@ -62,13 +69,18 @@ VECTOR_INLINE void store_lanes(SimThread *thread, const SimOperation *operation,
     unsigned bytes = sim_types[operation->instruction->dst.type].bytes;
     lanes = lanes >> first & first_lanes(LANES);
     bool all = lanes == first_lanes(LANES);
-    if (operation->shape[0] == VECTOR_DWORDS) {
+    if (operation->shape[0] == VECTOR_DWORDS && lanes == first_lanes(LANES / 2)) {
+        memcpy(to, &value, sizeof value / 2);
+    } else if (operation->shape[0] == VECTOR_DWORDS) {
         store_vector(to, all ? value : blend(lane_mask(lanes), value, load_vector(to)));
     } else if (operation->shape[0] == VECTOR_ONE_PER_DWORD) {
         store_vector(to, blend(lane_mask(lanes) & (int32_t)first_lanes(8 * bytes), value, load_vector(to)));
     } else if (operation->shape[0] == VECTOR_WORDS && all) {
         Words words = __builtin_convertvector(value, Words);
         memcpy(to, &words, sizeof words);
+    } else if (operation->shape[0] == VECTOR_BYTES && all) {
+        Bytes narrow = __builtin_convertvector(__builtin_convertvector(value, Words), Bytes);
+        memcpy(to, &narrow, sizeof narrow);
     } else if (operation->shape[0] != VECTOR_NONE) {
         FOR_EACH_LANE(lane, lanes)
         store_bits(to + lane * stride, bytes, value[lane]);
@@ -135,15 +147,16 @@ VECTOR_INLINE Dwords narrow_floats(Dwords value, SimType type)
     return type == SIM_TYPE_HF ? floats_to_halves((Floats)value) : value;
 }
 
-VECTOR_INLINE Dwords compute_lanes(const SimThread *thread, const SimOperation *operation, unsigned first)
+VECTOR_INLINE Dwords compute_lanes(const SimThread *thread, const SimOperation *operation, unsigned first,
+                                   bool dwords)
 {
     const SimInstruction *instruction = operation->instruction;
     SimCondition condition = instruction->condition;
-    Dwords a = vector_source(thread, operation, 0, first), b = {0}, c = {0};
-    if (instruction->source_count > 1)
-        b = vector_source(thread, operation, 1, first);
-    if (instruction->source_count > 2)
-        c = vector_source(thread, operation, 2, first);
+    Dwords a = vector_source(thread, operation, 0, first, dwords), b = {0}, c = {0};
+    if (operation->source_count > 1)
+        b = vector_source(thread, operation, 1, first, dwords);
+    if (operation->source_count > 2)
+        c = vector_source(thread, operation, 2, first, dwords);
     switch ((VectorKernel)operation->kernel) {
     case KERNEL_SELECT:
         return instruction->predicate
@@ -177,8 +190,8 @@ VECTOR_INLINE Dwords compute_lanes(const SimThread *thread, const SimOperation *
     }
 }
 
-VECTOR_TARGET static const SimOperation *run_alu(SimThread *thread, const SimOperation *operation,
-                                                 const SimOperation *end)
+VECTOR_INLINE const SimOperation *run_lanes(SimThread *thread, const SimOperation *operation,
+                                            const SimOperation *end, bool dwords)
 {
     const SimInstruction *instruction = operation->instruction;
     if (operation->kernel >= KERNEL_FLOAT_COPY &&
@@ -186,9 +199,9 @@ VECTOR_TARGET static const SimOperation *run_alu(SimThread *thread, const SimOpe
         return sim_general_handler(thread, operation, end);
     uint32_t lanes = enabled_lanes(thread, instruction), flags = 0;
     Dwords results[SIM_MAX_LANES / LANES];
-    unsigned count = (instruction->exec_size + LANES - 1u) / LANES;
+    unsigned count = (operation->lane_count + LANES - 1u) / LANES;
     for (unsigned i = 0; i < count; i++)
-        results[i] = compute_lanes(thread, operation, i * LANES);
+        results[i] = compute_lanes(thread, operation, i * LANES, dwords);
     for (unsigned i = 0; i < count; i++)
         store_lanes(thread, operation, i * LANES, lanes, results[i]);
     if (instruction->opcode == SIM_OP_CMP) {
@@ -197,6 +210,18 @@ VECTOR_TARGET static const SimOperation *run_alu(SimThread *thread, const SimOpe
         sim_write_flags(thread, instruction, lanes, flags);
     }
     return operation + 1;
+}
+
+VECTOR_TARGET static const SimOperation *run_alu(SimThread *thread, const SimOperation *operation,
+                                                 const SimOperation *end)
+{
+    return run_lanes(thread, operation, end, false);
+}
+
+VECTOR_TARGET static const SimOperation *run_dword_alu(SimThread *thread, const SimOperation *operation,
+                                                       const SimOperation *end)
+{
+    return run_lanes(thread, operation, end, true);
 }
 
 VECTOR_INLINE const SimOperation *run_mads(SimThread *thread, const SimOperation *operation,

@@ -40,5 +40,5 @@ VECTOR_INLINE uint32_t lane_bits(Integers mask)
     return (uint32_t)_mm256_movemask_ps((Floats)mask);
 }
 
-const VectorHandlers sim_avx2_handlers = {run_dpas, run_alu, run_mad16, run_mad32};
+const VectorHandlers sim_avx2_handlers = {run_dpas, run_alu, run_dword_alu, run_mad16, run_mad32};
 #endif

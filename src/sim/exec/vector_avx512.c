@@ -39,5 +39,5 @@ VECTOR_INLINE uint32_t lane_bits(Integers mask)
     return _mm512_movepi32_mask((__m512i)mask);
 }
 
-const VectorHandlers sim_avx512_handlers = {run_dpas, run_alu, run_mad16, run_mad32};
+const VectorHandlers sim_avx512_handlers = {run_dpas, run_alu, run_dword_alu, run_mad16, run_mad32};
 #endif

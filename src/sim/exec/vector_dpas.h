@@ -16,8 +16,9 @@ typedef struct Factors {
 } Factors;
 
 /* Part p of each dword goes to to[p * stride]. */
-VECTOR_INLINE void unpack(float *to, size_t stride, const uint8_t *from, size_t dwords, SimType type)
+VECTOR_INLINE void unpack_as(float *to, size_t stride, const uint8_t *from, size_t dwords, SimType type)
 {
+#pragma GCC unroll 4
     for (size_t i = 0; i < dwords; i += LANES) {
         Dwords packed = load_vector(from + 4 * i);
         if (type == SIM_TYPE_TF32) {
@@ -29,12 +30,26 @@ VECTOR_INLINE void unpack(float *to, size_t stride, const uint8_t *from, size_t 
             store_vector(to + i, (Dwords)halves_to_floats(packed & 0xFFFF));
             store_vector(to + stride + i, (Dwords)halves_to_floats(packed >> 16));
         } else {
+
+#pragma GCC unroll 4
             for (unsigned part = 0; part < 4; part++) {
                 Dwords top = packed << (24 - 8 * part);
                 Integers value = type == SIM_TYPE_B ? (Integers)top >> 24 : (Integers)(top >> 24);
                 store_vector(to + part * stride + i, (Dwords) __builtin_convertvector(value, Floats));
             }
         }
+    }
+}
+
+/* A constant type gives each loop a plain body. */
+VECTOR_INLINE void unpack(float *to, size_t stride, const uint8_t *from, size_t dwords, SimType type)
+{
+    switch (type) {
+    case SIM_TYPE_BF: unpack_as(to, stride, from, dwords, SIM_TYPE_BF); break;
+    case SIM_TYPE_HF: unpack_as(to, stride, from, dwords, SIM_TYPE_HF); break;
+    case SIM_TYPE_B: unpack_as(to, stride, from, dwords, SIM_TYPE_B); break;
+    case SIM_TYPE_UB: unpack_as(to, stride, from, dwords, SIM_TYPE_UB); break;
+    default: unpack_as(to, stride, from, dwords, SIM_TYPE_TF32); break;
     }
 }
 
@@ -94,26 +109,28 @@ VECTOR_INLINE unsigned unpack_factors(Factors *factors, const SimThread *thread,
     return parts;
 }
 
-/* Adds the products to `sums`, whose rows have `columns` elements. */
-VECTOR_INLINE void multiply(float *sums, const Factors *factors, unsigned parts, unsigned columns)
+/* Eight rows of sums, MAX_COLUMNS apart, at `to`: those at `from` plus the products. */
+VECTOR_INLINE void multiply(void *to, const void *from, const Factors *factors, unsigned parts,
+                            size_t columns)
 {
-    for (unsigned column = 0; column < columns; column += LANES) {
+    for (size_t column = 0; column < columns; column += LANES) {
         Floats sum[MAX_ROWS];
 #pragma GCC unroll 8
-        for (unsigned row = 0; row < MAX_ROWS; row++)
-            sum[row] = (Floats)load_vector(sums + row * MAX_COLUMNS + column);
-        for (unsigned stage = 0; stage < DEPTH; stage++) {
-            for (unsigned part = 0; part < parts; part++) {
-                Floats b = (Floats)load_vector(&factors->b[part][stage * columns + column]);
+        for (size_t row = 0; row < MAX_ROWS; row++)
+            sum[row] = (Floats)load_vector((const uint8_t *)from + 4 * (row * MAX_COLUMNS + column));
+        for (unsigned part = 0; part < parts; part++) {
+            const float *a = factors->a[part], *b = factors->b[part] + column;
 #pragma GCC unroll 8
-                for (unsigned row = 0; row < MAX_ROWS; row++)
-                    sum[row] =
-                        exact_multiply_add(factors->a[part][row * DEPTH + stage] - (Floats){0}, b, sum[row]);
+            for (size_t stage = 0; stage < DEPTH; stage++) {
+                Floats b_row = (Floats)load_vector(b + stage * columns);
+#pragma GCC unroll 8
+                for (size_t row = 0; row < MAX_ROWS; row++)
+                    sum[row] = exact_multiply_add(a[row * DEPTH + stage] - (Floats){0}, b_row, sum[row]);
             }
         }
 #pragma GCC unroll 8
-        for (unsigned row = 0; row < MAX_ROWS; row++)
-            store_vector(sums + row * MAX_COLUMNS + column, (Dwords)sum[row]);
+        for (size_t row = 0; row < MAX_ROWS; row++)
+            store_vector((uint8_t *)to + 4 * (row * MAX_COLUMNS + column), (Dwords)sum[row]);
     }
 }
 
@@ -170,8 +187,17 @@ VECTOR_TARGET static const SimOperation *run_dpas(SimThread *thread, const SimOp
     Factors factors;
     alignas(64) float sums[MAX_ROWS * MAX_COLUMNS];
     unsigned parts = unpack_factors(&factors, thread, operation);
-    start_sums(sums, thread->registers + operation->at[1], operation->instruction);
-    multiply(sums, &factors, parts, operation->instruction->exec_size);
+    const SimInstruction *instruction = operation->instruction;
+    uint8_t *to = thread->registers + operation->at[0];
+    const uint8_t *from = thread->registers + operation->at[1]; /* null reads as zeros */
+    if (instruction->repeat_count == MAX_ROWS &&
+        enabled_lanes(thread, instruction) == first_lanes(MAX_COLUMNS) &&
+        instruction->dst.type == SIM_TYPE_F && instruction->src[0].type == SIM_TYPE_F) {
+        multiply(to, from, &factors, parts, MAX_COLUMNS);
+        return operation + 1;
+    }
+    start_sums(sums, from, instruction);
+    multiply(sums, sums, &factors, parts, instruction->exec_size);
     finish_sums(thread, operation, sums);
     return operation + 1;
 }

@@ -49,4 +49,4 @@ VECTOR_INLINE uint32_t lane_bits(Integers mask)
     return bits;
 }
 
-const VectorHandlers sim_portable_handlers = {run_dpas, run_alu, run_mad16, run_mad32};
+const VectorHandlers sim_portable_handlers = {run_dpas, run_alu, run_dword_alu, run_mad16, run_mad32};
