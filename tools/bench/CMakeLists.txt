@@ -11,15 +11,10 @@ set_source_files_properties(types.c data.c reference/compare.c reference/epilogu
     PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")
 set_source_files_properties(reference/contraction.c PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fopenmp-simd;-fno-trapping-math")
 
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/runtime)
-    return()
-endif()
 add_executable(xejit-bench main.c)
 xejit_strict(xejit-bench)
 target_link_libraries(xejit-bench PRIVATE xejit-bench-core xejit)
-if(TARGET xejit-sim)
-    add_dependencies(xejit-bench xejit-sim)
-endif()
+add_dependencies(xejit-bench xejit-sim)
 
 configure_file(inputs/conv/shapes_resnet_50_v1_5
     ${PROJECT_BINARY_DIR}/share/xejit/inputs/conv/shapes_resnet_50_v1_5 COPYONLY)

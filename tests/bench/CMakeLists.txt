@@ -1,0 +1,23 @@
+set(libraries xejit-bench-core xejit-tools-common xejit)
+foreach(name parser reference memory cli end_to_end)
+    xejit_add_test(bench_${name} SOURCES ${name}_test.c LIBRARIES ${libraries})
+endforeach()
+add_dependencies(test-bench_memory xejit-sim)
+add_dependencies(test-bench_cli xejit-bench)
+add_dependencies(test-bench_end_to_end xejit-bench)
+
+find_library(DNNL_LIBRARY dnnl)
+find_path(DNNL_INCLUDE_DIR dnnl.h)
+if(DNNL_LIBRARY AND DNNL_INCLUDE_DIR)
+    file(STRINGS ${DNNL_INCLUDE_DIR}/oneapi/dnnl/dnnl_version.h is_version_2 REGEX "DNNL_VERSION_MAJOR 2")
+endif()
+if(is_version_2)
+    # The cases are too small for oneDNN's threads to pay.
+    xejit_add_test(bench_onednn SOURCES onednn_test.c onednn.c LIBRARIES ${libraries} ${DNNL_LIBRARY}
+        LAUNCHER ${CMAKE_COMMAND} -E env OMP_NUM_THREADS=1)
+    target_include_directories(test-bench_onednn SYSTEM PRIVATE ${DNNL_INCLUDE_DIR})
+    add_dependencies(test-bench_onednn xejit-sim)
+else()
+    add_test(NAME bench_onednn COMMAND sh -c "echo 'skipped: needs oneDNN 2 (libdnnl-dev)'; exit 77")
+    set_tests_properties(bench_onednn PROPERTIES SKIP_RETURN_CODE 77)
+endif()

@@ -1,0 +1,39 @@
+/* Generated kernels on the simulator, against the reference. Every case must pass; none may be skipped. */
+#include "checks.h"
+
+#define CASES "--batch='" XEJIT_SOURCE_DIR "/tests/bench/cases/"
+#define RESNET "--dir=FWD_I --mb=1 --batch=shapes_resnet_50_v1_5"
+
+static const char *const runs[] = {
+    "--dt=f32 " RESNET,
+    "--dt=bf16 " RESNET,
+    "--dt=f16 " RESNET,
+    "--dt=s8:s8:s32 " RESNET,
+    "--conv " CASES "conv'",
+    "--deconv " CASES "deconv'",
+    "--matmul " CASES "matmul'",
+    CASES "large_strides'",
+};
+
+START_TEST(passes)
+{
+    ShellResult result = run_shell(BENCH_PROGRAM " --engine=sim %s", runs[_i]);
+    const char *failures = strstr(result.output, "Failed cases"),
+               *summary = strstr(result.output, "\ntests:");
+    ck_assert_msg(result.status == 0, "%s: status %d:\n%.3000s", runs[_i], result.status,
+                  failures ? failures : result.output);
+    ck_assert_ptr_nonnull(summary);
+    CHECK_CONTAINS(summary, " skipped:0 ");
+    ck_assert_msg(!strstr(summary, " passed:0 "), "%s", summary);
+    if (!strstr(runs[_i], "--random")) /* a random chain of post-ops may give only zeros */
+        CHECK_CONTAINS(summary, " mistrusted:0 ");
+    free(result.output);
+}
+END_TEST
+
+int main(void)
+{
+    TCase *tests = tcase_create("end_to_end");
+    ADD_TABLE_TEST(tests, passes, runs);
+    return run_test_case("bench_end_to_end", tests);
+}

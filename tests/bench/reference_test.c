@@ -1,0 +1,215 @@
+/* The checker itself: its rounding, some results worked by hand, and that it rejects small faults. */
+#include "checks.h"
+
+#include "reference/compare.h"
+#include "reference/reference.h"
+
+#include <math.h>
+
+static const struct {
+    xejit_type type;
+    float value, rounded;
+} roundings[] = {
+    {XEJIT_BF16, 257, 256},
+    {XEJIT_BF16, 259, 260},
+    {XEJIT_BF16, 3.4e38f, INFINITY},
+    {XEJIT_F16, 2049, 2048},
+    {XEJIT_F16, -2051, -2052},
+    {XEJIT_F16, 65519, 65504},
+    {XEJIT_F16, 65520, INFINITY},
+    {XEJIT_F16, 0x1.8p-24f, 0x1p-23f},
+    {XEJIT_F16, 0x1p-25f, 0},
+    {XEJIT_S8, 2.5f, 2},
+    {XEJIT_S8, -200, -128},
+    {XEJIT_U8, -1, 0},
+    {XEJIT_U8, 300, 255},
+    {XEJIT_S32, -1e20f, -0x1p31f},
+};
+
+START_TEST(rounds_to_nearest_even_and_saturates)
+{
+    ck_assert(bench_round(roundings[_i].type, roundings[_i].value) == roundings[_i].rounded);
+}
+END_TEST
+
+START_TEST(every_16_bit_number_survives_a_round_trip)
+{
+    for (xejit_type type = XEJIT_BF16; type <= XEJIT_F16; type++) {
+        int changed = 0;
+        for (int bits = 0; bits <= UINT16_MAX; bits++) {
+            uint16_t before = (uint16_t)bits, after;
+            float value;
+            bench_load(type, &before, 1, &value, 1);
+            bench_store(type, &after, 1, &value, 1);
+            changed += after != before && !isnan(value);
+        }
+        ck_assert_int_eq(changed, 0);
+    }
+}
+END_TEST
+
+static BenchData filled(const BenchProblem *problem, BenchFill fill)
+{
+    BenchData data = {0};
+    BenchError error;
+    ck_assert(bench_fill(problem, fill, &data, &error));
+    return data;
+}
+
+static void compute(const BenchProblem *problem, BenchData *data)
+{
+    BenchError error;
+    ck_assert(bench_reference(problem, data, &error));
+}
+
+/* Inputs count 1, 2, 3... oneDNN refuses negative padding at the start, so it cannot check these. */
+static const struct {
+    const char *text;
+    float expected[8];
+} worked_examples[] = {
+    {"--dir=FWD_I mb1ic1oc1iw8ow2kw2sw2", {3 + 4 * 2, 5 + 6 * 2}},
+    {"--dir=BWD_D mb1ic1oc1iw8ow2kw2sw2", {0, 0, 1, 2, 2, 4, 0, 0}},
+    {"--dir=BWD_W mb1ic1oc1iw8ow2kw2sw2", {3 + 5 * 2, 4 + 6 * 2}},
+    {"--deconv --dir=FWD_I mb1ic1oc1iw2ow8kw2sw2", {0, 0, 1, 2, 2, 4, 0, 0}},
+    {"--matmul --bia-dt=f32 --attr-post-ops=linear:2:1 1x0:0x2", {3, 5}},
+};
+
+START_TEST(matches_worked_examples_exactly)
+{
+    BenchProblem problem = parse(worked_examples[_i].text);
+    BenchData data = filled(&problem, BENCH_FILL_INTEGERS);
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++)
+        for (int i = 0; data.inputs[arg] && i < bench_element_count(&problem.tensors[arg].shape); i++)
+            data.inputs[arg][i] = (float)i + 1;
+    compute(&problem, &data);
+    xejit_arg output = bench_main_output(&problem);
+    for (int i = 0; i < bench_element_count(&problem.tensors[output].shape); i++) {
+        ck_assert_float_eq(data.expected[output][i].low, worked_examples[_i].expected[i]);
+        ck_assert_float_eq(data.expected[output][i].high, worked_examples[_i].expected[i]);
+    }
+    bench_free_data(&data);
+}
+END_TEST
+
+/* Sets the outputs of `data` to the middles of the ranges of `source`. */
+static void copy_results(const BenchProblem *problem, const BenchData *source, BenchData *data)
+{
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
+        const BenchTensor *tensor = &problem->tensors[arg];
+        for (int i = 0; data->outputs[arg] && i < bench_element_count(&tensor->shape); i++)
+            data->outputs[arg][i] = bench_round(tensor->type, source->expected[arg][i].low / 2 +
+                                                                  source->expected[arg][i].high / 2);
+    }
+}
+
+static int64_t error_count(const BenchProblem *problem, const BenchData *data)
+{
+    BenchTally tally = {0};
+    bench_compare(problem, data, &tally, stdout, 0);
+    return tally.errors;
+}
+
+typedef void Fault(const BenchProblem *problem, BenchData *data);
+
+static void drop_last_weight(const BenchProblem *problem, BenchData *data)
+{
+    float *weight =
+        data->inputs[XEJIT_ARG_WEIGHTS] + bench_element_count(&problem->tensors[XEJIT_ARG_WEIGHTS].shape) - 1;
+    *weight = *weight == 0;
+}
+
+static void round_src_to_f16(const BenchProblem *problem, BenchData *data)
+{
+    bench_round_all(XEJIT_F16, data->inputs[XEJIT_ARG_SRC],
+                    bench_element_count(&problem->tensors[XEJIT_ARG_SRC].shape));
+}
+
+static void ignore_first_zero_point(const BenchProblem *problem, BenchData *data)
+{
+    (void)problem;
+    data->inputs[XEJIT_ARG_SRC_ZERO_POINTS][0] = 0;
+}
+
+static void use_the_next_groups_mean(const BenchProblem *problem, BenchData *data)
+{
+    (void)problem;
+    data->inputs[XEJIT_ARG_MEAN][0] = data->inputs[XEJIT_ARG_MEAN][1];
+}
+
+static const struct {
+    const char *text;
+    BenchFill fill;
+    Fault *fault;
+} faults[] = {
+    {"--matmul 16x100000:100000x1", BENCH_FILL_INTEGERS, drop_last_weight},
+    {"--dt=bf16 --attr-post-ops=gelu_erf ic512oc8ih7kh3ph1", BENCH_FILL_REALS, drop_last_weight},
+    {"--dir=BWD_D --attr-fpmath=bf16 ic8oc64ih7kh3", BENCH_FILL_INTEGERS, drop_last_weight},
+    {"--matmul 32x256:256x32", BENCH_FILL_REALS, round_src_to_f16},
+    {"--dt=u8:s8:s32 --attr-zero-points=src:per_dim_1 ic64oc8ih5kh3", BENCH_FILL_REALS,
+     ignore_first_zero_point},
+    {"--gnorm --dir=FWD_I g2ic8ih30", BENCH_FILL_REALS, round_src_to_f16},
+    {"--gnorm --dir=BWD_D g2ic8ih30", BENCH_FILL_REALS, use_the_next_groups_mean},
+};
+
+START_TEST(rejects_small_faults)
+{
+    BenchProblem problem = parse(faults[_i].text);
+    BenchData right = filled(&problem, faults[_i].fill), wrong = filled(&problem, faults[_i].fill);
+    faults[_i].fault(&problem, &wrong);
+    compute(&problem, &right);
+    compute(&problem, &wrong);
+    copy_results(&problem, &right, &right);
+    ck_assert_int_eq(error_count(&problem, &right), 0);
+    copy_results(&problem, &wrong, &right);
+    ck_assert_int_gt(error_count(&problem, &right), 0);
+    bench_free_data(&right);
+    bench_free_data(&wrong);
+}
+END_TEST
+
+START_TEST(rejects_truncation_and_unwritten_elements)
+{
+    BenchProblem problem = parse("--matmul --dt=f32:f32:bf16 8x8:8x8");
+    BenchData data = filled(&problem, BENCH_FILL_REALS);
+    compute(&problem, &data);
+    float *dst = data.outputs[XEJIT_ARG_DST];
+    for (int i = 0; i < 64; i++) {
+        uint16_t halves[2];
+        memcpy(halves, &data.expected[XEJIT_ARG_DST][i].low, sizeof halves);
+        bench_load(XEJIT_BF16, &halves[1], 1, &dst[i], 1);
+    }
+    ck_assert_int_gt(error_count(&problem, &data), 16);
+    copy_results(&problem, &data, &data);
+    dst[63] = NAN;
+    ck_assert_int_eq(error_count(&problem, &data), 1);
+    bench_free_data(&data);
+}
+END_TEST
+
+START_TEST(rejects_a_variance_from_raw_moments)
+{
+    BenchProblem problem = parse("--gnorm g1mb1ic4ih32");
+    BenchData data = filled(&problem, BENCH_FILL_FAR_MEAN);
+    compute(&problem, &data);
+    BenchMoments moments = bench_group_moments(&problem, data.inputs[XEJIT_ARG_SRC], 0);
+    ck_assert_double_eq_tol(moments.mean, 1000, 0.1);
+    ck_assert_double_eq_tol(moments.variance, 1, 0.1);
+    copy_results(&problem, &data, &data);
+    float mean = (float)moments.mean, mean_square = (float)(moments.variance + moments.mean * moments.mean);
+    data.outputs[XEJIT_ARG_VARIANCE][0] = mean_square - mean * mean;
+    ck_assert_int_eq(error_count(&problem, &data), 1);
+    bench_free_data(&data);
+}
+END_TEST
+
+int main(void)
+{
+    TCase *tests = tcase_create("reference");
+    ADD_TABLE_TEST(tests, rounds_to_nearest_even_and_saturates, roundings);
+    tcase_add_test(tests, every_16_bit_number_survives_a_round_trip);
+    ADD_TABLE_TEST(tests, matches_worked_examples_exactly, worked_examples);
+    ADD_TABLE_TEST(tests, rejects_small_faults, faults);
+    tcase_add_test(tests, rejects_truncation_and_unwritten_elements);
+    tcase_add_test(tests, rejects_a_variance_from_raw_moments);
+    return run_test_case("bench_reference", tests);
+}
