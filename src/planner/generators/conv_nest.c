@@ -141,28 +141,34 @@ static void place_backward_weights(Placement *placement)
  * and tap step s', phase e * s' + q has the taps q + t * s'. Writing q * d + e - padding as shift * s +
  * residue, input j * s + residue meets output j - shift - t * (s' * d / s). Phases with e > 0 meet no tap:
  * their taps are put past the filter's end, and they write the epilogue of zero. */
-static void place_phase(Placement *placement, int spatial)
+Phase find_phase(Generator *gen, int spatial, Scalar phase)
 {
-    Generator *gen = placement->gen;
-    int axis = AXIS_DEPTH + spatial;
     Scalar stride = size_of(gen, DIM_SD + spatial), step = tap_step(gen, spatial);
     Scalar spacing = tap_spacing(gen, spatial), lead = scaled(size_of(gen, DIM_PD + spatial), -1);
-    Scalar phase = placement->index[DIM_SD + spatial], tap = placement->index[DIM_KD + spatial];
     bool is_dense = step.node == stride.node && step.value == stride.value;
     Scalar e = is_dense ? constant(0) : quotient(phase, step);
     Scalar q = minus(phase, times(e, step));
     Scalar reach = plus(plus(times(q, spacing), e), modulo(lead, stride));
-    if (placement->slot == SLOT_A) {
-        Scalar shift = plus(quotient(reach, stride), quotient(lead, stride));
-        Scalar outputs_per_tap = is_dense ? spacing : quotient(times(step, spacing), stride);
+    return (Phase){.first_tap = plus(q, times(smaller(e, constant(1)), size_of(gen, DIM_KD + spatial))),
+                   .tap_step = step,
+                   .shift = plus(quotient(reach, stride), quotient(lead, stride)),
+                   .outputs_per_tap = is_dense ? spacing : quotient(times(step, spacing), stride),
+                   .residue = modulo(reach, stride)};
+}
+
+static void place_phase(Placement *placement, int spatial)
+{
+    Generator *gen = placement->gen;
+    int axis = AXIS_DEPTH + spatial;
+    Scalar stride = size_of(gen, DIM_SD + spatial), tap = placement->index[DIM_KD + spatial];
+    Phase phase = find_phase(gen, spatial, placement->index[DIM_SD + spatial]);
+    if (placement->slot == SLOT_A)
         place_axis(placement, axis, DIM_ID + spatial, constant(1),
-                   minus(times(tap, scaled(outputs_per_tap, -1)), shift));
-    } else if (placement->slot == SLOT_B) {
-        Scalar past_end = times(smaller(e, constant(1)), size_of(gen, DIM_KD + spatial));
-        place_axis(placement, axis, DIM_KD + spatial, step, plus(q, past_end));
-    } else {
-        place_strided_axis(placement, spatial, DIM_ID + spatial, modulo(reach, stride));
-    }
+                   minus(times(tap, scaled(phase.outputs_per_tap, -1)), phase.shift));
+    else if (placement->slot == SLOT_B)
+        place_axis(placement, axis, DIM_KD + spatial, phase.tap_step, phase.first_tap);
+    else
+        place_strided_axis(placement, spatial, DIM_ID + spatial, phase.residue);
     if (placement->slot == SLOT_A || !is_constant(stride, 1))
         placement->site.windowed |= 1U << axis;
 }

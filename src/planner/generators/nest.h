@@ -86,4 +86,12 @@ static inline void place_plain_axis(Placement *placement, int axis, Dim dim)
     place_axis(placement, axis, dim, constant(1), constant(0));
 }
 
+/* Backward data along one axis. In trip t, position j * stride + residue of the result takes the tap
+ * first_tap + t * tap_step, if the filter has it, times the gradient at j - shift - t * outputs_per_tap. */
+typedef struct Phase {
+    Scalar first_tap, tap_step, shift, outputs_per_tap, residue;
+} Phase;
+
+Phase find_phase(Generator *gen, int spatial, Scalar phase);
+
 #endif

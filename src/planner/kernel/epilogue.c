@@ -103,44 +103,69 @@ static void apply_matrix(Generator *gen, int position, const Site *site, const T
     }
 }
 
-static void apply_item(Generator *gen, int position, const Site *output, const Tile *values)
+/* An operand that is a row, a column or a scalar. */
+static void apply_vector(Generator *gen, int position, const Site *output, const Tile *values,
+                         const Tile *vector)
 {
-    int slot = SLOT_EPILOGUE + position;
-    if (gen->key->items[position].kind == ITEM_ELTWISE) {
-        apply_to_panels(gen, position, values, NULL, no_operand);
-        return;
-    }
-    Site site = operand_site(gen, slot, output);
-    if (is_matrix(gen, slot, output)) {
-        apply_matrix(gen, position, &site, values);
-        return;
-    }
-    int size = site.sides[COLUMNS].size;
-    Operand vector = load_tile(gen, slot, &site, plain_layout(TYPE_F, 1, size, size)).data;
-    if (size == 1) {
-        apply_to_panels(gen, position, values, NULL, lane_of(vector, 0));
+    if (vector->layout.columns == 1) {
+        apply_to_panels(gen, position, values, NULL, lane_of(vector->data, 0));
         return;
     }
     const Layout *layout = &values->layout;
-    bool is_by_column = varies(gen, slot, output, COLUMNS);
+    bool is_by_column = varies(gen, SLOT_EPILOGUE + position, output, COLUMNS);
     for (int column = 0; column < layout->columns; column += layout->panel)
         for (int row = 0; row < layout->rows; row++)
             apply(gen, position, layout->panel, tile_at(values, row, column),
-                  is_by_column ? at_lane(vector, column) : lane_of(vector, row));
+                  is_by_column ? at_lane(vector->data, column) : lane_of(vector->data, row));
 }
 
-/* Item by item over the whole tile, so that only one operand is in registers at a time. */
-void emit_epilogue(Generator *gen, const Site *site, const Tile *values)
+static void apply_item(Generator *gen, int position, const Site *outputs, const Tile *values, int count)
+{
+    int slot = SLOT_EPILOGUE + position;
+    Tile vector = {0};
+    for (int i = 0; i < count; i++) {
+        if (gen->key->items[position].kind == ITEM_ELTWISE) {
+            apply_to_panels(gen, position, &values[i], NULL, no_operand);
+            continue;
+        }
+        Site site = operand_site(gen, slot, &outputs[i]);
+        if (is_matrix(gen, slot, &outputs[i])) {
+            apply_matrix(gen, position, &site, &values[i]);
+            continue;
+        }
+        int size = site.sides[COLUMNS].size;
+        if (i == 0 || !(gen->key->slots[slot].broadcast_axes >> AXIS_HEIGHT & 1))
+            vector = load_tile(gen, slot, &site, plain_layout(TYPE_F, 1, size, size));
+        apply_vector(gen, position, &outputs[i], &values[i], &vector);
+    }
+}
+
+static Tile as_floats(Generator *gen, const Tile *values)
 {
     Tile floats = *values;
-    if (gen->key->item_count && values->layout.type != TYPE_F) {
-        floats.layout.type = TYPE_F;
-        floats.data.type = TYPE_F;
-        if (type_bytes(values->layout.type) != 4)
-            floats = new_tile(gen, floats.layout, BANK_ANY);
-        copy_tile(gen, &floats, values);
-    }
-    for (int i = 0; i < gen->key->item_count; i++)
-        apply_item(gen, i, site, &floats);
-    store_tile(gen, SLOT_C, site, &floats);
+    if (values->layout.type == TYPE_F)
+        return floats;
+    floats.layout.type = TYPE_F;
+    floats.data.type = TYPE_F;
+    if (type_bytes(values->layout.type) != 4)
+        floats = new_tile(gen, floats.layout, BANK_ANY);
+    copy_tile(gen, &floats, values);
+    return floats;
+}
+
+/* Item by item over all the tiles, so that only one operand is in registers at a time. */
+void emit_stacked_epilogue(Generator *gen, const Site *sites, const Tile *values, int count)
+{
+    Tile *floats = JOB_NEW(gen->job, Tile, count);
+    for (int i = 0; i < count; i++)
+        floats[i] = gen->key->item_count ? as_floats(gen, &values[i]) : values[i];
+    for (int item = 0; item < gen->key->item_count; item++)
+        apply_item(gen, item, sites, floats, count);
+    for (int i = 0; i < count; i++)
+        store_tile(gen, SLOT_C, &sites[i], &floats[i]);
+}
+
+void emit_epilogue(Generator *gen, const Site *site, const Tile *values)
+{
+    emit_stacked_epilogue(gen, site, values, 1);
 }

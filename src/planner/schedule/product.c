@@ -52,7 +52,7 @@ static Staging choose_types(const Schedule *schedule, const Product *product)
     return staging;
 }
 
-static bool has_matrix_operand(const Problem *problem)
+bool has_matrix_operand(const Problem *problem)
 {
     int64_t elements = memory_elements(&problem->slots[SLOT_C].memory);
     for (int i = 0; i < problem->item_count; i++) {
@@ -182,8 +182,7 @@ static void add_repack(Schedule *schedule, const Memory *from, const Memory *to,
     add_map(schedule, problem);
 }
 
-/* Takes the kernel's output, or with `parts` 0 nothing, to the real one. */
-static void add_finish(Schedule *schedule, const Product *product, const Memory *from, bool applies_epilogue,
+void add_finish(Schedule *schedule, const Product *product, const Memory *from, bool applies_epilogue,
                        int64_t parts, int64_t part_stride)
 {
     Problem *problem = new_problem(schedule->job);

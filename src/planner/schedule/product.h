@@ -20,5 +20,13 @@ Unmet plan_product(Schedule *schedule, const Product *product, const Choice *cho
                    const Staging *staging, Step *step);
 /* Sets schedule->choice unless it is set, and adds to `staging` the repacking that the choice needs. */
 void select_plan(Schedule *schedule, const Product *product, Staging *staging);
+/* Whether the epilogue reads a tensor about as large as the output. */
+bool has_matrix_operand(const Problem *problem);
+/* Takes the kernel's output, or with `parts` 0 nothing, to the real one. */
+void add_finish(Schedule *schedule, const Product *product, const Memory *from, bool applies_epilogue,
+                int64_t parts, int64_t part_stride);
+/* DIM_NONE where the problem's sizes are those that `spec` promises. */
+Dim first_unmet_spec(const Descriptor *desc, const Problem *problem);
+_Noreturn void refuse_forced(Job *job, const char *tensor, const char *rule);
 
 #endif

@@ -22,7 +22,7 @@ static const Memory *memory_in(const Product *product, int slot)
     return &product->problem->slots[slot].memory;
 }
 
-static Dim first_unmet_spec(const Descriptor *desc, const Problem *problem)
+Dim first_unmet_spec(const Descriptor *desc, const Problem *problem)
 {
     for (Dim dim = 0; dim < DIM_COUNT; dim++)
         if ((desc->fixed_plus_one[dim] && problem->sizes[dim] != desc->fixed_plus_one[dim] - 1) ||
@@ -185,7 +185,7 @@ static Choice choose_from_registry(const Selection *selection, Staging *staging)
     return best;
 }
 
-static _Noreturn void refuse_forced(Job *job, const char *tensor, const char *rule)
+_Noreturn void refuse_forced(Job *job, const char *tensor, const char *rule)
 {
     job_fail(job, XEJIT_INVALID_ARGUMENT, "the forced descriptor cannot serve this problem: %s%s%s", tensor,
              *tensor ? ": " : "", rule);
