@@ -9,6 +9,8 @@ typedef struct Bytes {
     size_t size;
 } Bytes;
 
+/* Reorders each run of scalar integer instructions so that independent chains overlap. */
+void interleave_scalars(Program *program);
 /* Never spills. Where the program does not fit it returns false, and `registers_used` is what it needs. */
 bool allocate_registers(Program *program);
 /* Chains dpas, adds SWSB annotations and syncs, and applies the workarounds that depend on neighbours. */

@@ -165,6 +165,7 @@ Binary compile_kernel(Job *job, const KernelKey *key, Listings listings)
         text_append(listings.plan, "\n");
     }
     Program *program = build_program(job, key, listings.plan, &binary.recipe);
+    interleave_scalars(program);
     list(listings.ir, program);
     if (!allocate_registers(program)) {
         Text iter = {.job = job};

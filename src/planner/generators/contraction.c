@@ -4,7 +4,7 @@
 #include "planner/generators/nest.h"
 #include "planner/kernel/epilogue.h"
 
-enum { DPAS_ROWS = 8, DPAS_ROW_BYTES = 32 };
+enum { DPAS_ROWS = 8, DPAS_ROW_BYTES = 32, BAND_ROWS = 32 };
 
 typedef struct Contraction {
     Generator *gen;
@@ -153,14 +153,24 @@ static void multiply_by_mad(Generator *gen, const Tile *sums, const Tile *a, con
 /* An input's loads, one for each part of its tile: by K, then by its other side. */
 typedef struct Input {
     Access **loads;
+    int bands; /* that each part of K comes in */
     int other_parts;
 } Input;
+
+/* A 2D load is at most 32 rows tall, and takes whole cache lines only if it fills several panels at once. */
+static int bands_of(const Contraction *c, int slot)
+{
+    int depth = c->tiling.tile[ROLE_K] / c->tiling.parts[ROLE_K];
+    bool is_tall = slot == SLOT_B && c->gen->key->slots[slot].access == ACCESS_2D && depth % BAND_ROWS == 0;
+    return is_tall ? depth / BAND_ROWS : 1;
+}
 
 static Input open_input(const Contraction *c, int slot, Walk *walk)
 {
     Generator *gen = c->gen;
-    int k_side = slot == SLOT_A ? COLUMNS : ROWS, k_parts = c->tiling.parts[ROLE_K];
-    Input input = {.other_parts = c->tiling.parts[role_of_side(slot, !k_side)]};
+    int k_side = slot == SLOT_A ? COLUMNS : ROWS;
+    Input input = {.bands = bands_of(c, slot), .other_parts = c->tiling.parts[role_of_side(slot, !k_side)]};
+    int k_parts = c->tiling.parts[ROLE_K] * input.bands;
     input.loads = JOB_NEW(gen->job, Access *, k_parts * input.other_parts);
     Site whole = locate(c, slot, walk);
     int depth = whole.sides[k_side].size / k_parts, width = whole.sides[!k_side].size / input.other_parts;
@@ -172,30 +182,40 @@ static Input open_input(const Contraction *c, int slot, Walk *walk)
     return input;
 }
 
-static Tile load_part(const Access *load, Bank bank)
+static const Access *load_of(const Input *input, int k, int other)
 {
-    Tile tile = new_tile(load->gen, load->layout, bank);
-    run_load(load, &tile);
-    return tile;
+    return input->loads[k * input->other_parts + other];
 }
 
+static void multiply(const Contraction *c, const Tile *a, int m, const Tile *b_bands, int bands, int n)
+{
+    int rows = a->layout.rows, depth = b_bands->layout.rows, columns = b_bands->layout.columns;
+    Tile sums = part_of_tile(&c->sums, m * rows, n * columns, rows, columns);
+    for (int band = 0; band < bands; band++) {
+        Tile a_band = part_of_tile(a, 0, band * depth, rows, depth);
+        (c->gen->desc->fma == FMA_DPAS ? multiply_by_dpas : multiply_by_mad)(c->gen, &sums, &a_band,
+                                                                             &b_bands[band]);
+    }
+}
+
+/* Each part loads just before its first use, so that it can take the registers of one that is done. */
 static void load_and_multiply(const Contraction *c, const Input *a, const Input *b)
 {
-    Generator *gen = c->gen;
-    Tile *a_parts = JOB_NEW(gen->job, Tile, a->other_parts);
+    Tile *a_parts = JOB_NEW(c->gen->job, Tile, a->other_parts),
+         *b_bands = JOB_NEW(c->gen->job, Tile, b->bands);
     for (int k = 0; k < c->tiling.parts[ROLE_K]; k++) {
         for (int n = 0; n < b->other_parts; n++) {
-            /* The first multiply needs the first load of each, and B may take several. */
-            if (n == 0)
-                a_parts[0] = load_part(a->loads[k * a->other_parts], BANK_ODD);
-            Tile b_part = load_part(b->loads[k * b->other_parts + n], BANK_EVEN);
             for (int m = 0; m < a->other_parts; m++) {
-                if (n == 0 && m > 0)
-                    a_parts[m] = load_part(a->loads[k * a->other_parts + m], BANK_ODD);
-                int rows = a_parts[m].layout.rows, columns = b_part.layout.columns;
-                Tile sums = part_of_tile(&c->sums, m * rows, n * columns, rows, columns);
-                (gen->desc->fma == FMA_DPAS ? multiply_by_dpas : multiply_by_mad)(gen, &sums, &a_parts[m],
-                                                                                  &b_part);
+                int bands = m == 0 ? b->bands : 0;
+                if (n == 0)
+                    a_parts[m] = send_load(load_of(a, k, m), BANK_ODD);
+                for (int band = 0; band < bands; band++)
+                    b_bands[band] = send_load(load_of(b, k * bands + band, n), BANK_EVEN);
+                if (n == 0)
+                    a_parts[m] = finish_load(load_of(a, k, m), &a_parts[m], BANK_ODD);
+                for (int band = 0; band < bands; band++)
+                    b_bands[band] = finish_load(load_of(b, k * bands + band, n), &b_bands[band], BANK_EVEN);
+                multiply(c, &a_parts[m], m, b_bands, b->bands, n);
             }
         }
     }
@@ -213,7 +233,7 @@ static Prefetch open_prefetches(const Contraction *c)
     Prefetch prefetch = {0};
     if (!gen->desc->prefetch_distance)
         return prefetch;
-    prefetch.walk = walk_from(c, gen->desc->prefetch_distance);
+    prefetch.walk = walk_from(c, gen->desc->prefetch_distance == 1);
     start_walk(prefetch.walk);
     for (int slot = SLOT_A; slot <= SLOT_B; slot++) {
         Role sharers = slot == SLOT_A ? ROLE_N : ROLE_M;
@@ -223,6 +243,28 @@ static Prefetch open_prefetches(const Contraction *c)
                                                   c->tiling.threads[sharers]);
     }
     return prefetch;
+}
+
+static void send_prefetches(const Prefetch *prefetch)
+{
+    refresh_fields(prefetch->walk);
+    for (int slot = SLOT_A; slot <= SLOT_B; slot++)
+        if (prefetch->inputs[slot])
+            run_prefetch(prefetch->inputs[slot]);
+}
+
+/* A walk that leads by several iterations asks for them all at once, so that their misses overlap. */
+static void take_lead(const Contraction *c, const Prefetch *prefetch)
+{
+    Generator *gen = c->gen;
+    if (gen->desc->prefetch_distance < 2)
+        return;
+    Operand remaining = new_scalar(gen->program, TYPE_D);
+    set_to_value(gen, remaining, smaller(c->iterations, constant(gen->desc->prefetch_distance)));
+    begin_loop(gen);
+    send_prefetches(prefetch);
+    advance_walk(prefetch->walk);
+    end_loop(gen, remaining);
 }
 
 static void run_prefetches(const Contraction *c, const Prefetch *prefetch, Operand remaining)
@@ -240,10 +282,7 @@ static void run_prefetches(const Contraction *c, const Prefetch *prefetch, Opera
                      int_immediate(gen->desc->prefetch_distance));
         begin_if(gen, lanes_where(1, FLAG_LOOP));
     }
-    refresh_fields(prefetch->walk);
-    for (int slot = SLOT_A; slot <= SLOT_B; slot++)
-        if (prefetch->inputs[slot])
-            run_prefetch(prefetch->inputs[slot]);
+    send_prefetches(prefetch);
     if (!is_clipped)
         end_if(gen);
 }
@@ -267,6 +306,7 @@ static void run_reduction(const Contraction *c)
     emit_mov(gen->program, 1, remaining, value_of(gen, c->iterations));
 
     begin_guarded(gen, &always);
+    take_lead(c, &prefetch);
     begin_loop(gen);
     run_prefetches(c, &prefetch, remaining);
     begin_guarded(gen, &each_time);

@@ -151,19 +151,27 @@ Access *open_prefetch(Generator *gen, Walk *walk, int slot, const Site *site, Sc
     return open_access(gen, walk, slot, &part, natural_layout(gen, slot, &part, type), PREFETCHING);
 }
 
-void run_load(const Access *access, const Tile *into)
+Tile send_load(const Access *access, Bank bank)
 {
-    if (!is_2d(access->kind)) {
-        run_rows(access, LOADING, into);
-    } else if (same_layout(access->raw, into->layout)) {
-        run_block_2d(access, LOADING, lanes(1), into);
-    } else {
-        Tile raw = new_tile(access->gen, access->raw, BANK_ANY);
-        run_block_2d(access, LOADING, lanes(1), &raw);
-        copy_tile(access->gen, into, &raw);
+    bool is_final = !is_2d(access->kind) || same_layout(access->raw, access->layout);
+    Tile tile = new_tile(access->gen, is_final ? access->layout : access->raw, is_final ? bank : BANK_ANY);
+    if (is_2d(access->kind))
+        run_block_2d(access, LOADING, lanes(1), &tile);
+    else
+        run_rows(access, LOADING, &tile);
+    return tile;
+}
+
+Tile finish_load(const Access *access, const Tile *sent, Bank bank)
+{
+    Tile tile = *sent;
+    if (!same_layout(sent->layout, access->layout)) {
+        tile = new_tile(access->gen, access->layout, bank);
+        copy_tile(access->gen, &tile, sent);
     }
     if (needs_fused_mask(access))
-        mask_fused_tile(access, into);
+        mask_fused_tile(access, &tile);
+    return tile;
 }
 
 void run_prefetch(const Access *access)
@@ -183,13 +191,14 @@ void run_prefetch(const Access *access)
 Tile load_or_zero(const Access *access)
 {
     Generator *gen = access->gen;
-    Tile tile = new_tile(gen, access->layout, BANK_ANY);
-    if (access->guards.count)
-        emit_zero(gen->program, tile.data, tile_bytes(&tile));
     begin_guarded(gen, &access->guards);
-    run_load(access, &tile);
+    Tile sent = send_load(access, BANK_ANY);
+    if (access->guards.count) {
+        begin_else(gen);
+        emit_zero(gen->program, sent.data, tile_bytes(&sent));
+    }
     end_guarded(gen, &access->guards);
-    return tile;
+    return finish_load(access, &sent, BANK_ANY);
 }
 
 Tile load_tile(Generator *gen, int slot, const Site *site, Layout layout)

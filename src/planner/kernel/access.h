@@ -83,7 +83,9 @@ Access *open_load(Generator *gen, Walk *walk, int slot, const Site *site, Layout
 /* Thread `share` of `sharers` fetches its part of the tile. */
 Access *open_prefetch(Generator *gen, Walk *walk, int slot, const Site *site, Scalar share, int sharers);
 
-void run_load(const Access *access, const Tile *into);
+/* A load in two halves, so that several can be sent before any is waited for and rearranged. */
+Tile send_load(const Access *access, Bank bank);
+Tile finish_load(const Access *access, const Tile *sent, Bank bank);
 /* These two test their own guards. */
 Tile load_or_zero(const Access *access);
 void run_prefetch(const Access *access);
