@@ -101,6 +101,30 @@ START_TEST(skipped_passes_cost_what_traced_ones_do)
 }
 END_TEST
 
+START_TEST(a_trip_count_is_followed_through_the_accumulator)
+{
+    Microkernel microkernel = CHAIN;
+    microkernel.setup = "(W) mov (1) r6.0<1>:d 40:w\n(W) mov (1) r6.1<1>:d 50:w\n"
+                        "(W) mul (1) acc0.3<1>:d r6.0<0;1,0>:d r6.2<0;1,0>:uw {I@1}\n"
+                        "(W) macl (1) r6.3<1>:d r6.0<0;1,0>:d r6.1<0;1,0>:d\n"
+                        "(W) mov (1) r2.0<1>:d r6.3<0;1,0>:d {I@1}\n";
+    ck_assert_near(waves_of(microkernel, 1), 1, 0.01);
+}
+END_TEST
+
+START_TEST(busy_systolic_arrays_sustain_the_published_share_of_their_peak)
+{
+#define DPAS(c, a, options) "(W) dpas.8x8 (16) r" #c ":f r" #c ":f r80:bf r" #a ".0:bf {" options "}\n"
+    Microkernel gemm = {.body = DPAS(16, 97, "Atomic") DPAS(24, 101, "Atomic") DPAS(32, 105, "Atomic")
+                            DPAS(40, 109, "$1"),
+                        .copies = 8,
+                        .groups = 64,
+                        .threads = 32};
+    /* Argonne measured 74% in bf16 and 79% in int8. */
+    ck_assert_near(4 * 32 * 8 / cycles_per_pass(gemm), 0.77, 0.04);
+}
+END_TEST
+
 START_TEST(an_endless_loop_is_reported)
 {
     double nanoseconds;
@@ -136,5 +160,7 @@ TCase *launch_tests(void)
                         sizeof COUNTERS / sizeof *COUNTERS);
     tcase_add_test(tests, an_endless_loop_is_reported);
     tcase_add_test(tests, waiting_for_another_group_ends);
+    tcase_add_test(tests, a_trip_count_is_followed_through_the_accumulator);
+    tcase_add_test(tests, busy_systolic_arrays_sustain_the_published_share_of_their_peak);
     return tests;
 }

@@ -161,6 +161,48 @@ START_TEST(time_does_not_depend_on_where_a_buffer_lies)
 }
 END_TEST
 
+START_TEST(an_inner_loop_leaves_its_cursor_where_the_outer_one_expects_it)
+{
+    /* Every visit walks 100 lines and steps back 99. A cursor left behind would run out of the buffer. */
+    const char *visit = "(W) mov (1) r6.0<1>:d 100:w\nINNER:\n"
+                        "(W) load.ugm.d32x16t.a64.uc.ca (1) r20:1 [r3:1] {I@1,$1}\n"
+                        "(W) add (1) (gt)f0.0 r6.0<1>:d r6.0<0;1,0>:d -1:w\n" WAIT ADVANCE(
+                            64) "(W&f0.0) jmpi INNER\n" ADVANCE(-6336);
+    ck_assert_near(cycles_per_pass((Microkernel){.body = visit, .buffer_bytes = MIB}),
+                   100 * xehpc().l3_latency, 0.1);
+}
+END_TEST
+
+START_TEST(idle_passes_do_not_stand_for_busy_ones)
+{
+    /* The first 300 passes of 1000 skip their loads, as taps in the padding do. */
+    Microkernel microkernel = {
+        .body =
+            "(W) cmp (1) (ge)f0.0 null<1>:d r2.0<0;1,0>:d 700:w {I@1}\n(W&f0.0) jmpi IDLE\n" LOAD_LINE WAIT
+                ADVANCE(64) LOAD_LINE WAIT ADVANCE(64) "IDLE:\n",
+        .passes = 700,
+        .buffer_bytes = MIB};
+    double busy = nanoseconds_of(microkernel);
+    ck_assert_near(busy * xehpc().clock_ghz, 1400 * xehpc().l3_latency, 0.15);
+    microkernel.passes = 1000;
+    double idle_pass = xehpc().alu_latency + 1 + xehpc().flag_latency + 2 * xehpc().branch_latency;
+    ck_assert_near((nanoseconds_of(microkernel) - busy) * xehpc().clock_ghz, 300 * idle_pass, 0.05);
+}
+END_TEST
+
+START_TEST(a_reused_register_does_not_make_its_old_tile_needed)
+{
+    /* The predicated moves set r20.0 either way. Reading the tile that r20 held would touch the buffer. */
+    Microkernel microkernel = {
+        .setup =
+            SURFACE(31) "(W) send.ugm (1) r20 r6 null:0 0x0 0x03F40403 {I@1,$1}\n"
+                        "(W&f0.0) mov (1) r20.0<1>:d 1000:w {$1.dst}\n(W&~f0.0) mov (1) r20.0<1>:d 1000:w\n"
+                        "(W) mov (1) r2.0<1>:d r20.0<0;1,0>:d {I@1}\n",
+        .buffer_bytes = MIB};
+    ck_assert_near(nanoseconds_of(microkernel), nanoseconds_of((Microkernel){.passes = 1000}), 0.05);
+}
+END_TEST
+
 TCase *memory_tests(void)
 {
     TCase *tests = tcase_create("memory");
@@ -174,5 +216,8 @@ TCase *memory_tests(void)
     tcase_add_test(tests, atomics_cost_more_than_stores);
     tcase_add_test(tests, a_2d_block_fetches_only_what_is_inside_its_surface);
     tcase_add_test(tests, time_does_not_depend_on_where_a_buffer_lies);
+    tcase_add_test(tests, an_inner_loop_leaves_its_cursor_where_the_outer_one_expects_it);
+    tcase_add_test(tests, idle_passes_do_not_stand_for_busy_ones);
+    tcase_add_test(tests, a_reused_register_does_not_make_its_old_tile_needed);
     return tests;
 }
