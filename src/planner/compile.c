@@ -16,7 +16,7 @@ static void generate(Generator *gen)
     else if (desc->op == OPERATION_CONV && desc->stage)
         generate_bias_gradient(gen);
     else if (desc->depthwise)
-        job_fail(gen->job, XEJIT_UNIMPLEMENTED, "dw=1");
+        generate_depthwise(gen);
     else if (desc->op == OPERATION_MAP)
         generate_map(gen);
     else

@@ -18,6 +18,10 @@ enum {
 };
 void generate_map(Generator *gen);
 
+/* The same for a convolution with its groups along the lanes. A's zero points and B's may follow C. */
+enum { SLOT_ZERO_POINTS = SLOT_EXTRA };
+void generate_depthwise(Generator *gen);
+
 /* C = the sum of B over its batch and space, in DIM_SPLIT parts that lie along C's AXIS_WIDTH. */
 enum { STAGE_BIAS_GRADIENT = 1 };
 void generate_bias_gradient(Generator *gen);

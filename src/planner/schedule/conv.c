@@ -41,6 +41,15 @@ static const char *weights_tag(Schedule *schedule, const xejit_conv *conv, int i
     return tag.chars;
 }
 
+/* Groups innermost, and for reading padded likewise. */
+static const char *depthwise_weights_tag(const xejit_conv *conv)
+{
+    static const char *const padded[] = {[1] = "xbcA64a", [2] = "xbcA32a", [4] = "xbcA16a"};
+    int bytes = element_bytes(conv->weights.type);
+    bool pads = conv->direction != XEJIT_BACKWARD_WEIGHTS && conv->weights.sizes[0] * bytes % FULL_ALIGNMENT;
+    return pads ? padded[bytes] : "xbca";
+}
+
 static Placed declare(Schedule *schedule, bool is_output, xejit_arg arg, const xejit_tensor *tensor,
                       const char *tag)
 {
@@ -65,9 +74,11 @@ static ConvTensors declare_tensors(Schedule *schedule, const xejit_conv *conv, P
         tensors.bias = declare(schedule, is_for_weights,
                                is_for_weights ? XEJIT_ARG_DIFF_BIAS : XEJIT_ARG_BIAS, &conv->bias, "ax");
     measure_conv(schedule->job, conv, problem);
-    tensors.weights =
-        declare(schedule, is_for_weights, is_for_weights ? XEJIT_ARG_DIFF_WEIGHTS : XEJIT_ARG_WEIGHTS,
-                &conv->weights, weights_tag(schedule, conv, tensors.weights_inner));
+    tensors.weights = declare(schedule, is_for_weights,
+                              is_for_weights ? XEJIT_ARG_DIFF_WEIGHTS : XEJIT_ARG_WEIGHTS, &conv->weights,
+                              first && suits_depthwise(schedule, problem->sizes)
+                                  ? depthwise_weights_tag(conv)
+                                  : weights_tag(schedule, conv, tensors.weights_inner));
 
     tensors.activations = activation_axes(conv->src.rank, problem->sizes[DIM_G]);
     tensors.weight_axes = trailing_axes(conv->weights.rank);
@@ -107,6 +118,8 @@ static void add_fusions(Schedule *schedule, const xejit_conv *conv, const ConvTe
 
 static void add_conv_product(Schedule *schedule, Product *product)
 {
+    if (add_depthwise(schedule, product))
+        return;
     if (!schedule->forced && lower_to_matmul(product, schedule->attr->is_batch_invariant))
         add_matmul(schedule, product);
     else

@@ -10,6 +10,11 @@ void measure_conv(Job *job, const xejit_conv *conv, Problem *problem);
 /* Turns a convolution whose windows are single points into op=matmul, where its layouts allow. */
 bool lower_to_matmul(Product *product, bool keeps_batch);
 
+/* Whether to put the groups along the lanes. The sizes are the problem's. */
+bool suits_depthwise(const Schedule *schedule, const int64_t *sizes);
+/* Adds nothing and returns false where add_product is the one to serve. */
+bool add_depthwise(Schedule *schedule, const Product *product);
+
 /* `gradient` is the plain memory of the tensor `dst`. */
 void add_bias_gradient(Schedule *schedule, const Memory *gradient, const xejit_tensor *dst,
                        const Placed *bias);

@@ -169,7 +169,7 @@ static Memory distinct_elements(Memory memory)
     return memory;
 }
 
-static void add_repack(Schedule *schedule, const Memory *from, const Memory *to, const Memory *zero_points)
+void add_repack(Schedule *schedule, const Memory *from, const Memory *to, const Memory *zero_points)
 {
     Problem *problem = new_problem(schedule->job);
     Memory *target = &problem->slots[SLOT_C].memory, *source = &problem->slots[SLOT_A].memory;

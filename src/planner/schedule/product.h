@@ -20,6 +20,8 @@ Unmet plan_product(Schedule *schedule, const Product *product, const Choice *cho
                    const Staging *staging, Step *step);
 /* Sets schedule->choice unless it is set, and adds to `staging` the repacking that the choice needs. */
 void select_plan(Schedule *schedule, const Product *product, Staging *staging);
+/* A copy that subtracts zero points, unless their type is NONE. */
+void add_repack(Schedule *schedule, const Memory *from, const Memory *to, const Memory *zero_points);
 /* Whether the epilogue reads a tensor about as large as the output. */
 bool has_matrix_operand(const Problem *problem);
 /* Takes the kernel's output, or with `parts` 0 nothing, to the real one. */

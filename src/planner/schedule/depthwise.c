@@ -1,0 +1,215 @@
+/* Staging a depthwise convolution's tensors, and launching it. */
+#include "planner/schedule/depthwise.h"
+
+#include "planner/generators/generators.h"
+
+/* Scattered lanes serve in place below this many outputs, and where groups are at most this far apart. */
+enum { SMALL_OUTPUTS = 128 * 1024, NEAR_BYTES = 16, OUTPUTS_WORTH_PACKING_WEIGHTS = 8 << 20 };
+
+bool suits_depthwise(const Schedule *schedule, const int64_t *sizes)
+{
+    enum { LANES = 32 };
+    if (schedule->forced)
+        return schedule->forced->depthwise;
+    return sizes[DIM_G] > 1 && min_int64(sizes[DIM_IC], sizes[DIM_OC]) == 1 &&
+           sizes[DIM_IC] * sizes[DIM_OC] <= min_int64(sizes[DIM_G], LANES);
+}
+
+static int group_axis(const Product *product, int slot)
+{
+    return slot == (product->prop == XEJIT_BACKWARD_WEIGHTS ? SLOT_C : SLOT_B) ? WEIGHTS_GROUP : AXIS_GROUP;
+}
+
+static bool wants_repacking(const Schedule *schedule, const Product *product, int slot)
+{
+    const Memory *memory = &product->problem->slots[slot].memory;
+    const int64_t *sizes = product->problem->sizes;
+    int axis = group_axis(product, slot);
+    if (schedule->forced || memory->strides[axis] * element_bytes(memory->type) <= NEAR_BYTES)
+        return false;
+    double outputs = (double)(sizes[DIM_MB] * sizes[DIM_G] * sizes[DIM_OC]) *
+                     (double)(sizes[DIM_OD] * sizes[DIM_OH] * sizes[DIM_OW]);
+    return outputs > (axis == WEIGHTS_GROUP ? OUTPUTS_WORTH_PACKING_WEIGHTS : SMALL_OUTPUTS);
+}
+
+static Memory packed_like(Schedule *schedule, const Memory *memory, xejit_type type, int axis)
+{
+    return new_scratch(schedule, memory, type, axis, FULL_ALIGNMENT / element_bytes(type));
+}
+
+static void stage_inputs(Schedule *schedule, const Product *product, Problem *problem)
+{
+    for (int slot = SLOT_A; slot <= SLOT_B; slot++) {
+        Memory *memory = &problem->slots[slot].memory;
+        if (wants_repacking(schedule, product, slot)) {
+            Memory packed = packed_like(schedule, memory, memory->type, group_axis(product, slot));
+            add_repack(schedule, memory, &packed, &(Memory){0});
+            *memory = packed;
+        }
+        Memory *zero_points = &problem->slots[SLOT_ZERO_POINTS + slot].memory;
+        *zero_points = product->zero_points[slot];
+        for (int axis = 0; axis < AXES; axis++)
+            zero_points->extents[axis] =
+                zero_points->strides[axis] ? zero_points->extents[axis] : memory->extents[axis];
+    }
+}
+
+static void check_forced(const Schedule *schedule, const Product *product)
+{
+    Job *job = schedule->job;
+    Descriptor desc = *schedule->forced;
+    if (desc.op != product->op || desc.prop != product->prop || desc.stage)
+        refuse_forced(job, "", "its op, prop or stage is not the problem's");
+    if (desc.hw != schedule->target->hw)
+        refuse_forced(job, "", "its hw is not the device's");
+    Text rule = {.job = job};
+    for (int slot = SLOT_A; slot <= SLOT_B; slot++) {
+        xejit_type type = product->problem->slots[slot].memory.type;
+        if (format_of(&desc, nest_of(product), slot)->type == type)
+            continue;
+        text_append(&rule, "the problem multiplies it as %s", element_type_names[type]);
+        refuse_forced(job, nest_of(product)->operands[slot].key, rule.chars);
+    }
+    Dim dim = first_unmet_spec(&desc, product->problem);
+    if (dim != DIM_NONE) {
+        text_append(&rule, "spec rules out %s%lld", dim_names[dim], (long long)product->problem->sizes[dim]);
+        refuse_forced(job, "", rule.chars);
+    }
+}
+
+/* Gives up the 2D messages whose rules do not hold. That leaves the order of the sums as it is. */
+static void add_kernel(Schedule *schedule, const Product *product, const Problem *problem,
+                       const Descriptor *chosen)
+{
+    Step *step = add_step(schedule, problem);
+    Descriptor *desc = &step->key.desc;
+    *desc = *chosen;
+    desc->bias = desc->extensions = 0;
+    for (int slot = SLOT_A; slot <= SLOT_C; slot++)
+        format_of(desc, nest_of(product), slot)->type = (uint8_t)problem->slots[slot].memory.type;
+    Unmet unmet = plan_step(schedule->job, step);
+    for (int slot = SLOT_A; slot <= SLOT_B; slot++) {
+        if (!unmet.rules[slot])
+            continue;
+        if (schedule->forced && problem->slots[slot].memory.alignment == FULL_ALIGNMENT)
+            refuse_forced(schedule->job, nest_of(product)->operands[slot].key, unmet.rules[slot]);
+        desc->block_2d &= (uint8_t) ~(1U << slot);
+    }
+    if (desc->block_2d != chosen->block_2d)
+        plan_step(schedule->job, step);
+    if (!schedule->forced || desc->block_2d != chosen->block_2d)
+        fit_depthwise_registers(&step->key);
+}
+
+static void add_data_steps(Schedule *schedule, const Product *product, Problem *problem,
+                           const Descriptor *desc)
+{
+    Memory *output = &problem->slots[SLOT_C].memory;
+    bool is_staged = wants_repacking(schedule, product, SLOT_C);
+    /* An operand as large as the output most likely has its layout, so the map that transposes reads it best.
+     */
+    bool is_bare = is_staged && has_matrix_operand(problem);
+    bool has_bytes = element_bytes(problem->slots[SLOT_A].memory.type) == 1 &&
+                     element_bytes(problem->slots[SLOT_B].memory.type) == 1;
+    if (is_staged)
+        *output = packed_like(schedule, output,
+                              !is_bare    ? output->type
+                              : has_bytes ? XEJIT_S32
+                                          : XEJIT_F32,
+                              AXIS_GROUP);
+    problem->item_count = is_bare ? 0 : problem->item_count;
+    add_kernel(schedule, product, problem, desc);
+    if (is_staged)
+        add_finish(schedule, product, output, is_bare, 1, 0);
+}
+
+/* A patch's tail is summed too, so it must not see the source pixels that no window reaches. */
+static void drop_unreached_pixels(Problem *problem)
+{
+    const int64_t *sizes = problem->sizes;
+    for (int i = 0; i < 3; i++) {
+        int64_t *extent = &problem->slots[SLOT_A].memory.extents[AXIS_DEPTH + i];
+        int64_t end = (sizes[DIM_OD + i] - 1) * sizes[DIM_SD + i] +
+                      (sizes[DIM_KD + i] - 1) * (sizes[DIM_DD + i] + 1) + 1 - sizes[DIM_PD + i];
+        *extent = end > 0 ? min_int64(*extent, end) : *extent;
+    }
+}
+
+static int64_t span_of(const Memory *memory)
+{
+    int64_t last = 0;
+    for (int axis = 0; axis < AXES; axis++)
+        last += (memory->extents[axis] - 1) * memory->strides[axis];
+    return last + 1;
+}
+
+/* `parts` rows of `elements` f32s, along AXIS_WIDTH and AXIS_CHANNEL. */
+static Memory new_rows(Schedule *schedule, int64_t parts, int64_t elements)
+{
+    Memory shape = {.extents = {1, 1, elements, 1, 1, parts}, .strides = {[AXIS_WIDTH] = 1}};
+    return new_scratch(schedule, &shape, XEJIT_F32, AXIS_CHANNEL, FULL_ALIGNMENT / sizeof(float));
+}
+
+/* Each part has the layout of a dense result, so that adding them up is a sum of flat rows. */
+static void add_split_weights(Schedule *schedule, const Product *product, Problem *problem,
+                              const Choice *choice)
+{
+    Memory *part = &problem->slots[SLOT_C].memory, result = *part;
+    int64_t elements = memory_elements(&result);
+    bool is_dense = span_of(&result) == elements;
+    if (!is_dense)
+        result = new_scratch(schedule, &result, XEJIT_F32, WEIGHTS_GROUP, 1);
+    Memory rows = new_rows(schedule, choice->splits, elements);
+    *part = rows;
+    memcpy(part->extents, result.extents, sizeof part->extents);
+    memcpy(part->strides, result.strides, sizeof part->strides);
+    problem->sizes[DIM_SPLIT] = choice->splits;
+    problem->constants[CONSTANT_SPLIT_STRIDE] = rows.strides[AXIS_WIDTH];
+    add_kernel(schedule, product, problem, &choice->desc);
+
+    Memory flat = {result.type,
+                   result.arg,
+                   result.offset,
+                   result.alignment,
+                   .extents = {1, 1, elements, 1, 1, 1},
+                   .strides = {[AXIS_CHANNEL] = 1}};
+    add_channel_sums(schedule, &rows, (int64_t[AXES]){1, 1, elements, 1, 1, choice->splits}, &flat);
+    if (!is_dense)
+        add_finish(schedule, product, &result, false, 1, 0);
+}
+
+static bool can_serve(const Product *product)
+{
+    for (int slot = SLOT_A; slot <= SLOT_C; slot++)
+        for (int axis = 0; axis < AXES; axis++)
+            if (!product->problem->slots[slot].memory.extents[axis])
+                return false;
+    for (int slot = SLOT_A; slot <= SLOT_B; slot++)
+        for (int axis = AXIS_DEPTH; axis < AXES; axis++)
+            if (product->zero_points[slot].strides[axis])
+                return false;
+    return true;
+}
+
+bool add_depthwise(Schedule *schedule, const Product *product)
+{
+    if (!suits_depthwise(schedule, product->problem->sizes) || !can_serve(product))
+        return false;
+    if (schedule->forced)
+        check_forced(schedule, product);
+    Problem *problem = JOB_NEW(schedule->job, Problem, 1);
+    memcpy(problem, product->problem, problem_bytes(product->problem));
+    stage_inputs(schedule, product, problem);
+    Choice choice = choose_depthwise(schedule, product);
+    schedule->name = "xejit:ir_v2:depthwise";
+    if (product->prop != XEJIT_BACKWARD_WEIGHTS) {
+        add_data_steps(schedule, product, problem, &choice.desc);
+        return true;
+    }
+    drop_unreached_pixels(problem);
+    if (choice.splits > 1)
+        add_split_weights(schedule, product, problem, &choice);
+    else
+        add_kernel(schedule, product, problem, &choice.desc);
+    return true;
+}
