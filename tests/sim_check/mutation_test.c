@@ -87,7 +87,7 @@ static void try_registries(Tally *tally, bool all)
          plan = strtok_r(NULL, "\n", &rest), number++) {
         ShellResult generated = run_shell("'%s/bin/xejit-gen' -o '%s' '%s'", XEJIT_BINARY_DIR, path, plan);
         size_t faults = tally->faults;
-        bool sampled = number * SAMPLED_KERNELS % count < SAMPLED_KERNELS;
+        bool sampled = count <= SAMPLED_KERNELS || number * SAMPLED_KERNELS % count < SAMPLED_KERNELS;
         if (generated.status == 0)
             try_zebin(tally, path, all ? SIZE_MAX : sampled ? SAMPLED_MUTANTS : 0);
         else

@@ -19,10 +19,10 @@ static int case_count(void)
 
 static const Case *case_at(int number)
 {
-    const Cases *const *cases = all_cases;
-    for (; number >= (*cases)->count; cases++)
-        number -= (*cases)->count;
-    return &(*cases)->items[number];
+    size_t i = 0;
+    for (; i + 1 < sizeof all_cases / sizeof all_cases[0] && number >= all_cases[i]->count; i++)
+        number -= all_cases[i]->count;
+    return &all_cases[i]->items[number];
 }
 
 /* Returns what the launch wrote to standard error. */

@@ -172,7 +172,7 @@ static bool locate(const SimKernel *kernel, const SimOperand *operand, unsigned 
                    const SimStep *step, uint32_t *at)
 {
     uint32_t base = sim_operand_base(kernel, operand), size = sim_bytes(operand);
-    if (base == SIM_NO_BYTE && !operand->indirect)
+    if (operand->indirect ? !step : base == SIM_NO_BYTE)
         return false;
     for (unsigned lane = 0, row = 0, column = 0; lane < lanes; lane++) {
         uint32_t byte = operand->indirect ? step->indirect[slot][lane]
