@@ -33,10 +33,11 @@ static xejit_status identify(cl_device_id device, const Target **target)
 {
     cl_uint vendor = 0, version = 0;
     cl_int error = clGetDeviceInfo(device, CL_DEVICE_VENDOR_ID, sizeof vendor, &vendor, NULL);
-    if (error != CL_SUCCESS)
+    if (error == CL_SUCCESS && vendor == INTEL_VENDOR_ID)
+        error = clGetDeviceInfo(device, DEVICE_IP_VERSION_INTEL, sizeof version, &version, NULL);
+    /* Intel's other devices do not know the query. */
+    if (error != CL_SUCCESS && error != CL_INVALID_VALUE)
         return report_opencl(error, "clGetDeviceInfo");
-    if (vendor == INTEL_VENDOR_ID)
-        clGetDeviceInfo(device, DEVICE_IP_VERSION_INTEL, sizeof version, &version, NULL);
     *target = target_for(version);
     if (*target && (*target)->supported)
         return XEJIT_SUCCESS;
