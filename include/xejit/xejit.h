@@ -170,6 +170,9 @@ XEJIT_API xejit_status xejit_attr_set_descriptor(xejit_attr *attr, const char *d
 typedef struct xejit_engine xejit_engine;
 
 XEJIT_API xejit_status xejit_engine_create(cl_context context, cl_device_id device, xejit_engine **engine);
+/* With no device, for a GPU named as in descriptors ("xehpc") that has `cores` Xe cores. Its operations
+ * cannot run, only be exported. */
+XEJIT_API xejit_status xejit_engine_create_offline(const char *hw, int cores, xejit_engine **engine);
 /* Operations keep their engine alive. */
 XEJIT_API void xejit_engine_destroy(xejit_engine *engine);
 /* "xehpc", say. */
@@ -267,6 +270,25 @@ XEJIT_API xejit_status xejit_op_run(xejit_op *op, cl_command_queue queue, const 
 /* Runs, waits, and sums the device time of the launches. The queue must have profiling on. */
 XEJIT_API xejit_status xejit_op_time(xejit_op *op, cl_command_queue queue, const xejit_memory *memories,
                                      size_t memory_count, double *milliseconds);
+
+/* ---- Export: launching an operation's kernels through Level Zero, SYCL or any other runtime ---- */
+
+/* A kernel's arguments are its pointers, in order, and then one struct by value. Each pointer is the start of
+ * that argument's memory, aligned to 64 bytes. All that this refers to lives as long as the operation. */
+typedef struct xejit_launch {
+    const void *zebin;
+    size_t zebin_bytes;
+    const char *kernel_name; /* equal names mean equal binaries */
+    uint32_t group_size[3], group_count[3];
+    const xejit_arg *pointers;
+    size_t pointer_count;
+    const void *struct_argument;
+    size_t struct_bytes;
+} xejit_launch;
+
+/* Each launch must finish before the next starts. */
+XEJIT_API size_t xejit_op_launch_count(const xejit_op *op);
+XEJIT_API xejit_status xejit_op_export(const xejit_op *op, size_t index, xejit_launch *launch);
 
 #ifdef __cplusplus
 }

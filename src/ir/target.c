@@ -1,5 +1,7 @@
 #include "ir/target.h"
 
+#include <string.h>
+
 static const Target targets[HW_COUNT] = {
     [HW_XEHPC] = {.hw = HW_XEHPC,
                   .name = "xehpc",
@@ -65,4 +67,12 @@ static const Target targets[HW_COUNT] = {
 const Target *target_of(Hw hw)
 {
     return &targets[hw];
+}
+
+const Target *target_named(const char *name)
+{
+    for (Hw hw = 0; hw < HW_COUNT; hw++)
+        if (strcmp(targets[hw].name, name) == 0)
+            return &targets[hw];
+    return NULL;
 }

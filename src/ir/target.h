@@ -28,5 +28,7 @@ typedef struct Target {
 } Target;
 
 const Target *target_of(Hw hw);
+/* NULL where there is none. */
+const Target *target_named(const char *name);
 
 #endif

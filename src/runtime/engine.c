@@ -1,8 +1,14 @@
 #include "runtime/engine.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
-enum { DEVICE_IP_VERSION_INTEL = 0x4250, INTEL_VENDOR_ID = 0x8086, DEFAULT_CACHE_BYTES = 64 << 20 };
+enum {
+    DEVICE_IP_VERSION_INTEL = 0x4250,
+    INTEL_VENDOR_ID = 0x8086,
+    DEFAULT_CACHE_BYTES = 64 << 20,
+    MAX_CORES = 4096
+};
 
 /* The driver gives architecture << 22 | release << 14 | revision; before mid-2023 it gave 12 << 16 | n << 8.
  */
@@ -29,6 +35,15 @@ static const Target *target_for(cl_uint version)
     return NULL;
 }
 
+static xejit_status refuse_gpu(const char *name)
+{
+    char supported[64] = "", *end = supported;
+    for (Hw hw = 0; hw < HW_COUNT; hw++)
+        if (target_of(hw)->supported)
+            end = stpcpy(stpcpy(end, " "), target_of(hw)->name);
+    return report(XEJIT_UNSUPPORTED_DEVICE, "xejit has no code for %s; it supports%s", name, supported);
+}
+
 static xejit_status identify(cl_device_id device, const Target **target)
 {
     cl_uint vendor = 0, version = 0;
@@ -42,13 +57,11 @@ static xejit_status identify(cl_device_id device, const Target **target)
     if (*target && (*target)->supported)
         return XEJIT_SUCCESS;
 
-    char name[256] = "an unnamed device", supported[64] = "";
+    char name[256] = "an unnamed device", description[320];
     clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL);
-    for (Hw hw = 0; hw < HW_COUNT; hw++)
-        if (target_of(hw)->supported)
-            strncat(strncat(supported, " ", 2), target_of(hw)->name, 8);
-    return report(XEJIT_UNSUPPORTED_DEVICE, "xejit has no code for %s (IP version 0x%x%s%s); it supports%s",
-                  name, version, *target ? ", " : "", *target ? (*target)->name : "", supported);
+    snprintf(description, sizeof description, "%s (IP version 0x%x%s%s)", name, version, *target ? ", " : "",
+             *target ? (*target)->name : "");
+    return refuse_gpu(description);
 }
 
 xejit_status xejit_device_check(cl_device_id device)
@@ -65,9 +78,8 @@ static int verbosity_of(const char *setting)
     return strstr(setting, "debuginfo=") ? VERBOSE_LISTINGS : VERBOSE_CALLS;
 }
 
-static void set_up(Job *job, void *context)
+static void query_device(Job *job, xejit_engine *engine)
 {
-    xejit_engine *engine = context;
     pass_on(job, identify(engine->device, &engine->target));
     cl_uint eus = 0;
     cl_platform_id platform = NULL;
@@ -79,7 +91,13 @@ static void set_up(Job *job, void *context)
     engine->cores = max_int((int)eus / engine->target->eus_per_core, 1);
     void *function = clGetExtensionFunctionAddressForPlatform(platform, "clSetKernelArgMemPointerINTEL");
     memcpy(&engine->set_usm_argument, &function, sizeof function);
+}
 
+static void set_up(Job *job, void *context)
+{
+    xejit_engine *engine = context;
+    if (engine->context)
+        query_device(job, engine);
     engine->registry = load_registry(job, engine->target->hw);
     engine->verbosity = verbosity_of(getenv("XEJIT_VERBOSE"));
     const char *dump_folder = getenv("XEJIT_DUMP");
@@ -88,22 +106,22 @@ static void set_up(Job *job, void *context)
         text_append(&copy, "%s", dump_folder);
         engine->dump_folder = copy.chars;
     }
-    error = clRetainContext(engine->context);
+    cl_int error = engine->context ? clRetainContext(engine->context) : CL_SUCCESS;
     if (error != CL_SUCCESS)
         pass_on(job, report_opencl(error, "clRetainContext"));
 }
 
-xejit_status xejit_engine_create(cl_context context, cl_device_id device, xejit_engine **engine)
+/* From a context and a device, or else from a target and its cores. */
+static xejit_status create_engine(cl_context context, cl_device_id device, const Target *target, int cores,
+                                  xejit_engine **engine)
 {
-    REQUIRE_ARGUMENT(engine);
-    *engine = NULL;
-    REQUIRE_ARGUMENT(context);
-    REQUIRE_ARGUMENT(device);
     xejit_engine *made = calloc(1, sizeof *made);
     if (!made)
         return report(XEJIT_OUT_OF_MEMORY, "no host memory for an engine");
     made->context = context;
     made->device = device;
+    made->target = target;
+    made->cores = cores;
     made->cache_limit = DEFAULT_CACHE_BYTES;
     xejit_status status = job_try(&made->arena, set_up, made);
     if (status != XEJIT_SUCCESS) {
@@ -119,12 +137,35 @@ xejit_status xejit_engine_create(cl_context context, cl_device_id device, xejit_
     return XEJIT_SUCCESS;
 }
 
+xejit_status xejit_engine_create(cl_context context, cl_device_id device, xejit_engine **engine)
+{
+    REQUIRE_ARGUMENT(engine);
+    *engine = NULL;
+    REQUIRE_ARGUMENT(context);
+    REQUIRE_ARGUMENT(device);
+    return create_engine(context, device, NULL, 0, engine);
+}
+
+xejit_status xejit_engine_create_offline(const char *hw, int cores, xejit_engine **engine)
+{
+    REQUIRE_ARGUMENT(engine);
+    *engine = NULL;
+    REQUIRE_ARGUMENT(hw);
+    if (cores < 1 || cores > MAX_CORES)
+        return report(XEJIT_INVALID_ARGUMENT, "%d cores: expected 1 to %d", cores, MAX_CORES);
+    const Target *target = target_named(hw);
+    if (!target || !target->supported)
+        return refuse_gpu(hw);
+    return create_engine(NULL, NULL, target, cores, engine);
+}
+
 void xejit_engine_destroy(xejit_engine *engine)
 {
     if (!engine || atomic_fetch_sub(&engine->references, 1) > 1)
         return;
     trim_cache(engine, 0);
-    clReleaseContext(engine->context);
+    if (engine->context)
+        clReleaseContext(engine->context);
     pthread_mutex_destroy(&engine->lock);
     pthread_cond_destroy(&engine->kernel_finished);
     job_release(&engine->arena);

@@ -17,7 +17,8 @@ struct Kernel {
     LaunchRecipe recipe;
     char name[32];
     char *description;
-    cl_kernel kernel;
+    Bytes zebin;
+    cl_kernel kernel; /* NULL on an offline engine */
     pthread_mutex_t
         launch_lock; /* a cl_kernel holds its arguments from when they are set until it is enqueued */
 
@@ -35,7 +36,7 @@ typedef cl_int (*SetUsmArgument)(cl_kernel kernel, cl_uint index, const void *po
 
 struct xejit_engine {
     atomic_int references;
-    cl_context context;
+    cl_context context; /* NULL where it is offline */
     cl_device_id device;
     SetUsmArgument set_usm_argument; /* NULL where the platform has no USM */
     const Target *target;

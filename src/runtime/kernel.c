@@ -27,8 +27,7 @@ static void dump(Job *job, const char *folder, const Binary *binary)
     FILE *file = fopen(path.chars, "wb");
     bool written = file && fwrite(binary->zebin.data, 1, binary->zebin.size, file) == binary->zebin.size;
     if (!file || fclose(file) != 0 || !written)
-        job_fail(job, XEJIT_FILE_ERROR, "cannot write %s, for XEJIT_DUMP: %s", path.chars,
-                 strerror(errno));
+        job_fail(job, XEJIT_FILE_ERROR, "cannot write %s, for XEJIT_DUMP: %s", path.chars, strerror(errno));
 }
 
 static void load(Job *job, const xejit_engine *engine, Kernel *kernel, Bytes zebin)
@@ -66,7 +65,7 @@ static void build(Job *job, void *context)
         dump(job, engine->dump_folder, &binary);
 
     const LaunchRecipe *recipe = &binary.recipe;
-    kernel->bytes = sizeof *kernel + binary.zebin.size;
+    kernel->bytes = sizeof *kernel + binary.code.size; /* the driver keeps a copy of the code */
     kernel->recipe = *recipe;
     kernel->recipe.tape = NULL;
     kernel->recipe.arguments = NULL;
@@ -76,7 +75,9 @@ static void build(Job *job, void *context)
     print_descriptor(&description, &kernel->key.desc);
     kernel->description = keep(job, kernel, description.chars, description.length + 1);
     strncpy(kernel->name, binary.name, sizeof kernel->name - 1);
-    load(job, engine, kernel, binary.zebin);
+    kernel->zebin = (Bytes){keep(job, kernel, binary.zebin.data, binary.zebin.size), binary.zebin.size};
+    if (engine->context)
+        load(job, engine, kernel, binary.zebin);
 
     if (engine->verbosity)
         printf("xejit_verbose,create,%s,%s,%g\n", kernel->name, kernel->description,
@@ -99,5 +100,6 @@ void destroy_kernel(Kernel *kernel)
     free(kernel->recipe.tape);
     free(kernel->recipe.arguments);
     free(kernel->description);
+    free(kernel->zebin.data);
     free(kernel);
 }

@@ -112,10 +112,8 @@ static void make_sequence(Job *job, void *context)
         describe_op(job, sequencing, &schedule);
 
     size_t head = sizeof(Sequence) + sizeof(Launch) * (size_t)schedule.step_count, bytes = head;
-    for (int i = 0; i < schedule.step_count; i++) {
-        const LaunchRecipe *recipe = &sequencing->kernels[i]->recipe;
-        bytes += sizeof(Binding) * (size_t)recipe->pointer_count + (size_t)recipe->struct_bytes;
-    }
+    for (int i = 0; i < schedule.step_count; i++)
+        bytes += (size_t)sequencing->kernels[i]->recipe.struct_bytes;
     Sequence *sequence = sequencing->result = allocate(job, bytes);
     memcpy(sequence->misalignments, sequencing->misalignments, ARG_COUNT);
     sequence->scratch_bytes = (size_t)schedule.scratch_bytes;
@@ -126,14 +124,11 @@ static void make_sequence(Job *job, void *context)
         const Problem *problem = &schedule.steps[i]->problem;
         launch->kernel = sequencing->kernels[i];
         const LaunchRecipe *recipe = &launch->kernel->recipe;
-        launch->bindings = (Binding *)next;
-        launch->argument_struct = next + sizeof(Binding) * (size_t)recipe->pointer_count;
-        next = launch->argument_struct + recipe->struct_bytes;
-        for (int pointer = 0; pointer < recipe->pointer_count; pointer++) {
-            const Memory *memory = &problem->slots[recipe->pointers[pointer].slot].memory;
-            launch->bindings[pointer] = (Binding){memory->arg, memory->offset};
-        }
+        launch->argument_struct = next;
+        next += recipe->struct_bytes;
         evaluate_launch(recipe, problem, launch->argument_struct, launch->global_size);
+        for (int pointer = 0; pointer < recipe->pointer_count; pointer++)
+            launch->pointers[pointer] = problem->slots[recipe->pointers[pointer].slot].memory.arg;
     }
     sequencing->kernel_count = 0;
 }
@@ -265,4 +260,32 @@ const char *xejit_op_name(const xejit_op *op)
 const char *xejit_op_describe(const xejit_op *op)
 {
     return op ? op->description : "";
+}
+
+size_t xejit_op_launch_count(const xejit_op *op)
+{
+    return op ? (size_t)op->sequences->count : 0;
+}
+
+xejit_status xejit_op_export(const xejit_op *op, size_t index, xejit_launch *launch)
+{
+    REQUIRE_ARGUMENT(op);
+    REQUIRE_ARGUMENT(launch);
+    if (index >= xejit_op_launch_count(op))
+        return report(XEJIT_INVALID_ARGUMENT, "there is no launch %zu: the operation has %d", index,
+                      op->sequences->count);
+    const Launch *own = &op->sequences->launches[index];
+    const Kernel *kernel = own->kernel;
+    uint32_t lanes = (uint32_t)kernel->recipe.lanes_per_group;
+    *launch = (xejit_launch){.zebin = kernel->zebin.data,
+                             .zebin_bytes = kernel->zebin.size,
+                             .kernel_name = kernel->name,
+                             .group_size = {lanes, 1, 1},
+                             .pointers = own->pointers,
+                             .pointer_count = (size_t)kernel->recipe.pointer_count,
+                             .struct_argument = own->argument_struct,
+                             .struct_bytes = (size_t)kernel->recipe.struct_bytes};
+    for (int axis = 0; axis < 3; axis++)
+        launch->group_count[axis] = (uint32_t)(own->global_size[axis] / launch->group_size[axis]);
+    return XEJIT_SUCCESS;
 }

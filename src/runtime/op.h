@@ -17,16 +17,11 @@ typedef struct Request {
     };
 } Request;
 
-typedef struct Binding {
-    xejit_arg arg;
-    int64_t offset;
-} Binding;
-
 typedef struct Launch {
     Kernel *kernel;
     size_t global_size[3];
-    Binding *bindings; /* for each of the kernel's pointers */
-    uint8_t *argument_struct;
+    xejit_arg pointers[MAX_POINTERS];
+    uint8_t *argument_struct; /* a run adds the caller's offsets to a copy */
 } Launch;
 
 /* The launches for one pattern of pointer alignments. One allocation holds it all. */

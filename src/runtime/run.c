@@ -89,17 +89,18 @@ static xejit_status enqueue(Run *run, Launch *launch, const cl_event *wait_list,
     const LaunchRecipe *recipe = &kernel->recipe;
     cl_int error = CL_SUCCESS;
     const char *call = "clSetKernelArg";
+    int64_t arguments[MAX_ARGUMENT_BYTES / sizeof(int64_t)];
+    memcpy(arguments, launch->argument_struct, (size_t)recipe->struct_bytes);
     pthread_mutex_lock(&kernel->launch_lock);
     for (int i = 0; i < recipe->pointer_count && error == CL_SUCCESS; i++) {
-        const xejit_memory *memory = run->memories[launch->bindings[i].arg];
-        int64_t offset = launch->bindings[i].offset + (int64_t)memory->offset;
-        memcpy(launch->argument_struct + recipe->pointers[i].offset_position, &offset, sizeof offset);
+        const xejit_memory *memory = run->memories[launch->pointers[i]];
+        arguments[recipe->pointers[i].offset_position / sizeof(int64_t)] += (int64_t)memory->offset;
         error = memory->buffer ? clSetKernelArg(kernel->kernel, (cl_uint)i, sizeof(cl_mem), &memory->buffer)
                                : run->op->engine->set_usm_argument(kernel->kernel, (cl_uint)i, memory->usm);
     }
     if (error == CL_SUCCESS)
         error = clSetKernelArg(kernel->kernel, (cl_uint)recipe->pointer_count, (size_t)recipe->struct_bytes,
-                               launch->argument_struct);
+                               arguments);
     if (error == CL_SUCCESS) {
         size_t local_size[3] = {(size_t)recipe->lanes_per_group, 1, 1};
         call = "clEnqueueNDRangeKernel";
@@ -152,6 +153,9 @@ static xejit_status start_run(Run *run, const xejit_memory *memories, size_t mem
     if (!op || !run->queue || (memory_count && !memories) || (wait_count && !wait_list))
         return report(XEJIT_INVALID_ARGUMENT,
                       "the operation, the queue, the memories or the wait list is NULL");
+    if (!op->engine->context)
+        return report(XEJIT_INVALID_ARGUMENT,
+                      "an offline engine's operations cannot run: export their launches");
     xejit_status status = bind_memories(run, memories, memory_count);
     if (status != XEJIT_SUCCESS)
         return status;

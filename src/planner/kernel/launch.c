@@ -19,6 +19,10 @@ void evaluate_launch(const LaunchRecipe *recipe, const Problem *problem, uint8_t
         const Argument *argument = &recipe->arguments[i];
         memcpy(argument_struct + argument->offset, &values[argument->tape_position], argument->bytes);
     }
+    for (const PointerArgument *pointer = recipe->pointers;
+         pointer < recipe->pointers + recipe->pointer_count; pointer++)
+        memcpy(argument_struct + pointer->offset_position, &problem->slots[pointer->slot].memory.offset,
+               sizeof(int64_t));
     for (int i = 0; i < 3; i++)
         global_size[i] = (size_t)values[recipe->group_counts[i]] * (i ? 1 : (size_t)recipe->lanes_per_group);
 }

@@ -33,7 +33,7 @@ typedef struct LaunchRecipe {
     int struct_bytes, lanes_per_group;
 } LaunchRecipe;
 
-/* Fills the struct argument, all but the offsets into buffers, and the global work size. */
+/* Fills the struct argument and the global work size. */
 void evaluate_launch(const LaunchRecipe *recipe, const Problem *problem, uint8_t *argument_struct,
                      size_t global_size[3]);
 
