@@ -75,7 +75,7 @@ START_TEST(a_convolution_launches)
                        .strides = {2, 2},
                        .dilations = {1, 1},
                        .pad_begin = {1, 1}};
-    if (conv.direction == XEJIT_FORWARD)
+    if (conv.direction != XEJIT_BACKWARD_DATA)
         conv.bias = tensor_of(XEJIT_F32, 1, (int64_t[]){128}, "a");
     xejit_op *op;
     ASSERT_SUCCEEDS(xejit_conv_create(engine, &conv, NULL, &op));

@@ -35,7 +35,7 @@ static Descriptor describe_sum(const Schedule *schedule, const Problem *problem)
                        .simd = (uint16_t)schedule->target->simd,
                        .regs = 128};
     desc.iter[DIM_OC] = has_few_channels ? 4 : is_planar ? 16 : 32;
-    desc.iter[DIM_OW] = 512 / desc.iter[DIM_OC];
+    desc.iter[DIM_OW] = (uint16_t)(512 / desc.iter[DIM_OC]);
     desc.tg[DIM_OW] = THREADS;
     return desc;
 }
