@@ -186,7 +186,7 @@ static const struct {
 } refusals[] = {
     {GEN " prop=fwd " FORMATS " fma=dpas iter=g32ow8", "dw=1 needs op=conv, fma=mad"},
     {GEN " prop=fwd " FORMATS " simd=32 iter=g16ow8", "iter has g16 with simd=32"},
-    {GEN " prop=bwd_d " FORMATS " iter=g32ow8", "iter names ow, and dw=1 tiles only g, ih and iw"},
+    {GEN " prop=bwd_d " FORMATS " iter=g32ow8", "iter names ow, and dw=1 tiles only g, kw, ih and iw"},
     {GEN " prop=fwd " FORMATS " iter=g32ow8 tg=kh2", "tg names kh"},
     {GEN " prop=fwd " FORMATS " iter=g32ow8 stream_k=1", "only prop=bwd_w has a reduction"},
     {GEN " prop=fwd " FORMATS " iter=g64oh4ow16", "regs=128 has no more"},

@@ -17,7 +17,8 @@ typedef struct Line {
 } Line;
 
 /* One spatial axis. Where `spec` fixes its filter, stride and dilation it is unrolled: the thread holds every
- * tap, and each input serves all the taps that meet it. Otherwise it holds one tap at a time. */
+ * tap, and each input serves all the taps that meet it. Along the width, `iter` may unroll a run of taps of
+ * any filter instead. Otherwise the thread holds one tap at a time. */
 typedef struct Window {
     bool is_unrolled, is_backward;
     int outputs, inputs, taps; /* that a thread holds */

@@ -28,7 +28,16 @@ static Type sum_type(const Generator *gen)
 /* The hardware multiplies words natively, but a zero point may be any dword. */
 static Type factor_type(const Generator *gen, int slot)
 {
-    return sum_type(gen) == TYPE_D && !has_zero_points(gen, slot) ? TYPE_W : sum_type(gen);
+    return sum_type(gen) == TYPE_D && slot == SLOT_A && !has_zero_points(gen, slot) ? TYPE_W : sum_type(gen);
+}
+
+/* A mad's last factor must lie a dword apart, like its result: that is the first row of a pack of two. */
+static Tile low_words(Tile tile)
+{
+    tile.layout.type = TYPE_W;
+    tile.layout.pack = 2;
+    tile.data.type = TYPE_W;
+    return tile;
 }
 
 static void spread_work(Filtering *f)
@@ -147,11 +156,21 @@ static Tile *take_weights(Filtering *f)
 static void filter_row(const Patch *patch, const Tile *sums, const Tile *inputs, const Tile *weights)
 {
     const Window *width = &patch->windows[WIDTH];
-    for (int tap = 0; tap < width->taps; tap++)
+    Generator *gen = patch->gen;
+    for (int tap = 0; tap < width->taps; tap++) {
+        /* A run may pass the filter's end, where a zero weight would not cancel an infinite input. */
+        Guards exists = {0};
+        if (tap)
+            add_guard(&exists, offset_by(width->tap, tap), size_of(gen, DIM_KW));
+        begin_guarded(gen, &exists);
+        Tile weight = part_of_tile(weights, tap, 0, 1, patch->groups);
+        if (weight.layout.type == TYPE_D && !has_zero_points(gen, SLOT_B))
+            weight = low_words(weight);
         for (int output = 0; output < width->outputs; output++)
             if (input_at(width, output, tap) != NO_INPUT)
-                multiply_row(patch->gen->program, sums, output, inputs, input_at(width, output, tap), weights,
-                             tap);
+                multiply_row(gen->program, sums, output, inputs, input_at(width, output, tap), &weight, 0);
+        end_guarded(gen, &exists);
+    }
 }
 
 static void filter_patch(Filtering *f)
@@ -203,6 +222,7 @@ static void open_operands(Filtering *f)
     limit_row_stream(&f->streams[SLOT_A], busy);
     if (f->zero_points[SLOT_A])
         prepare_value(gen, f->walk, first_input(patch));
+    prepare_value(gen, f->walk, width->tap);
     for (int i = 0; i < f->has_tap.count; i++)
         prepare_value(gen, f->walk, f->has_tap.items[i].at);
 }

@@ -13,8 +13,8 @@ static void check_tiles(Job *job, const Descriptor *desc)
     const char *height = dim_names[output_dim(desc, HEIGHT)], *width = dim_names[output_dim(desc, WIDTH)];
     for (Dim dim = 0; dim < DIM_COUNT; dim++) {
         bool can_tile = dim == DIM_G || dim == output_dim(desc, HEIGHT) || dim == output_dim(desc, WIDTH);
-        if (!can_tile && desc->iter[dim] > 1)
-            job_fail(job, XEJIT_INVALID_ARGUMENT, "iter names %s, and dw=1 tiles only g, %s and %s here",
+        if (!can_tile && dim != DIM_KW && desc->iter[dim] > 1)
+            job_fail(job, XEJIT_INVALID_ARGUMENT, "iter names %s, and dw=1 tiles only g, kw, %s and %s here",
                      dim_names[dim], height, width);
         if (!can_tile && dim != DIM_MB && desc->tg[dim] > 1)
             job_fail(job, XEJIT_INVALID_ARGUMENT, "tg names %s, and dw=1 spreads only g, mb, %s and %s here",
@@ -70,14 +70,15 @@ static int known_residue(const Descriptor *desc, const Window *window, int spati
 static void unroll_window(Generator *gen, Window *window, int spatial)
 {
     const Descriptor *desc = gen->desc;
-    window->taps = desc->fixed_plus_one[DIM_KD + spatial] - 1;
+    int run = tile_size(desc->iter, DIM_KD + spatial);
+    window->taps = run > 1 ? run : desc->fixed_plus_one[DIM_KD + spatial] - 1;
     window->spacing = desc->fixed_plus_one[DIM_DD + spatial];
     int64_t reach = (int64_t)(window->taps - 1) * window->spacing;
     if (reach + (int64_t)window->outputs * window->stride > MAX_PATCH_PIXELS)
         job_fail(gen->job, XEJIT_INVALID_ARGUMENT,
                  "the window that spec unrolls spans over %d pixels: leave %s open", MAX_PATCH_PIXELS,
                  dim_names[DIM_KD + spatial]);
-    window->tap_trips = constant(1);
+    window->tap_trips = quotient_up(window->tap_trips, constant(window->taps));
     window->inputs = (window->outputs - 1) * window->stride + (int)reach + 1;
     if (!window->is_backward)
         return;
@@ -99,9 +100,14 @@ static Window new_window(Generator *gen, int spatial)
                      .tap_trips = size_of(gen, DIM_KD + spatial)};
     window.inputs = window.outputs = tile_size(desc->iter, window.dim);
     window.positions = size_of(gen, window.dim);
-    window.is_unrolled = spatial != DEPTH && fixed[DIM_KD + spatial] && fixed[DIM_SD + spatial] &&
-                         fixed[DIM_DD + spatial] &&
+    int run = tile_size(desc->iter, DIM_KD + spatial);
+    window.is_unrolled = spatial != DEPTH && (run > 1 || fixed[DIM_KD + spatial]) &&
+                         fixed[DIM_SD + spatial] && fixed[DIM_DD + spatial] &&
                          (!window.is_backward || window.outputs % window.stride == 0);
+    if (run > 1 && (!window.is_unrolled || (window.is_backward && run % window.stride)))
+        job_fail(
+            gen->job, XEJIT_INVALID_ARGUMENT,
+            "iter over kw needs sw and dw in spec, and for bwd_d an iw and a kw that are multiples of sw");
     if (window.is_unrolled) {
         unroll_window(gen, &window, spatial);
     } else if (window.is_backward) {
@@ -152,17 +158,15 @@ static void step_by_stride(Generator *gen, Line *line, int spatial, Scalar origi
     line->side.is_strided = gen->desc->fixed_plus_one[DIM_SD + spatial] != 2;
 }
 
-static void place_forward(Generator *gen, Window *window, int spatial, Scalar position, Scalar trip)
+static void place_forward(Generator *gen, Window *window, int spatial, Scalar position)
 {
     Scalar padding = size_of(gen, DIM_PD + spatial);
-    window->tap = trip;
+    Scalar origin = minus(times(window->tap, offset_by(size_of(gen, DIM_DD + spatial), 1)), padding);
     if (window->is_unrolled) {
-        span(&window->input, minus(scaled(position, window->stride), padding),
-             size_of(gen, DIM_ID + spatial));
+        span(&window->input, plus(scaled(position, window->stride), origin), size_of(gen, DIM_ID + spatial));
         return;
     }
-    Scalar spacing = offset_by(size_of(gen, DIM_DD + spatial), 1);
-    step_by_stride(gen, &window->input, spatial, minus(times(trip, spacing), padding));
+    step_by_stride(gen, &window->input, spatial, origin);
     window->input.side.is_reduced = gen->desc->prop == XEJIT_BACKWARD_WEIGHTS;
 }
 
@@ -173,6 +177,7 @@ static void place_backward(Generator *gen, Window *window, int spatial, Scalar p
         Scalar stride = constant(window->stride), early = early_start(gen, spatial);
         Scalar first = plus(quotient(position, stride), quotient(size_of(gen, DIM_PD + spatial), stride));
         int behind = (window->lead - known_residue(gen->desc, window, spatial)) / window->stride;
+        first = plus(first, scaled(trip, -window->taps * window->spacing / window->stride));
         span(&window->input, offset_by(first, -behind), size_of(gen, DIM_OD + spatial));
         if (window->stride > 1)
             span(&window->output, minus(position, early), size_of(gen, DIM_ID + spatial));
@@ -193,10 +198,11 @@ void place_window(Patch *patch, int spatial, Scalar position, Scalar phase, Scal
         (Line){.side = plain_side(axis, window->inputs, position, window->positions), .is_windowed = true};
     window->output = (Line){.side = plain_side(axis, window->outputs, position, window->positions),
                             .is_windowed = spatial != WIDTH && window->outputs > 1};
+    window->tap = scaled(trip, window->taps);
     if (window->is_backward)
         place_backward(patch->gen, window, spatial, position, phase, trip);
     else
-        place_forward(patch->gen, window, spatial, position, trip);
+        place_forward(patch->gen, window, spatial, position);
 }
 
 static Side group_side(const Patch *patch, int axis)

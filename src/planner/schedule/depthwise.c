@@ -77,6 +77,12 @@ static void check_forced(const Schedule *schedule, const Product *product)
     }
 }
 
+static bool has_misaligned_pointers(const Schedule *schedule)
+{
+    static const uint8_t aligned[ARG_COUNT];
+    return memcmp(schedule->misalignments, aligned, ARG_COUNT) != 0;
+}
+
 /* Gives up the 2D messages whose rules do not hold. That leaves the order of the sums as it is. */
 static void add_kernel(Schedule *schedule, const Product *product, const Problem *problem,
                        const Descriptor *chosen)
@@ -97,8 +103,10 @@ static void add_kernel(Schedule *schedule, const Product *product, const Problem
     }
     if (desc->block_2d != chosen->block_2d)
         plan_step(schedule->job, step);
-    if (!schedule->forced || desc->block_2d != chosen->block_2d)
-        fit_depthwise_registers(&step->key);
+    /* Scattered lanes take more registers, and a kernel made for misaligned pointers gets no second try. */
+    if (has_misaligned_pointers(schedule) &&
+        tile_product(desc->tg) <= schedule->target->eus_per_core * schedule->target->threads_per_eu[1])
+        desc->regs = 256;
 }
 
 static void add_data_steps(Schedule *schedule, const Product *product, Problem *problem,
@@ -200,7 +208,9 @@ bool add_depthwise(Schedule *schedule, const Product *product)
     Problem *problem = JOB_NEW(schedule->job, Problem, 1);
     memcpy(problem, product->problem, problem_bytes(product->problem));
     stage_inputs(schedule, product, problem);
-    Choice choice = choose_depthwise(schedule, product);
+    if (!schedule->choice.splits)
+        schedule->choice = choose_depthwise(schedule, product);
+    Choice choice = schedule->choice;
     schedule->name = "xejit:ir_v2:depthwise";
     if (product->prop != XEJIT_BACKWARD_WEIGHTS) {
         add_data_steps(schedule, product, problem, &choice.desc);

@@ -6,9 +6,7 @@
 #include "planner/schedule/conv.h"
 #include "planner/schedule/product.h"
 
-/* It depends on sizes and types alone, so misaligned pointers get the same. */
+/* No patch size changes the order of an output's taps, so forward and backward data are batch-invariant. */
 Choice choose_depthwise(const Schedule *schedule, const Product *product);
-/* Moves a planned kernel to the large register file where its messages or its epilogue need that. */
-void fit_depthwise_registers(KernelKey *key);
 
 #endif

@@ -1,65 +1,150 @@
 /* Which depthwise kernel to run. */
 #include "planner/schedule/depthwise.h"
 
-static void fix(Descriptor *desc, const int64_t *sizes, Dim dim)
+enum { HEIGHT = 1, WIDTH = 2, TAP_RUN = 8, TEAM_THREADS = 16 };
+
+typedef struct PatchSize {
+    uint8_t height, width;
+} PatchSize;
+
+/* For the square filters that are unrolled whole: the fastest patches on the timing model, by direction. */
+static const struct {
+    int most_taps, stride;
+    PatchSize patches[3];
+} square_filters[] = {
+    {3, 1, {{2, 8}, {2, 8}, {4, 4}}},
+    {3, 2, {{2, 4}, {2, 8}, {2, 4}}},
+    {5, 1, {{1, 8}, {1, 8}, {2, 8}}},
+    {5, 2, {{1, 4}, {2, 8}, {2, 4}}},
+};
+
+static void fix(Descriptor *desc, const int64_t *sizes, int dim)
 {
     desc->fixed_plus_one[dim] = (uint16_t)(sizes[dim] + 1);
 }
 
-static bool is_common(const int64_t *sizes, int spatial, int64_t most_taps)
+static void fix_stepping(Descriptor *desc, const int64_t *sizes, int spatial)
 {
-    return sizes[DIM_KD + spatial] <= most_taps && sizes[DIM_SD + spatial] <= 2 && !sizes[DIM_DD + spatial];
+    fix(desc, sizes, DIM_SD + spatial);
+    fix(desc, sizes, DIM_DD + spatial);
+    /* Otherwise the patches of a strided result may have to start before it, and take one more to cover it.
+     */
+    if (desc->prop == XEJIT_BACKWARD_DATA && sizes[DIM_SD + spatial] > 1 && !desc->iter[DIM_KD + spatial] &&
+        sizes[DIM_PD + spatial] == (sizes[DIM_KD + spatial] - 1) / 2)
+        fix(desc, sizes, DIM_PD + spatial);
+}
+
+static void unroll(Descriptor *desc, const int64_t *sizes, int spatial)
+{
+    fix(desc, sizes, DIM_KD + spatial);
+    fix_stepping(desc, sizes, spatial);
+}
+
+static bool is_flat(const int64_t *sizes, int i)
+{
+    return sizes[DIM_ID + i] == 1 && sizes[DIM_OD + i] == 1 && sizes[DIM_KD + i] == 1 && !sizes[DIM_PD + i];
+}
+
+static void fix_trivial_sizes(Descriptor *desc, const int64_t *sizes)
+{
+    if (sizes[DIM_IC] == 1)
+        fix(desc, sizes, DIM_IC);
+    if (sizes[DIM_OC] == 1)
+        fix(desc, sizes, DIM_OC);
+    for (int i = 0; i < WIDTH && is_flat(sizes, i); i++) {
+        static const int firsts[] = {DIM_ID, DIM_OD, DIM_KD, DIM_SD, DIM_DD, DIM_PD};
+        for (size_t j = 0; j < COUNT_OF(firsts); j++)
+            fix(desc, sizes, firsts[j] + i);
+    }
+}
+
+/* Unrolls as much of the filter as pays, from a bounded set of kernels. */
+static PatchSize unroll_filter(Descriptor *desc, const int64_t *sizes)
+{
+    int64_t taps = sizes[DIM_KW], stride = sizes[DIM_SW], dilation = sizes[DIM_DW];
+    bool is_square = sizes[DIM_KH] == taps && sizes[DIM_SH] == stride && !sizes[DIM_DH] && !dilation;
+    for (size_t i = 0; i < COUNT_OF(square_filters) && is_square && !is_flat(sizes, HEIGHT); i++) {
+        if (taps > square_filters[i].most_taps || stride != square_filters[i].stride)
+            continue;
+        unroll(desc, sizes, HEIGHT);
+        unroll(desc, sizes, WIDTH);
+        PatchSize patch = square_filters[i].patches[desc->prop];
+        /* Half as many lanes leave room for a second row. */
+        patch.height = (uint8_t)max_int(patch.height, desc->simd == 16 ? 2 : 1);
+        if (desc->prop == XEJIT_BACKWARD_WEIGHTS && taps > 3 && desc->simd > 16)
+            desc->regs = 256;
+        return patch;
+    }
+    bool is_backward = desc->prop == XEJIT_BACKWARD_DATA;
+    PatchSize patch = {1, (stride == 1 || is_backward) && sizes[is_backward ? DIM_IW : DIM_OW] > 8 ? 16 : 8};
+    if (stride > 2 || (dilation && (stride > 1 || taps > 3 || dilation > 5))) {
+        if (stride == 1)
+            fix(desc, sizes, DIM_SW);
+        patch.width = stride == 1 ? patch.width : 8;
+    } else if (taps < TAP_RUN) {
+        unroll(desc, sizes, WIDTH);
+        patch.width = dilation > 1 ? 8 : patch.width;
+    } else {
+        desc->iter[DIM_KW] = TAP_RUN;
+        fix_stepping(desc, sizes, WIDTH);
+    }
+    return patch;
 }
 
 static Descriptor describe(const Schedule *schedule, const Product *product)
 {
     const int64_t *sizes = product->problem->sizes;
-    Job *job = schedule->job;
-    bool is_backward = product->prop == XEJIT_BACKWARD_DATA;
     Descriptor desc = {.hw = (uint8_t)schedule->target->hw,
                        .prop = (uint8_t)product->prop,
                        .depthwise = true,
-                       .src = {parse_tag(job, "axb", 3)},
-                       .wei = {parse_tag(job, "xbca", 4)},
+                       .src = {parse_tag(schedule->job, "axb", 3)},
+                       .wei = {parse_tag(schedule->job, "xbca", 4)},
                        .block_2d = OPERANDS_BOTH,
-                       .regs = 128};
+                       .regs = schedule->rejected_count ? 256 : 128};
     desc.dst = desc.src;
-    bool is_wide = element_bytes(product->problem->slots[SLOT_A].memory.type) == 4;
-    desc.simd = desc.iter[DIM_G] = is_wide || sizes[DIM_G] <= 16 ? 16 : 32;
-    for (Dim dim = 0; dim < DIM_COUNT; dim++)
-        if ((dim == DIM_IC || dim == DIM_OC) && sizes[dim] == 1)
-            fix(&desc, sizes, dim);
-    if (sizes[DIM_ID] * sizes[DIM_OD] * sizes[DIM_KD] * sizes[DIM_SD] == 1 && !sizes[DIM_PD])
-        for (const Dim *dim = (Dim[]){DIM_ID, DIM_OD, DIM_KD, DIM_SD, DIM_PD, DIM_NONE}; *dim != DIM_NONE;
-             dim++)
-            fix(&desc, sizes, *dim);
-    bool unrolls_width = is_common(sizes, 2, 7),
-         unrolls_height = unrolls_width && is_common(sizes, 1, 3) && sizes[DIM_KW] <= 3;
-    for (int i = 1; i < 3; i++)
-        for (const Dim *dim = (Dim[]){DIM_KD, DIM_SD, DIM_DD, DIM_NONE};
-             *dim != DIM_NONE && (i == 1 ? unrolls_height : unrolls_width); dim++)
-            fix(&desc, sizes, *dim + (Dim)i);
-    Dim width = is_backward ? DIM_IW : DIM_OW, height = width - 1;
-    desc.iter[width] = sizes[DIM_SW] == 2 && !is_backward ? 4 : 8;
-    desc.iter[height] = unrolls_height ? 2 : 0;
-    desc.tg[width] = 2;
-    desc.tg[height] = 4;
+    /* A 2D message delivers rows of 64 bytes, and f32 is multiplied where it lands. */
+    bool has_dwords = element_bytes(product->problem->slots[SLOT_A].memory.type) == 4;
+    desc.simd = desc.iter[DIM_G] = has_dwords || sizes[DIM_G] <= 16 ? 16 : 32;
+    fix_trivial_sizes(&desc, sizes);
+    PatchSize patch = unroll_filter(&desc, sizes);
+    Dim width = product->prop == XEJIT_BACKWARD_DATA ? DIM_IW : DIM_OW, height = width - 1;
+    desc.iter[width] = patch.width;
+    desc.iter[height] = patch.height > 1 ? patch.height : 0;
+    desc.stream_k = product->prop == XEJIT_BACKWARD_WEIGHTS;
+    /* Otherwise a work-group takes neighbouring patches, whose shared pixels then hit in L1. */
+    if (desc.stream_k)
+        desc.tg[width] = TEAM_THREADS;
+    else if (sizes[height] > 1)
+        desc.tg[height] = 4;
+    else
+        desc.tg[sizes[width] > 2 * (int64_t)patch.width ? width : DIM_G] = 8;
     return desc;
+}
+
+/* As many parts as fill the GPU, unless a second launch to add them would cost more than they save. */
+static int64_t count_parts(const Schedule *schedule, const Descriptor *desc, const int64_t *sizes)
+{
+    enum { PATCHES_WORTH_A_LAUNCH = 3 };
+    int teams = tile_size(desc->tg, DIM_G), threads = tile_product(desc->tg);
+    double groups = (double)divide_up(sizes[DIM_G], teams * tile_size(desc->iter, DIM_G)) *
+                    (double)(sizes[DIM_IC] * sizes[DIM_OC]);
+    int64_t patches = sizes[DIM_MB];
+    for (int i = 0; i < 3; i++) {
+        patches *= divide_up(sizes[DIM_OD + i], tile_size(desc->iter, DIM_OD + i));
+        if (i == 0 || !desc->fixed_plus_one[DIM_KD + i])
+            groups *= (double)divide_up(sizes[DIM_KD + i], tile_size(desc->iter, DIM_KD + i));
+    }
+    const Target *target = schedule->target;
+    int resident = max_int(target->eus_per_core * target->threads_per_eu[desc->regs > 128] / threads, 1);
+    int64_t room = max_int64((int64_t)(schedule->cores * resident / groups), 1);
+    int64_t share = divide_up(patches, threads / teams), split_share = divide_up(share, room);
+    return share - split_share > PATCHES_WORTH_A_LAUNCH ? divide_up(share, split_share) : 1;
 }
 
 Choice choose_depthwise(const Schedule *schedule, const Product *product)
 {
     Choice choice = {schedule->forced ? *schedule->forced : describe(schedule, product), 1};
-    if (product->prop == XEJIT_BACKWARD_WEIGHTS && (!schedule->forced || choice.desc.stream_k)) {
-        choice.splits = product->problem->sizes[DIM_MB];
-        choice.desc.stream_k = choice.splits > 1;
-    }
+    if (product->prop == XEJIT_BACKWARD_WEIGHTS && choice.desc.stream_k)
+        choice.splits = count_parts(schedule, &choice.desc, product->problem->sizes);
     return choice;
-}
-
-void fit_depthwise_registers(KernelKey *key)
-{
-    for (int slot = SLOT_A; slot <= SLOT_C; slot++)
-        if (key->slots[slot].access != ACCESS_2D)
-            key->desc.regs = 256;
 }
