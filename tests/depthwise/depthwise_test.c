@@ -77,7 +77,7 @@ static void print_random_case(FILE *file, Random *random)
     if (direction == FORWARD)
         print_fusions(file, random, has_bytes);
 
-    int groups = RANDOM_OF(random, 3, 16, 24, 32, 32, 33, 48, 64, 64, 96),
+    int groups = RANDOM_OF(random, 3, 16, 24, 32, 32, 33, 40, 48, 64, 64, 72, 80, 96),
         rank = RANDOM_OF(random, 1, 2, 2, 2, 2, 3);
     int multiplier = RANDOM_OF(random, 1, 1, 1, 1, 2, 3);
     bool shrinks = random_one_in(random, 3);

@@ -21,6 +21,7 @@ typedef struct Line {
  * any filter instead. Otherwise the thread holds one tap at a time. */
 typedef struct Window {
     bool is_unrolled, is_backward;
+    bool starts_early;         /* the first outputs may lie before the tensor */
     int outputs, inputs, taps; /* that a thread holds */
     int stride, spacing, lead; /* unrolled: output i and tap t meet as input_at says */
     Dim dim;                   /* of the outputs */
@@ -62,6 +63,7 @@ typedef struct RowStream {
     Access **loads;
     Tile *tiles;
     int started, ahead;
+    Operand inside; /* from inputs_inside, where the loads leave the padding to be cleared */
 } RowStream;
 
 RowStream new_row_stream(const Patch *patch, int slot, Site (*locate)(const Patch *, Scalar), int count,
@@ -74,6 +76,11 @@ void limit_row_stream(RowStream *stream, int busy);
 void start_rows(RowStream *stream, int row);
 /* Rows are taken in order. */
 Tile take_row(RowStream *stream, int row, Bank bank);
+
+/* Along a row of inputs: the first one's coordinate; and for each, a dword of ones or, in the padding, of
+ * zeros. */
+Scalar first_input(const Patch *patch);
+Operand inputs_inside(const Patch *patch);
 
 /* Of a tile with a column for each group. */
 int registers_for(const Patch *patch, int rows, Type type);

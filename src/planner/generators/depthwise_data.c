@@ -90,29 +90,14 @@ static Site zero_point_site(const Patch *patch, int slot)
     return site;
 }
 
-static Scalar first_input(const Patch *patch)
-{
-    const Line *line = &patch->windows[WIDTH].input;
-    return plus(line->origin, times(line->side.index, line->side.step));
-}
-
-/* For each input along a row, 1 where it lies inside the tensor and 0 where it is padding. */
-static Operand inputs_inside(const Patch *patch)
+/* 1 for each input inside the tensor and 0 for the padding, which has no zero point. */
+static Operand zero_point_factors(const Patch *patch)
 {
     Generator *gen = patch->gen;
-    Program *program = gen->program;
-    const Side *side = &patch->windows[WIDTH].input.side;
-    Operand at = new_vector(program, TYPE_D, side->size), room = new_vector(program, TYPE_D, side->size);
-    emit_mad(program, side->size, at, value_of(gen, first_input(patch)), value_of(gen, side->step),
-             with_type(emit_lane_indices(program, side->size), TYPE_W));
-    emit2(program, OP_ADD, side->size, room, negated(at),
-          value_of(gen, offset_by(extent_of(gen, SLOT_A, AXIS_WIDTH), -1)));
-    emit2(program, OP_OR, side->size, at, at, room);
-    emit2(program, OP_ASR, side->size, at, at, int_immediate(31));
-    emit2(program, OP_ADD, side->size, at, at, int_immediate(1));
-    Operand inside = new_vector(program, sum_type(gen) == TYPE_F ? TYPE_F : TYPE_W, side->size);
-    emit_mov(program, side->size, inside, at);
-    return inside;
+    int count = patch->windows[WIDTH].inputs;
+    Operand factors = new_vector(gen->program, sum_type(gen) == TYPE_F ? TYPE_F : TYPE_W, count);
+    emit_mov(gen->program, count, factors, negated(inputs_inside(patch)));
+    return factors;
 }
 
 static Tile negated_zero_points(const Filtering *f, int slot)
@@ -182,7 +167,7 @@ static void filter_patch(Filtering *f)
     start_rows(&f->streams[SLOT_B], 0);
     start_rows(rows, 0);
     Tile offsets = f->zero_points[SLOT_A] ? negated_zero_points(f, SLOT_A) : (Tile){0};
-    Operand inside = f->zero_points[SLOT_A] ? inputs_inside(patch) : no_operand;
+    Operand inside = f->zero_points[SLOT_A] ? zero_point_factors(patch) : no_operand;
     const Tile *weights = take_weights(f);
     for (int row = 0; row < height->inputs; row++) {
         Tile inputs = take_row(rows, row, BANK_ANY);

@@ -86,6 +86,7 @@ static void unroll_window(Generator *gen, Window *window, int spatial)
     window->lead = residue + floor_quotient((int)reach - residue, window->stride) * window->stride;
     window->inputs = max_int(floor_quotient(window->outputs - 1 + window->lead, window->stride) + 1, 1);
     window->positions = plus(window->positions, early_start(gen, spatial));
+    window->starts_early = window->stride > 1 && !desc->fixed_plus_one[DIM_PD + spatial];
 }
 
 static Window new_window(Generator *gen, int spatial)
@@ -215,6 +216,9 @@ static Site activation_site(const Patch *patch, bool is_input, Scalar row)
     Site site = {.origin = {[AXIS_BATCH] = patch->image,
                             [AXIS_CHANNEL] = is_input ? patch->input_channel : patch->output_channel}};
     site.sides[COLUMNS] = group_side(patch, AXIS_GROUP);
+    int slot = is_input ? SLOT_A : patch->gen->desc->prop == XEJIT_BACKWARD_WEIGHTS ? SLOT_B : SLOT_C;
+    site.folds_outer_axes =
+        patch->gen->key->variant >> slot & 1 && (is_input || !patch->windows[WIDTH].starts_early);
     for (int spatial = 0; spatial < SPATIAL_AXES; spatial++) {
         const Line *line = is_input ? &patch->windows[spatial].input : &patch->windows[spatial].output;
         Scalar *origin = &site.origin[AXIS_DEPTH + spatial];

@@ -18,7 +18,8 @@ enum {
 };
 void generate_map(Generator *gen);
 
-/* The same for a convolution with its groups along the lanes. A's zero points and B's may follow C. */
+/* The same for a convolution with its groups along the lanes. A's zero points and B's may follow C.
+ * The variant has a bit for each slot whose rows of pixels are not aligned, so that it is one folded 2D surface. */
 enum { SLOT_ZERO_POINTS = SLOT_EXTRA };
 void generate_depthwise(Generator *gen);
 

@@ -29,6 +29,31 @@ static Scalar span_fused_row(Generator *gen, int slot, const Site *site, int inn
     return minus(offset, early);
 }
 
+/* How many of the surface's rows the other axes are worth, at these coordinates. */
+static Scalar folded_rows(Generator *gen, int slot, const Site *site, int inner, const Scalar *coordinates)
+{
+    Scalar rows = constant(0), pitch = stride_of(gen, slot, site->sides[!inner].axis);
+    for (int axis = 0; axis < AXES; axis++)
+        if (axis != site->sides[ROWS].axis && axis != site->sides[COLUMNS].axis)
+            rows = plus(rows, times(coordinates[axis], quotient(stride_of(gen, slot, axis), pitch)));
+    return rows;
+}
+
+static const char *folding_rule(Generator *gen, int slot, const Site *site, int inner)
+{
+    const Side *down = &site->sides[!inner];
+    Scalar pitch = stride_of(gen, slot, down->axis), last[AXES];
+    bool folds = !down->is_strided && !down->is_reduced && !gen->key->wide_offsets &&
+                 is_between(extent_of(gen, slot, down->axis), 2, MAX_SURFACE) && is_between(pitch, 1, MAX_SURFACE);
+    for (int axis = 0; axis < AXES && folds; axis++) {
+        last[axis] = offset_by(extent_of(gen, slot, axis), -1);
+        folds = axis == site->sides[inner].axis || is_multiple(stride_of(gen, slot, axis), pitch.value);
+    }
+    if (folds && is_between(plus(folded_rows(gen, slot, site, inner, last), last[down->axis]), 0, MAX_SURFACE - 1))
+        return NULL;
+    return "a tensor that is one 2D surface must have under 2^24 rows, evenly spaced and all read";
+}
+
 /* A message clips to its surface alone. So where the rows step over some of the tensor's, or must stop before
  * it does, the surface holds just the rows whose indices exist and whose coordinates lie inside. */
 static Surface find_surface(Generator *gen, int slot, const Site *site, int inner)
@@ -52,6 +77,12 @@ static Surface find_surface(Generator *gen, int slot, const Site *site, int inne
         surface.y = minus(down->index, first);
         surface.may_be_empty = true;
         offset = plus(offset, offset_of(gen, plus(times(first, down->step), origin), stride));
+    }
+    if (site->folds_outer_axes) {
+        Scalar before = folded_rows(gen, slot, site, inner, site->origin);
+        surface.height = plus(surface.height, before);
+        surface.y = plus(surface.y, before);
+        offset = site->extra_offset;
     }
     if (site->joint.exists)
         offset = span_fused_row(gen, slot, site, inner, &surface, offset);
@@ -78,6 +109,8 @@ const char *block_2d_rule(Generator *gen, int slot, const Site *site, bool is_tr
 {
     int inner = is_transposed ? ROWS : COLUMNS;
     const char *rule = contiguity_rule(gen, slot, site, inner);
+    if (!rule && site->folds_outer_axes)
+        rule = folding_rule(gen, slot, site, inner);
     if (rule)
         return rule;
     Surface surface = find_surface(gen, slot, site, inner);

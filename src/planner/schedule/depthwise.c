@@ -83,7 +83,51 @@ static bool has_misaligned_pointers(const Schedule *schedule)
     return memcmp(schedule->misalignments, aligned, ARG_COUNT) != 0;
 }
 
-/* Gives up the 2D messages whose rules do not hold. That leaves the order of the sums as it is. */
+/* A bit for each slot that has to do without 2D messages. Only activations fold, and only they cost much. */
+static unsigned activations_without_2d(const Product *product, const Step *step, const Unmet *unmet)
+{
+    unsigned slots = 0;
+    for (int slot = SLOT_A; slot <= SLOT_C; slot++)
+        if (group_axis(product, slot) == AXIS_GROUP &&
+            (unmet->rules[slot] || step->key.slots[slot].access != ACCESS_2D))
+            slots |= 1U << slot;
+    return slots;
+}
+
+/* Where the rules of 2D messages do not hold, it folds the tensor, or else gives them up. Neither changes the
+ * order of the sums. */
+static void settle_messages(Schedule *schedule, const Product *product, Step *step)
+{
+    KernelKey *key = &step->key;
+    Unmet unmet = plan_step(schedule->job, step);
+    key->variant = (uint8_t)activations_without_2d(product, step, &unmet);
+    if (!key->variant && !unmet.rules[SLOT_B])
+        return;
+    Unmet folded = plan_step(schedule->job, step);
+    key->variant &= (uint8_t)~activations_without_2d(product, step, &folded);
+    for (int slot = SLOT_A; slot <= SLOT_B; slot++) {
+        if (!folded.rules[slot])
+            continue;
+        if (schedule->forced && !has_misaligned_pointers(schedule))
+            refuse_forced(schedule->job, nest_of(product)->operands[slot].key, unmet.rules[slot]);
+        key->desc.block_2d &= (uint8_t) ~(1U << slot);
+    }
+    plan_step(schedule->job, step);
+}
+
+/* Wide scattered loads need room for their addresses, or each waits for the one before it. And a kernel for
+ * misaligned pointers gets no second try if it does not fit. */
+static bool wants_more_registers(const Schedule *schedule, const Product *product, const KernelKey *key)
+{
+    const Target *target = schedule->target;
+    if (tile_product(key->desc.tg) > target->eus_per_core * target->threads_per_eu[1])
+        return false;
+    bool is_scattered =
+        key->slots[SLOT_A].access == ACCESS_LANES ||
+        (product->prop == XEJIT_BACKWARD_WEIGHTS && key->slots[SLOT_B].access == ACCESS_LANES);
+    return has_misaligned_pointers(schedule) || (!schedule->forced && is_scattered && key->desc.simd > 16);
+}
+
 static void add_kernel(Schedule *schedule, const Product *product, const Problem *problem,
                        const Descriptor *chosen)
 {
@@ -93,19 +137,8 @@ static void add_kernel(Schedule *schedule, const Product *product, const Problem
     desc->bias = desc->extensions = 0;
     for (int slot = SLOT_A; slot <= SLOT_C; slot++)
         format_of(desc, nest_of(product), slot)->type = (uint8_t)problem->slots[slot].memory.type;
-    Unmet unmet = plan_step(schedule->job, step);
-    for (int slot = SLOT_A; slot <= SLOT_B; slot++) {
-        if (!unmet.rules[slot])
-            continue;
-        if (schedule->forced && problem->slots[slot].memory.alignment == FULL_ALIGNMENT)
-            refuse_forced(schedule->job, nest_of(product)->operands[slot].key, unmet.rules[slot]);
-        desc->block_2d &= (uint8_t) ~(1U << slot);
-    }
-    if (desc->block_2d != chosen->block_2d)
-        plan_step(schedule->job, step);
-    /* Scattered lanes take more registers, and a kernel made for misaligned pointers gets no second try. */
-    if (has_misaligned_pointers(schedule) &&
-        tile_product(desc->tg) <= schedule->target->eus_per_core * schedule->target->threads_per_eu[1])
+    settle_messages(schedule, product, step);
+    if (wants_more_registers(schedule, product, &step->key))
         desc->regs = 256;
 }
 
