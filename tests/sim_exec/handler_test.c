@@ -46,7 +46,7 @@ static SimInstruction random_alu(Random *random)
     bool is_float = random_one_in(random, 2);
     int opcode =
         is_float ? RANDOM_OF(random, SIM_OP_MOV, SIM_OP_MOV, SIM_OP_SEL, SIM_OP_CMP, SIM_OP_ADD, SIM_OP_MUL,
-                             SIM_OP_MAD, SIM_OP_MAD, SIM_OP_RNDE)
+                             SIM_OP_MAD, SIM_OP_MAD, SIM_OP_RNDE, SIM_OP_CSEL, SIM_OP_MATH)
                  : RANDOM_OF(random, SIM_OP_MOV, SIM_OP_MOV, SIM_OP_SEL, SIM_OP_CMP, SIM_OP_ADD, SIM_OP_MUL,
                              SIM_OP_MAD, SIM_OP_ADD3, SIM_OP_NOT, SIM_OP_AND, SIM_OP_OR, SIM_OP_XOR,
                              SIM_OP_SHL, SIM_OP_SHR, SIM_OP_ASR, SIM_OP_MACH, SIM_OP_MACL, SIM_OP_ADDC);
@@ -58,10 +58,13 @@ static SimInstruction random_alu(Random *random)
                                   .predicate = random_one_in(random, 4) ? SIM_PRED_LANES : SIM_PRED_NONE,
                                   .predicate_inverted = random_one_in(random, 2),
                                   .flag = (uint8_t)(2 * random_below(random, 4))};
-    instruction.source_count = opcode == SIM_OP_MAD || opcode == SIM_OP_ADD3                           ? 3
-                               : opcode == SIM_OP_MOV || opcode == SIM_OP_NOT || opcode == SIM_OP_RNDE ? 1
-                                                                                                       : 2;
-    if (opcode == SIM_OP_CMP || (opcode == SIM_OP_SEL && !instruction.predicate) || random_one_in(random, 10))
+    instruction.source_count =
+        opcode == SIM_OP_MAD || opcode == SIM_OP_ADD3 || opcode == SIM_OP_CSEL                           ? 3
+        : opcode == SIM_OP_MOV || opcode == SIM_OP_MATH || opcode == SIM_OP_NOT || opcode == SIM_OP_RNDE ? 1
+                                                                                                         : 2;
+    instruction.function = (uint8_t)RANDOM_OF(random, SIM_MATH_INV, SIM_MATH_EXP);
+    if (opcode == SIM_OP_CMP || opcode == SIM_OP_CSEL || (opcode == SIM_OP_SEL && !instruction.predicate) ||
+        random_one_in(random, 10))
         instruction.condition = (SimCondition)(SIM_COND_EQ + random_below(random, 6));
     if (instruction.exec_size < 32 && random_one_in(random, 4))
         instruction.channel_offset = 16;

@@ -9,8 +9,11 @@ enum { ARGUMENT_ALIGNMENT = 64, MAX_SCRATCH_BYTES = 2 << 20, SCRATCH_SURFACE_STA
 
 static void poison(uint8_t *bytes, size_t count)
 {
-    for (size_t i = 0; i + 1 < count; i += 2)
-        store_bits(bytes + i, 2, POISON);
+    static const uint16_t pattern[8] = {POISON, POISON, POISON, POISON, POISON, POISON, POISON, POISON};
+    size_t whole = count - count % sizeof pattern;
+    for (size_t i = 0; i < whole; i += sizeof pattern)
+        memcpy(bytes + i, pattern, sizeof pattern);
+    memcpy(bytes + whole, pattern, count - whole);
 }
 
 static uint32_t work_items(const SimLaunch *launch)

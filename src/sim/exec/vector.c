@@ -101,6 +101,10 @@ static VectorKernel float_kernel(const SimInstruction *instruction, const Source
         return KERNEL_NONE;
     if (is_extreme(instruction))
         return KERNEL_FLOAT_EXTREME;
+    if (instruction->opcode == SIM_OP_CSEL)
+        return dst == SIM_TYPE_F && sources->like_dst && is_ordering(instruction->condition)
+                   ? KERNEL_FLOAT_CHOOSE
+                   : KERNEL_NONE;
     if (instruction->condition)
         return KERNEL_NONE;
     if (instruction->opcode == SIM_OP_MOV)
@@ -114,6 +118,10 @@ static VectorKernel float_kernel(const SimInstruction *instruction, const Source
     case SIM_OP_ADD: return KERNEL_FLOAT_ADD;
     case SIM_OP_MUL: return KERNEL_FLOAT_MUL;
     case SIM_OP_MAD: return KERNEL_FLOAT_MAD;
+    case SIM_OP_MATH:
+        return instruction->function == SIM_MATH_INV   ? KERNEL_FLOAT_INVERSE
+               : instruction->function == SIM_MATH_EXP ? KERNEL_FLOAT_EXP
+                                                       : KERNEL_NONE;
     case SIM_OP_RNDE: return KERNEL_FLOAT_ROUND_EVEN;
     default: return KERNEL_NONE;
     }

@@ -1,6 +1,8 @@
 /* The ALU instructions that vector.c accepts, with every lane widened to a dword. */
 #include "sim/exec/vector_types.h"
 
+#include <math.h>
+
 #define SIGN_BIT 0x80000000u
 
 /* The host computes as the GPU does when that rounds to nearest and keeps denormals. */
@@ -140,6 +142,13 @@ VECTOR_INLINE Dwords floats_to_integers(const SimThread *thread, Floats value, S
     return clamp_to_type(blend(high, broadcast(INT32_MAX), blend(low, broadcast(SIGN_BIT), result)), type);
 }
 
+VECTOR_INLINE Floats powers_of_two(Floats exponents)
+{
+    for (unsigned lane = 0; lane < LANES; lane++)
+        exponents[lane] = (float)exp2(exponents[lane]);
+    return exponents;
+}
+
 VECTOR_INLINE Dwords narrow_floats(Dwords value, SimType type)
 {
     if (type == SIM_TYPE_BF)
@@ -184,6 +193,9 @@ VECTOR_INLINE Dwords compute_lanes(const SimThread *thread, const SimOperation *
     case KERNEL_FLOAT_COMPARE: return (Dwords)compare_floats(condition, (Floats)a, (Floats)b);
     case KERNEL_FLOAT_EXTREME: return narrow_floats(float_extreme(condition, a, b), instruction->dst.type);
     case KERNEL_FLOAT_ROUND_EVEN: return (Dwords)round_to_even((Floats)a);
+    case KERNEL_FLOAT_CHOOSE: return blend(compare_floats(condition, (Floats)c, (Floats){0}), a, b);
+    case KERNEL_FLOAT_INVERSE: return (Dwords)(1 / (Floats)a);
+    case KERNEL_FLOAT_EXP: return (Dwords)powers_of_two((Floats)a);
     case KERNEL_TO_FLOAT: return (Dwords) __builtin_convertvector((Integers)a, Floats);
     case KERNEL_TO_INTEGER: return floats_to_integers(thread, (Floats)a, instruction->dst.type);
     default: return a;
