@@ -41,7 +41,8 @@ typedef struct SimLaunch {
     bool audit;  /* so is a hazard on a path not taken, or what only one of Intel's generators allows */
     bool check_every_group; /* for unwritten registers and SLM races, and not just a sample */
     uint64_t shuffle_seed;  /* 0 runs work-groups in order */
-    uint64_t loop_limit; /* the backward branches after which a thread counts as endless; 0 for the default */
+    uint64_t
+        loop_limit; /* the backward branches after which a work-group counts as endless; 0 for the default */
 } SimLaunch;
 
 /* Threads that run at the same time have different hardware thread ids (from sr0), all below this. */

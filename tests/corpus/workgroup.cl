@@ -58,3 +58,13 @@ TEST(exchange_through_global)
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     OUT(1) = out[shared[U(1) % LOCAL_SIZE] * 16];
 }
+
+/* Too large for scratch space, so in a buffer that each thread indexes by its place on the GPU. */
+TEST(private_memory_across_a_barrier)
+{
+    uint values[9000];
+    for (int i = 0; i < seven; i++)
+        values[i * 1280 + U(0) % 1000] = U(i) + LOCAL_ID;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    OUT(0) = values[U(1) % 7 * 1280 + U(0) % 1000];
+}

@@ -195,8 +195,8 @@ static bool compare_test(const Comparison *comparison, const Batch *batch, const
 
 void compare_batch(Comparison *comparison, const Batch *batch)
 {
-    char *defines =
-        batch->simd ? format_text("-DSIMULATOR -DSIMD=%d", batch->simd) : format_text("-DSIMULATOR");
+    char *defines = batch->simd ? format_text("-DSIMULATOR -DSIMD=%d %s", batch->simd, batch->ocloc_options)
+                                : format_text("-DSIMULATOR %s", batch->ocloc_options);
     cl_program programs[2] = {build(comparison, &comparison->simulator, batch, defines, "\n"), NULL};
     free(defines);
     char list[8192] = "", *names[256], *rest = NULL;

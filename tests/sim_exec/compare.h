@@ -21,8 +21,8 @@ typedef struct Comparison {
 
 typedef struct Batch {
     const char *name, *source;
-    const char *options;
-    int simd; /* 0 lets the compiler choose */
+    const char *options, *ocloc_options; /* for both compilers, and for one */
+    int simd;                            /* 0 lets the compiler choose */
     bool whole_subgroups;
 } Batch;
 

@@ -6,14 +6,15 @@
 #include <getopt.h>
 
 static const char usage[] =
-    "usage: test-sim-corpus [--hw=xehpc|xe2|xe3|xehpg] [--newer] [--simd=N] [NAME...]\n"
+    "usage: test-sim-corpus [--hw=xehpc|xe2|xe3|xehpg] [--newer] [--simd=N]\n"
+    "                       [--options=FOR_OCLOC] [NAME...]\n"
     "       test-sim-corpus [the same options] --random=COUNT [--seed=FIRST] [--print]\n"
     "NAME is a file of tests/corpus, without .cl. --newer takes ocloc from XEJIT_NEWER_TOOLS.\n";
 
 enum { KERNELS_PER_BATCH = 20 };
 
 typedef struct Options {
-    const char *hw;
+    const char *hw, *for_ocloc;
     bool newer, print;
     int simd, random_count, seed;
 } Options;
@@ -47,8 +48,8 @@ static void compare_file(Comparison *comparison, const Options *options, const C
     char *path = format_text(XEJIT_SOURCE_DIR "/tests/corpus/%s.cl", file->name),
          *source = read_file(path, NULL);
     require_that(source != NULL, path);
-    Batch batch = {file->name, source, options->newer ? "" : "-DOLD_COMPILER", options->simd,
-                   file->whole_subgroups};
+    Batch batch = {file->name,         source,        options->newer ? "" : "-DOLD_COMPILER",
+                   options->for_ocloc, options->simd, file->whole_subgroups};
     if (file->native_simd || (file->whole_subgroups && !batch.simd))
         batch.simd = is_xehpg(options) ? 8 : 16;
     compare_batch(comparison, &batch);
@@ -67,23 +68,20 @@ static void compare_random(Comparison *comparison, const Options *options)
         fclose(stream);
         if (options->print)
             fputs(source, stdout);
-        compare_batch(comparison, &(Batch){"random", source, "", options->simd, false});
+        compare_batch(comparison, &(Batch){"random", source, "", options->for_ocloc, options->simd, false});
         free(source);
     }
 }
 
 static bool parse_options(int count, char **arguments, Options *options)
 {
-    static const struct option known[] = {{"hw", 1, NULL, 'h'},
-                                          {"newer", 0, NULL, 'n'},
-                                          {"simd", 1, NULL, 'w'},
-                                          {"random", 1, NULL, 'r'},
-                                          {"seed", 1, NULL, 's'},
-                                          {"print", 0, NULL, 'p'},
-                                          {0}};
+    static const struct option known[] = {
+        {"hw", 1, NULL, 'h'},   {"newer", 0, NULL, 'n'}, {"simd", 1, NULL, 'w'},    {"random", 1, NULL, 'r'},
+        {"seed", 1, NULL, 's'}, {"print", 0, NULL, 'p'}, {"options", 1, NULL, 'o'}, {0}};
     for (int option; (option = getopt_long(count, arguments, "", known, NULL)) != -1;) {
         switch (option) {
         case 'h': options->hw = optarg; break;
+        case 'o': options->for_ocloc = optarg; break;
         case 'n': options->newer = true; break;
         case 'p': options->print = true; break;
         case 'w': options->simd = atoi(optarg); break;
@@ -109,7 +107,7 @@ static bool choose_compiler(const Options *options)
 
 int main(int count, char **arguments)
 {
-    Options options = {.hw = "xehpc", .seed = 1};
+    Options options = {.hw = "xehpc", .for_ocloc = "", .seed = 1};
     Comparison comparison;
     if (!parse_options(count, arguments, &options)) {
         fputs(usage, stderr);

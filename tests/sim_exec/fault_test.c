@@ -47,7 +47,7 @@ static const Case faults[] = {
     {FAULT(SKIP_IN_THREAD SIGNAL "SKIP:\n(W) sync.bar 0x0\n", "0", "2", "has not signalled"), .threads = 2},
     {FAULT("(W) mov (1|M0) r8.10<1>:ub ?:uw {A@1}\n" SETTLE BARRIER, "3", "2", "3 producers"), .threads = 2},
     {FAULT(COUNT_TO("?"), "0", "1", "endless loop: the thread's registers repeat")},
-    {FAULT(COUNT_TO("?"), "3", "1", "endless loop: the thread has branched back 200000 times")},
+    {FAULT(COUNT_TO("?"), "3", "1", "endless loop: the work-group has branched back 200000 times")},
     {FAULT("(W) mov (1|M0) a0.0<1>:uw ?:uw {A@1}\n" SETTLE "(W) mov (1|M0) r10.0<1>:d r[a0.0]<0;1,0>:d {A@1}",
            "8192", "704", "indirect register")},
     {FAULT("?", "illegal", "nop", "illegal instruction")},

@@ -87,6 +87,9 @@ static uint64_t source_bits(const Alu *alu, unsigned index, unsigned lane)
     case SIM_FILE_IMMEDIATE: return immediate_bits(operand, lane);
     case SIM_FILE_NULL: return 0;
     case SIM_FILE_CHANNEL_ENABLE: return alu->thread->active_mask;
+    case SIM_FILE_NOTIFICATION: /* unoptimised code polls it for a barrier, which is to watch other threads */
+        alu->thread->group->memory_reads++;
+        return alu->thread->barriers_signalled & ~alu->thread->barriers_pending;
     case SIM_FILE_IP: return alu->instruction->offset;
     case SIM_FILE_TIMESTAMP:
         return operand->offset + region_offset(operand, lane) ? 0 : (uint32_t)alu->thread->back_edges;

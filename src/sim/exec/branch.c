@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#define DEFAULT_LOOP_LIMIT (UINT64_C(1) << 26)
+#define DEFAULT_LOOP_LIMIT (UINT64_C(1) << 27)
 
 typedef struct Branch {
     SimThread *thread;
@@ -149,8 +149,14 @@ bool sim_run_branch(SimThread *thread, const SimOperation *operation, const SimS
     thread->next = next;
     uint64_t limit =
         thread->group->launch->loop_limit ? thread->group->launch->loop_limit : DEFAULT_LOOP_LIMIT;
-    if (next <= step->index && ++thread->back_edges > limit)
+    thread->back_edges += next <= step->index;
+    /* The timing model steps threads its own way, and restarts their counts. */
+    uint64_t count = thread->group->mode == SIM_MODE_TIMING
+                         ? thread->back_edges
+                         : (thread->group->back_edges += next <= step->index);
+    if (count > limit)
         return THREAD_FAULT(thread, instruction, "endless loop",
-                            "the thread has branched back %" PRIu64 " times", limit);
+                            "the work-group has branched back %" PRIu64 " times (XEJIT_SIM_LOOP_LIMIT)",
+                            limit);
     return true;
 }

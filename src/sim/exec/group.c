@@ -173,18 +173,20 @@ static void write_payload(SimThread *thread)
     thread->payload_registers = round_up(written + kernel->info.inline_data_bytes, grf_bytes) / grf_bytes;
 }
 
-/* sr0.0 has the thread's place in fields with gaps between them, which compiled code squeezes out. */
-static uint32_t state_register(SimHw hw, uint32_t hardware_thread)
+/* Compiled code finds its private memory by the thread's place on the GPU. sr0.0 has that in fields with gaps
+ * between them; from Xe2 on only the place within a core, whose number is in msg0.0. */
+static void write_place(SimThread *thread, SimHw hw, uint32_t hardware_thread)
 {
     static const uint32_t field_bits[] = {
-        [SIM_XEHPC] = 0x7F37, [SIM_XE2] = 0x1FB77, [SIM_XE3] = 0x3CF7F, [SIM_XEHPG] = 0x3BB7};
+        [SIM_XEHPC] = 0x7F37, [SIM_XE2] = 0x77, [SIM_XE3] = 0x77, [SIM_XEHPG] = 0x3FB7};
     uint32_t value = 0;
     FOR_EACH_LANE(position, field_bits[hw])
     {
         value |= (hardware_thread & 1) << position;
         hardware_thread >>= 1;
     }
-    return value;
+    store_bits(thread->registers + SIM_STATE_AT, 4, value);
+    store_bits(thread->registers + SIM_SPECIAL_AT, 4, hardware_thread);
 }
 
 static void start_thread(SimThread *thread, const uint8_t *poisoned)
@@ -202,8 +204,7 @@ static void start_thread(SimThread *thread, const uint8_t *poisoned)
     /* A one-lane kernel is explicitly vectorised, and has every lane. */
     thread->dispatch_mask = kernel->info.simd_size == 1 ? UINT32_MAX : first_lanes(lanes);
     thread->active_mask = thread->call_mask = thread->dispatch_mask;
-    store_bits(thread->registers + SIM_STATE_AT, 4,
-               state_register(kernel->info.hw, group->first_hardware_thread + thread->index));
+    write_place(thread, kernel->info.hw, group->first_hardware_thread + thread->index);
     store_bits(thread->registers + SIM_STATE_AT + 8, 4, thread->dispatch_mask);
     store_bits(thread->registers + SIM_STATE_AT + 12, 4, thread->dispatch_mask);
     thread->next = sim_instruction_index(kernel, entry_offset(kernel, group->launch));
@@ -220,6 +221,7 @@ void sim_group_start(SimGroup *group, uint64_t number)
         number /= extent;
     }
     group->barriers_completed = 0;
+    group->back_edges = 0;
     memset(group->barriers, 0, sizeof group->barriers);
     poison(group->slm, group->slm_bytes);
     /* Thread 0 lends its poisoned registers to the others before it gets its own payload. */

@@ -46,7 +46,7 @@ enum {
     SIM_CONTROL_AT = SIM_ADDRESS_AT + 64,
     SIM_STATE_AT = SIM_CONTROL_AT + 64,
     SIM_SCALAR_AT = SIM_STATE_AT + 64,
-    SIM_SPECIAL_AT = SIM_SCALAR_AT + 64, /* ce0, ip, tm0 and the rest, filled as they are read */
+    SIM_SPECIAL_AT = SIM_SCALAR_AT + 64, /* msg0, and room for the rest */
     SIM_NULL_AT = SIM_SPECIAL_AT + 64,
     SIM_REGISTER_BYTES = SIM_NULL_AT + 1024
 };
@@ -97,7 +97,7 @@ struct SimGroup {
     uint32_t argument_bytes, slm_bytes;
     SimAllocation recent[4];
     uint32_t first_hardware_thread;
-    uint64_t memory_reads;
+    uint64_t memory_reads, back_edges;
 };
 
 /* Room for one work-group of a decoded kernel, to be started any number of times. NULL comes with a report.

@@ -22,7 +22,8 @@ static Extent register_extent(const SimKernel *kernel, const SimOperand *operand
     case SIM_FILE_NONE:
     case SIM_FILE_NULL:
     case SIM_FILE_IMMEDIATE: return (Extent){SIM_NULL_AT, UINT32_MAX};
-    default: return (Extent){SIM_SPECIAL_AT, SIM_NULL_AT};
+    case SIM_FILE_MESSAGE: return (Extent){SIM_SPECIAL_AT, SIM_SPECIAL_AT + 32};
+    default: return (Extent){SIM_SPECIAL_AT + 32, SIM_NULL_AT};
     }
 }
 

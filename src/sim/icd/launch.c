@@ -47,6 +47,7 @@ static cl_int run_launch(void *work, cl_command_queue queue, double *nanoseconds
     Launch *launch = work;
     SimLaunch *core_launch = &launch->payload.launch;
     core_launch->strict = queue->options.strict;
+    core_launch->loop_limit = queue->options.loop_limit;
     core_launch->audit = queue->options.audit;
     core_launch->check_every_group = queue->options.check_every_group;
     core_launch->shuffle_seed = queue->options.shuffle_seed;

@@ -67,6 +67,7 @@ struct _cl_context {
 
 typedef struct QueueOptions {
     uint64_t timing_only, strict, audit, check_every_group, lists_launches, whole_pages, shuffle_seed;
+    uint64_t loop_limit;
 } QueueOptions;
 
 struct _cl_command_queue {

@@ -35,6 +35,7 @@ static cl_int configure(cl_command_queue queue, const cl_queue_properties *prope
         {&options->shuffle_seed, "XEJIT_SIM_SHUFFLE", CL_QUEUE_SHUFFLE_SEED_XEJIT},
         {&options->audit, "XEJIT_SIM_AUDIT", 0},
         {&options->check_every_group, "XEJIT_SIM_CHECK_ALL", 0},
+        {&options->loop_limit, "XEJIT_SIM_LOOP_LIMIT", 0},
         {&options->lists_launches, "XEJIT_SIM_LAUNCHES", 0},
         {&options->whole_pages, "XEJIT_SIM_WHOLE_PAGES", 0},
     };
