@@ -144,7 +144,7 @@ START_TEST(files_are_in_logical_order_whatever_the_layout)
         run_in(folder, "bench --engine=sim --mode=R --load=. --save=. --dir=FWD_I --dt=f16 --stag=axb "
                        "--dtag=axb mb1ic2oc2iw3kw1");
     ck_assert_msg(result.status == 0, "%s", result.output);
-    size_t size;
+    size_t size = 0;
     char *path = format_text("%s/dst.npy", folder), *contents = read_file(path, &size);
     const float expected[] = {41, 52, 63, 82, 104, 126};
     ck_assert_uint_eq(size, 128 + sizeof expected);

@@ -5,14 +5,9 @@
 #define RESNET "--dir=FWD_I --mb=1 --batch=shapes_resnet_50_v1_5"
 
 static const char *const runs[] = {
-    "--dt=f32 " RESNET,
-    "--dt=bf16 " RESNET,
-    "--dt=f16 " RESNET,
-    "--dt=s8:s8:s32 " RESNET,
-    "--conv " CASES "conv'",
-    "--deconv " CASES "deconv'",
-    "--matmul " CASES "matmul'",
-    CASES "large_strides'",
+    "--dt=f32 " RESNET,          "--dt=bf16 " RESNET,     "--dt=f16 " RESNET,
+    "--dt=s8:s8:s32 " RESNET,    "--conv " CASES "conv'", "--deconv " CASES "deconv'",
+    "--matmul " CASES "matmul'", CASES "large_strides'",
 };
 
 START_TEST(passes)

@@ -154,6 +154,7 @@ static const struct {
     {"--mode=Z" TINY, "expected C|L"},
     {"--engine=cpu" TINY, "expected gpu"},
     {"--engine=sim:xe2" TINY " --engine=sim:xe3" TINY, "one engine"},
+    {"--match=a{999}{999}{999}" TINY, "repetitions"},
     {"--match=(" TINY, "regular expression"},
     {"--perf-template=%speed%" TINY, "at '%speed%'"},
     {"--load=/no/such/folder" TINY, "no such folder"},

@@ -115,7 +115,7 @@ static void drop_last_weight(const BenchProblem *problem, BenchData *data)
 {
     float *weight =
         data->inputs[XEJIT_ARG_WEIGHTS] + bench_element_count(&problem->tensors[XEJIT_ARG_WEIGHTS].shape) - 1;
-    *weight = *weight == 0;
+    *weight = *weight == 0 ? 1.0f : 0.0f;
 }
 
 static void round_src_to_f16(const BenchProblem *problem, BenchData *data)

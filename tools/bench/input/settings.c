@@ -3,7 +3,9 @@
 #include "run/perf_line.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <regex.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -48,9 +50,25 @@ static bool set_start(BenchSettings *settings, const char *text, BenchError *err
     return bench_parse_integer(or_default(text, "0"), 0, INT32_MAX, &settings->start, error);
 }
 
+/* regcomp unrolls counted repetitions, so nested ones can take all memory. */
+static bool repeats_too_often(const char *pattern)
+{
+    double copies = 1;
+    for (const char *at = pattern; (at = strchr(at, '{')); at++) {
+        char *end;
+        long count = strtol(at + 1, &end, 10);
+        long most = *end == ',' ? strtol(end + 1, NULL, 10) : 0;
+        copies *= 1 + fmax(0, fmax((double)count, (double)most));
+    }
+    return copies > 1000;
+}
+
 static bool set_pattern(BenchSettings *settings, const char *text, BenchError *error)
 {
     regex_t compiled;
+    if (strlen(text) > 1000 || repeats_too_often(text))
+        return bench_bad_input(error,
+                               "expected a regular expression of at most 1000 characters and repetitions");
     if (regcomp(&compiled, text, REG_EXTENDED | REG_NOSUB) != 0)
         return bench_bad_input(error, "expected a POSIX extended regular expression");
     regfree(&compiled);

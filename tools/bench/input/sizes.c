@@ -142,10 +142,12 @@ static void print_axes(BenchProblem *problem, int key)
     bool alike = true;
     for (int i = 1; i < sizes->axis_count; i++)
         alike &= memcmp(&sizes->axes[i], &sizes->axes[0], sizeof(BenchAxis)) == 0;
-    for (int i = 0; i < sizes->axis_count && !(alike && i); i++)
-        if (axis_value(&sizes->axes[i], key) >= 0)
-            BENCH_APPEND(problem->text, "%c%c%" PRId64, "iokspd"[(key - IN) / 3],
-                         axis_letters[3 - sizes->axis_count + i], axis_value(&sizes->axes[i], key));
+    for (int letter = 0; letter < 3; letter++) {
+        int i = letter - (3 - sizes->axis_count);
+        if ((i == 0 || (i > 0 && !alike)) && axis_value(&sizes->axes[i], key) >= 0)
+            BENCH_APPEND(problem->text, "%c%c%" PRId64, "iokspd"[(key - IN) / 3], axis_letters[letter],
+                         axis_value(&sizes->axes[i], key));
+    }
 }
 
 static void print_pairs(BenchProblem *problem)
@@ -234,7 +236,7 @@ static bool parse_matmul(BenchProblem *problem, const char *text, BenchError *er
     if (problem->missing[0]) /* grouped matmul has its own rules */
         return true;
     BenchShape *shapes[] = {&sizes->src, &sizes->weights, &sizes->dst};
-    for (int i = 0; i < fields.count; i++) {
+    for (int i = 0; i < 3 && i < fields.count; i++) {
         if (!bench_parse_sizes(fields.at[i], shapes[i]->sizes, XEJIT_MAX_RANK, &shapes[i]->rank, error))
             return false;
         if (shapes[i]->rank < 2 || shapes[i]->rank != sizes->src.rank)
