@@ -148,7 +148,10 @@ START_TEST(files_are_in_logical_order_whatever_the_layout)
     char *path = format_text("%s/dst.npy", folder), *contents = read_file(path, &size);
     const float expected[] = {41, 52, 63, 82, 104, 126};
     ck_assert_uint_eq(size, 128 + sizeof expected);
-    ck_assert_mem_eq(contents + 128, expected, sizeof expected);
+    float saved[BENCH_COUNT(expected)];
+    memcpy(saved, contents + 128, sizeof saved);
+    for (size_t i = 0; i < BENCH_COUNT(expected); i++)
+        ck_assert_float_eq(saved[i], expected[i]);
     free(contents);
     free(path);
     free(result.output);
