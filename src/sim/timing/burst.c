@@ -266,9 +266,8 @@ static void form_bursts(TimedKernel *timed)
     timed->work_before[0] = 0;
     for (uint32_t index = 0; index < timed->kernel->instruction_count; index++) {
         Burst next = single_burst(timed, index, &retained);
-        Burst *last = timed->burst_count ? &timed->bursts[timed->burst_count - 1] : NULL;
-        if (last && can_extend(timed, last, &next))
-            extend(timed, last, &next, previous_busy);
+        if (index > 0 && can_extend(timed, &timed->bursts[timed->burst_count - 1], &next))
+            extend(timed, &timed->bursts[timed->burst_count - 1], &next, previous_busy);
         else
             timed->bursts[timed->burst_count++] = next;
         previous_busy = next.busy;

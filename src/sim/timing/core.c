@@ -392,9 +392,11 @@ static bool run(Core *core)
     memset(core->queue, 0xFF, sizeof core->queue);
     dispatch(core, (Group){0});
     while (core->ended < core->group_count) {
-        if (core->queue[1] == UINT64_MAX)
+        Thread *next =
+            core->queue[1] == UINT64_MAX ? NULL : &core->threads[core->queue[1] % (1 << SLOT_BITS)];
+        if (!next || !next->step)
             break_deadlock(core);
-        else if (!issue(core, &core->threads[core->queue[1] % (1 << SLOT_BITS)]))
+        else if (!issue(core, next))
             return false;
     }
     summarise(core, core->result);

@@ -501,7 +501,7 @@ bool slice_kernel(const SimKernel *kernel, Slice *slice)
     *slice = (Slice){.roles = calloc(count + 1, 1),
                      .next_control = malloc((count + 1) * sizeof *slice->next_control),
                      .loop_at = malloc((count + 1) * sizeof *slice->loop_at)};
-    Slicer slicer = {.kernel = kernel, .slice = slice, .block_at = malloc((count + 1) * sizeof(uint32_t))};
+    Slicer slicer = {.kernel = kernel, .slice = slice, .block_at = calloc(count + 1, sizeof(uint32_t))};
     bool ok =
         slice->roles && slice->next_control && slice->loop_at && slicer.block_at && find_blocks(&slicer);
     if (ok) {
