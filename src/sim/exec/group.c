@@ -215,6 +215,11 @@ static void start_thread(SimThread *thread, const uint8_t *poisoned)
 
 void sim_group_start(SimGroup *group, uint64_t number)
 {
+    sim_group_start_some(group, number, group->thread_count);
+}
+
+void sim_group_start_some(SimGroup *group, uint64_t number, uint32_t threads)
+{
     for (unsigned i = 0; i < 3; i++) {
         uint32_t extent = group->launch->groups[i] ? group->launch->groups[i] : 1;
         group->id[i] = (uint32_t)(number % extent);
@@ -227,6 +232,6 @@ void sim_group_start(SimGroup *group, uint64_t number)
     /* Thread 0 lends its poisoned registers to the others before it gets its own payload. */
     uint8_t *poisoned = group->threads[0].registers;
     poison(poisoned, (size_t)group->kernel->info.grf_count * group->kernel->gpu->grf_bytes);
-    for (uint32_t i = group->thread_count; i-- > 0;)
+    for (uint32_t i = threads; i-- > 0;)
         start_thread(&group->threads[i], poisoned);
 }

@@ -106,6 +106,8 @@ SimGroup *sim_group_create(const SimKernel *kernel, const SimLaunch *launch, Sim
 void sim_group_destroy(SimGroup *group);
 /* Puts every thread at its entry with its payload. Groups are numbered with x fastest. */
 void sim_group_start(SimGroup *group, uint64_t number);
+/* Likewise, for a caller that will run only the first few. */
+void sim_group_start_some(SimGroup *group, uint64_t number, uint32_t threads);
 
 typedef enum SimSpace {
     SIM_SPACE_NONE,

@@ -17,8 +17,7 @@ static void add_bytes(LineList *list, uint64_t address, uint64_t bytes)
             list->lines[list->count++] = line;
 }
 
-/* Returns the address of the first byte inside the surface. */
-static uint64_t list_block_2d(LineList *list, const SimBlock2d *block, uint32_t element_bytes)
+static Rectangle clip_block_2d(const SimBlock2d *block, uint32_t element_bytes)
 {
     int64_t left = (int64_t)block->x * element_bytes, top = block->y;
     int64_t right = left + (int64_t)block->width * block->count * element_bytes, bottom = top + block->height;
@@ -26,13 +25,13 @@ static uint64_t list_block_2d(LineList *list, const SimBlock2d *block, uint32_t 
     top = top < 0 ? 0 : top;
     right = right > block->surface_width ? block->surface_width : right;
     bottom = bottom > block->surface_height ? block->surface_height : bottom;
-    uint64_t first = block->base + (uint64_t)top * block->pitch + (uint64_t)left;
-    for (int64_t row = 0; row < bottom - top && left < right; row++)
-        add_bytes(list, first + (uint64_t)row * block->pitch, (uint64_t)(right - left));
-    return first;
+    return (Rectangle){.address = block->base + (uint64_t)top * block->pitch + (uint64_t)left,
+                       .bytes = (uint32_t)(right - left),
+                       .rows = left < right && top < bottom ? (uint32_t)(bottom - top) : 0,
+                       .pitch = block->pitch};
 }
 
-static uint64_t list_lanes(LineList *list, const SimStep *step)
+static void list_lanes(LineList *list, const SimStep *step)
 {
     bool ascending = true;
     uint64_t previous = 0;
@@ -53,7 +52,6 @@ static uint64_t list_lanes(LineList *list, const SimStep *step)
         }
         list->count = kept;
     }
-    return step->addresses[__builtin_ctz(step->lanes)];
 }
 
 static const SimAllocation *find_allocation(const SimLaunch *launch, uint64_t address)
@@ -110,8 +108,10 @@ static bool reserve_lines(Trace *trace, uint32_t count)
     return trace->line_table != NULL;
 }
 
-static void append_lines(Trace *trace, const LineList *list, uint64_t origin, Access *access)
+static bool append_lines(Trace *trace, const LineList *list, uint64_t origin, Access *access)
 {
+    if (!reserve_lines(trace, list->count))
+        return false;
     access->line_count = list->count;
     for (uint32_t i = 0; i < list->count; i++) {
         uint64_t key = (list->lines[i] - origin) * MAX_BUFFERS + access->buffer;
@@ -122,6 +122,7 @@ static void append_lines(Trace *trace, const LineList *list, uint64_t origin, Ac
         }
         trace->lines.items[trace->lines.count++] = *slot - 1;
     }
+    return true;
 }
 
 /* Lanes that want different dwords of one bank take turns. */
@@ -146,7 +147,7 @@ static double l1_cycles(const TimingParameters *parameters, const SimStep *step,
 {
     const SimMessage *message = &step->message;
     double lines = access->line_count, each = parameters->line_cycles, addresses = 0;
-    if (message->kind == SIM_MESSAGE_LOAD_2D || message->kind == SIM_MESSAGE_STORE_2D) {
+    if (is_2d(message)) {
         lines = larger(lines, step->block.height); /* a row outside the surface still takes its turn */
         each = message->transposed ? parameters->transpose_line_cycles : parameters->block_2d_line_cycles;
     } else if (!message->transposed) {
@@ -173,31 +174,59 @@ static AccessKind access_kind(const SimStep *step)
     }
 }
 
-static bool trace_lines(Trace *trace, const SimThread *thread, const SimStep *step, Access *access)
+/* Sets the access's buffer, and the line from which its lines are counted. False for an address in no buffer.
+ */
+static bool place_access(Trace *trace, const SimThread *thread, const SimStep *step, uint64_t address,
+                         Access *access, uint64_t *origin)
 {
-    const SimMessage *message = &step->message;
+    *origin = 0;
+    if (step->space == SIM_SPACE_SCRATCH) /* each thread has its own */
+        *origin = -((uint64_t)(trace->threads.count + thread->index + 1) << 24);
+    if (step->space != SIM_SPACE_GLOBAL)
+        return true;
+    uint32_t index = find_buffer(trace, thread->group->launch, address);
+    if (index == MAX_BUFFERS)
+        return false;
+    Buffer *buffer = &trace->buffers[index];
+    buffer->read |= access->kind == ACCESS_LOAD || access->kind == ACCESS_ATOMIC;
+    buffer->written |= access->kind == ACCESS_STORE || access->kind == ACCESS_ATOMIC;
+    access->buffer = (uint8_t)index;
+    *origin = buffer->allocation.address / LINE_BYTES;
+    return true;
+}
+
+static bool trace_lanes(Trace *trace, const SimThread *thread, const SimStep *step, Access *access)
+{
+    LineList list;
+    uint64_t origin;
+    if (!place_access(trace, thread, step, step->addresses[__builtin_ctz(step->lanes)], access, &origin))
+        return true; /* a prefetch past the end */
+    list.count = 0;
+    list_lanes(&list, step);
+    return append_lines(trace, &list, origin, access);
+}
+
+static bool trace_block_2d(Trace *trace, const SimThread *thread, const SimStep *step, Access *access)
+{
+    Rectangle part = clip_block_2d(&step->block, step->message.element_bytes);
+    uint64_t origin;
+    if (part.rows == 0 || !place_access(trace, thread, step, part.address, access, &origin))
+        return true;
+    KnownRectangle *known =
+        &trace->known[((part.address + part.rows) * 0x9E3779B97F4A7C15 >> 32) % KNOWN_RECTANGLES];
+    const Rectangle *last = &known->rectangle;
+    if (known->generation == trace->generation && last->address == part.address &&
+        last->bytes == part.bytes && last->rows == part.rows && last->pitch == part.pitch) {
+        access->first_line = known->first_line;
+        access->line_count = known->line_count;
+        return true;
+    }
     LineList list;
     list.count = 0;
-    uint64_t first = message->kind == SIM_MESSAGE_LOAD_2D || message->kind == SIM_MESSAGE_STORE_2D
-                         ? list_block_2d(&list, &step->block, message->element_bytes)
-                         : list_lanes(&list, step);
-    uint64_t origin = 0;
-    if (step->space == SIM_SPACE_SCRATCH) {
-        origin = -((uint64_t)(trace->threads.count + thread->index + 1) << 24); /* each thread has its own */
-    } else if (step->space == SIM_SPACE_GLOBAL && list.count) {
-        uint32_t index = find_buffer(trace, thread->group->launch, first);
-        if (index == MAX_BUFFERS)
-            return true; /* a prefetch past the end */
-        Buffer *buffer = &trace->buffers[index];
-        buffer->read |= access->kind == ACCESS_LOAD || access->kind == ACCESS_ATOMIC;
-        buffer->written |= access->kind == ACCESS_STORE || access->kind == ACCESS_ATOMIC;
-        access->buffer = (uint8_t)index;
-        origin = buffer->allocation.address / LINE_BYTES;
-    }
-    if (!reserve_lines(trace, list.count))
-        return false;
-    append_lines(trace, &list, origin, access);
-    return true;
+    for (uint64_t row = 0; row < part.rows; row++)
+        add_bytes(&list, part.address + row * part.pitch, part.bytes);
+    *known = (KnownRectangle){part, access->first_line, list.count, trace->generation};
+    return append_lines(trace, &list, origin, access);
 }
 
 bool trace_access(Trace *trace, const TimedKernel *timed, const SimThread *thread, const SimStep *step)
@@ -211,7 +240,8 @@ bool trace_access(Trace *trace, const TimedKernel *timed, const SimThread *threa
                        .bypasses_l1 = step->message.l1 == SIM_CACHE_UNCACHED};
     if (step->lanes == 0)
         return true; /* it never leaves the EU */
-    if (access->kind != ACCESS_SLM && !trace_lines(trace, thread, step, access))
+    if (access->kind != ACCESS_SLM &&
+        !(is_2d(&step->message) ? trace_block_2d : trace_lanes)(trace, thread, step, access))
         return false;
     double cycles =
         access->kind == ACCESS_SLM ? slm_cycles(parameters, step) : l1_cycles(parameters, step, access);
@@ -224,6 +254,7 @@ void trace_clear(Trace *trace)
 {
     trace->threads.count = trace->steps.count = trace->accesses.count = 0;
     trace->lines.count = trace->line_keys.count = 0;
+    trace->generation++;
     if (trace->line_table)
         memset(trace->line_table, 0, trace->line_table_size * sizeof *trace->line_table);
 }

@@ -8,12 +8,13 @@
 typedef enum TimingSource {
     SOURCE_PUBLISHED, /* Intel's specifications, its driver's tables, or arithmetic on them */
     SOURCE_IGC,       /* the estimates in the scheduler of Intel's compiler */
-    SOURCE_MEASURED,  /* Argonne's triad and GEMMs on an Aurora stack, carried over to the other GPUs */
+    SOURCE_MEASURED,  /* Argonne's triad and GEMMs on an Aurora stack */
     SOURCE_FITTED,
     SOURCE_ASSUMED
 } TimingSource;
 
-/* Name, source, then Max 1550 (one stack), Arc B580, Panther Lake (12 cores), Arc A770. */
+/* Name, source, then Max 1550 (one stack), Arc B580, Panther Lake (12 cores), Arc A770. The source is that of
+ * the first column. In the others, L1 sizes, f64 rates, and all that is measured or fitted are assumed. */
 /* clang-format off */
 #define TIMING_PARAMETERS(X)                                                                            \
     X(clock_ghz,               PUBLISHED, 1.6,   2.85,  2.5,   2.1)                                     \

@@ -26,14 +26,17 @@ bool scout_group(Model *model, uint64_t group, Scout *scout)
         return false;
     *scout = (Scout){.group = group,
                      .work = trace->threads.items[0].work,
-                     .events = trace->steps.count + trace->accesses.count + trace->lines.count / 2};
+                     .events = trace->steps.count + trace->accesses.count};
+    uint32_t lines = 0;
     memset(scout->first_lines, 0xFF, sizeof scout->first_lines);
     for (uint32_t i = trace->accesses.count; i-- > 0;) {
         const Access *access = &trace->accesses.items[i];
+        lines += access->line_count;
         if (access->line_count && access->kind != ACCESS_PREFETCH)
             scout->first_lines[access->buffer] =
                 (int64_t)(trace->line_keys.items[trace->lines.items[access->first_line]] / MAX_BUFFERS);
     }
+    scout->events += lines / 2;
     return true;
 }
 

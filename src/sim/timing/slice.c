@@ -161,7 +161,7 @@ static void list_message_reads(const SimKernel *kernel, const SimInstruction *in
     const SimSend *send = &instruction->send;
     const SimMessage *message = &send->message;
     uint32_t address_bytes = message->address_bytes * instruction->exec_size;
-    if (message->kind == SIM_MESSAGE_LOAD_2D || message->kind == SIM_MESSAGE_STORE_2D)
+    if (is_2d(message))
         address_bytes = 32;
     if (send->descriptor_in_register)
         address_bytes = 8 * SIM_MAX_LANES;

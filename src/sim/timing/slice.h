@@ -49,6 +49,11 @@ static inline bool loop_holds(const Loop *loop, uint32_t index)
     return index >= loop->head && index <= loop->tail;
 }
 
+static inline bool is_2d(const SimMessage *message)
+{
+    return message->kind == SIM_MESSAGE_LOAD_2D || message->kind == SIM_MESSAGE_STORE_2D;
+}
+
 static inline bool is_call(const SimInstruction *instruction)
 {
     return instruction->opcode == SIM_OP_CALL || instruction->opcode == SIM_OP_CALLA;

@@ -90,8 +90,10 @@ static uint64_t scouted_group(const Model *model, uint32_t k)
 static bool send_scouts(Model *model, uint32_t count)
 {
     bool every_group = model->groups <= count;
+    /* A second, larger party adds to the first, unless it now takes every group. */
+    uint32_t sent = every_group && model->scout_count < model->groups ? 0 : model->scout_count;
     model->scout_count = every_group ? (uint32_t)model->groups : count;
-    for (uint32_t i = 0; i < model->scout_count; i++) {
+    for (uint32_t i = sent; i < model->scout_count; i++) {
         if (!scout_group(model, every_group ? i : scouted_group(model, i), &model->scouts[i]))
             return false;
     }

@@ -326,7 +326,7 @@ bool trace_group(Tracer *tracer, uint64_t group, uint32_t threads, uint32_t budg
 {
     tracer->budget = budget;
     uint32_t running = tracer->timed->slice.reads_slm ? tracer->group->thread_count : threads;
-    sim_group_start(tracer->group, group);
+    sim_group_start_some(tracer->group, group, running);
     for (uint32_t i = 0; i < running; i++) {
         Walk *walk = &tracer->walks[i];
         *walk = (Walk){.steps = {walk->steps.items, 0, walk->steps.capacity},

@@ -5,7 +5,7 @@
 #include "sim/timing/burst.h"
 #include "sim/timing/vector.h"
 
-enum { LINE_BYTES = 64, MAX_BUFFERS = 64 };
+enum { LINE_BYTES = 64, MAX_BUFFERS = 64, KNOWN_RECTANGLES = 1024 };
 
 typedef enum AccessKind { ACCESS_LOAD, ACCESS_PREFETCH, ACCESS_STORE, ACCESS_ATOMIC, ACCESS_SLM } AccessKind;
 
@@ -36,6 +36,18 @@ typedef struct Buffer {
     bool read, written;
 } Buffer;
 
+/* The part of a 2D block that lies inside its surface. */
+typedef struct Rectangle {
+    uint64_t address;
+    uint32_t bytes, rows, pitch;
+} Rectangle;
+
+/* Threads that share a tile ask for the same rectangle, whose lines are then listed once. */
+typedef struct KnownRectangle {
+    Rectangle rectangle;
+    uint32_t first_line, line_count, generation;
+} KnownRectangle;
+
 typedef struct Trace {
     VECTOR(ThreadTrace) threads;
     VECTOR(TraceStep) steps;
@@ -43,6 +55,8 @@ typedef struct Trace {
     VECTOR(uint32_t) lines;     /* each is an index in line_keys */
     VECTOR(uint64_t) line_keys; /* every distinct line: its place in its buffer * MAX_BUFFERS + the buffer */
     uint32_t *line_table, line_table_size;
+    KnownRectangle known[KNOWN_RECTANGLES];
+    uint32_t generation;         /* how often it has been cleared */
     Buffer buffers[MAX_BUFFERS]; /* the first stands for arguments, scratch, and whatever finds no room */
     uint32_t buffer_count;
 } Trace;
