@@ -3,8 +3,10 @@
 
 #include "planner/generators/generators.h"
 
-/* Scattered lanes serve in place below this many outputs, and where groups are at most this far apart. */
-enum { SMALL_OUTPUTS = 128 * 1024, NEAR_BYTES = 16, OUTPUTS_WORTH_PACKING_WEIGHTS = 8 << 20 };
+/* Scattered lanes serve in place where groups are at most this far apart, or outputs are too few to repay a
+ * launch. A filter too large to unroll is read again for each row of outputs, so packing it pays sooner. */
+enum { NEAR_BYTES = 16, UNROLLED_TAPS = 25 };
+enum { FEW_FOR_ACTIVATIONS = 128 << 10, FEW_FOR_LARGE_FILTERS = 256 << 10, FEW_FOR_SMALL_FILTERS = 8 << 20 };
 
 bool suits_depthwise(const Schedule *schedule, const int64_t *sizes)
 {
@@ -29,7 +31,10 @@ static bool wants_repacking(const Schedule *schedule, const Product *product, in
         return false;
     double outputs = (double)(sizes[DIM_MB] * sizes[DIM_G] * sizes[DIM_OC]) *
                      (double)(sizes[DIM_OD] * sizes[DIM_OH] * sizes[DIM_OW]);
-    return outputs > (axis == WEIGHTS_GROUP ? OUTPUTS_WORTH_PACKING_WEIGHTS : SMALL_OUTPUTS);
+    if (axis != WEIGHTS_GROUP)
+        return outputs > FEW_FOR_ACTIVATIONS;
+    double taps = (double)(sizes[DIM_KD] * sizes[DIM_KH]) * (double)sizes[DIM_KW];
+    return outputs > (taps > UNROLLED_TAPS ? FEW_FOR_LARGE_FILTERS : FEW_FOR_SMALL_FILTERS);
 }
 
 static Memory packed_like(Schedule *schedule, const Memory *memory, xejit_type type, int axis)
@@ -242,7 +247,7 @@ bool add_depthwise(Schedule *schedule, const Product *product)
     memcpy(problem, product->problem, problem_bytes(product->problem));
     stage_inputs(schedule, product, problem);
     if (!schedule->choice.splits)
-        schedule->choice = choose_depthwise(schedule, product);
+        schedule->choice = choose_depthwise(schedule, product->prop, problem);
     Choice choice = schedule->choice;
     schedule->name = "xejit:ir_v2:depthwise";
     if (product->prop != XEJIT_BACKWARD_WEIGHTS) {

@@ -7,6 +7,6 @@
 #include "planner/schedule/product.h"
 
 /* No patch size changes the order of an output's taps, so forward and backward data are batch-invariant. */
-Choice choose_depthwise(const Schedule *schedule, const Product *product);
+Choice choose_depthwise(const Schedule *schedule, xejit_direction prop, const Problem *problem);
 
 #endif

@@ -91,11 +91,11 @@ static PatchSize unroll_filter(Descriptor *desc, const int64_t *sizes)
     return patch;
 }
 
-static Descriptor describe(const Schedule *schedule, const Product *product)
+static Descriptor describe(const Schedule *schedule, xejit_direction prop, const Problem *problem)
 {
-    const int64_t *sizes = product->problem->sizes;
+    const int64_t *sizes = problem->sizes;
     Descriptor desc = {.hw = (uint8_t)schedule->target->hw,
-                       .prop = (uint8_t)product->prop,
+                       .prop = (uint8_t)prop,
                        .depthwise = true,
                        .src = {parse_tag(schedule->job, "axb", 3)},
                        .wei = {parse_tag(schedule->job, "xbca", 4)},
@@ -103,14 +103,14 @@ static Descriptor describe(const Schedule *schedule, const Product *product)
                        .regs = schedule->rejected_count ? 256 : 128};
     desc.dst = desc.src;
     /* A 2D message delivers rows of 64 bytes, and f32 is multiplied where it lands. */
-    bool has_dwords = element_bytes(product->problem->slots[SLOT_A].memory.type) == 4;
+    bool has_dwords = element_bytes(problem->slots[SLOT_A].memory.type) == 4;
     desc.simd = desc.iter[DIM_G] = has_dwords || sizes[DIM_G] <= 16 ? 16 : 32;
     fix_trivial_sizes(&desc, sizes);
     PatchSize patch = unroll_filter(&desc, sizes);
-    Dim width = product->prop == XEJIT_BACKWARD_DATA ? DIM_IW : DIM_OW, height = width - 1;
+    Dim width = prop == XEJIT_BACKWARD_DATA ? DIM_IW : DIM_OW, height = width - 1;
     desc.iter[width] = patch.width;
     desc.iter[height] = patch.height > 1 ? patch.height : 0;
-    desc.stream_k = product->prop == XEJIT_BACKWARD_WEIGHTS;
+    desc.stream_k = prop == XEJIT_BACKWARD_WEIGHTS;
     /* Otherwise a work-group takes neighbouring patches, whose shared pixels then hit in L1. */
     if (desc.stream_k)
         desc.tg[width] = TEAM_THREADS;
@@ -122,9 +122,15 @@ static Descriptor describe(const Schedule *schedule, const Product *product)
 }
 
 /* As many parts as fill the GPU, unless a second launch to add them would cost more than they save. */
-static int64_t count_parts(const Schedule *schedule, const Descriptor *desc, const int64_t *sizes)
+static int64_t count_parts(const Schedule *schedule, const Descriptor *desc, const Problem *problem)
 {
-    enum { PATCHES_WORTH_A_LAUNCH = 3 };
+    const int64_t *sizes = problem->sizes;
+    const Memory *source = &problem->slots[SLOT_A].memory;
+    /* A launch takes as long as three patches that come in blocks, or as one that comes in scattered lanes.
+     */
+    bool is_scattered =
+        source->strides[AXIS_GROUP] != 1 || source->strides[AXIS_WIDTH] * element_bytes(source->type) % 16;
+    int launch_patches = is_scattered ? 1 : 3;
     int teams = tile_size(desc->tg, DIM_G), threads = tile_product(desc->tg);
     double groups = (double)divide_up(sizes[DIM_G], teams * tile_size(desc->iter, DIM_G)) *
                     (double)(sizes[DIM_IC] * sizes[DIM_OC]);
@@ -138,13 +144,13 @@ static int64_t count_parts(const Schedule *schedule, const Descriptor *desc, con
     int resident = max_int(target->eus_per_core * target->threads_per_eu[desc->regs > 128] / threads, 1);
     int64_t room = max_int64((int64_t)(schedule->cores * resident / groups), 1);
     int64_t share = divide_up(patches, threads / teams), split_share = divide_up(share, room);
-    return share - split_share > PATCHES_WORTH_A_LAUNCH ? divide_up(share, split_share) : 1;
+    return share - split_share > launch_patches ? divide_up(share, split_share) : 1;
 }
 
-Choice choose_depthwise(const Schedule *schedule, const Product *product)
+Choice choose_depthwise(const Schedule *schedule, xejit_direction prop, const Problem *problem)
 {
-    Choice choice = {schedule->forced ? *schedule->forced : describe(schedule, product), 1};
-    if (product->prop == XEJIT_BACKWARD_WEIGHTS && choice.desc.stream_k)
-        choice.splits = count_parts(schedule, &choice.desc, product->problem->sizes);
+    Choice choice = {schedule->forced ? *schedule->forced : describe(schedule, prop, problem), 1};
+    if (prop == XEJIT_BACKWARD_WEIGHTS && choice.desc.stream_k)
+        choice.splits = count_parts(schedule, &choice.desc, problem);
     return choice;
 }
