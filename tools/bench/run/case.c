@@ -192,8 +192,9 @@ static bool check(Case *run)
             return bench_fail(run->error, BENCH_FAILED, "fill: %s",
                               settings->load_folder ? "loaded" : bench_fill_names[fill]);
     }
-    if (!tally->telling && tally->total >= LEAST_TO_MISTRUST && bench_reduction_length(run->problem) &&
-        !settings->load_folder)
+    /* Without post-ops to hide the sums, zeros are a real check, as outputs start as poison. */
+    if (!tally->telling && tally->total >= LEAST_TO_MISTRUST && run->problem->post_op_count &&
+        bench_reduction_length(run->problem) && !settings->load_folder)
         run->result->status = BENCH_MISTRUSTED;
     return true;
 }
