@@ -1,4 +1,4 @@
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ir/*.c planner/*.c emit/*.c runtime/*.c)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ir/*.c planner/*.c emit/*.c runtime/*.c builder/*.c)
 
 # Tests and tools link the static library, which also shows them the internal names.
 add_library(xejit-objects OBJECT ${library_sources})

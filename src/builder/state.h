@@ -1,0 +1,67 @@
+/* The public kernel builder: checked, typed values over the IR. */
+#ifndef XEJIT_BUILDER_STATE_H
+#define XEJIT_BUILDER_STATE_H
+
+#include "emit/build.h"
+#include "emit/emit.h"
+#include "planner/tensor.h"
+#include "xejit/builder.h"
+
+enum { MAX_NESTING = 8, MAX_ELEMENTS = 1 << 14, FLAG_MASK = 0, FLAG_BRANCH = 2 };
+
+typedef struct Value {
+    Operand operand;
+    int count;
+    int depth, scope; /* where it was made */
+    bool is_variable;
+} Value;
+
+typedef enum ScopeKind { SCOPE_KERNEL, SCOPE_LOOP, SCOPE_IF, SCOPE_ELSE } ScopeKind;
+
+typedef struct Scope {
+    ScopeKind kind;
+    int number;
+    Operand index, end;
+    int32_t step;
+} Scope;
+
+struct xejit_builder {
+    Job job;
+    const char *call; /* the latest that was carried out, for messages */
+    Program *program;
+    xejit_kernel_shape shape;
+    Operand arguments;
+    Value *values;
+    int value_count, value_capacity;
+    Scope scopes[MAX_NESTING + 1];
+    int depth, scope_count;
+    Bytes zebin;
+};
+
+bool begin_call(xejit_builder *builder, const char *call, jmp_buf *landing);
+
+/* Opens each building function. A failure below it returns `failed` from that function. */
+#define BUILDING(builder, failed)                      \
+    jmp_buf landing;                                   \
+    if (!begin_call(builder, __func__, &landing))      \
+        return failed; /* NOLINT(bugprone-macro-parentheses) */ \
+    if (setjmp(landing))                               \
+    return failed /* NOLINT(bugprone-macro-parentheses) */
+
+static const xejit_value no_value = {0};
+
+#define DEMAND(builder, condition, ...)                                     \
+    do {                                                                    \
+        if (!(condition))                                                   \
+            job_fail(&(builder)->job, XEJIT_INVALID_ARGUMENT, __VA_ARGS__); \
+    } while (0)
+
+xejit_value add_value(xejit_builder *builder, Operand operand, int count, bool is_variable);
+/* Its operand broadcasts where it has one element. */
+Value find_value(xejit_builder *builder, xejit_value value, const char *role);
+Operand find_single(xejit_builder *builder, xejit_value value, Type type, const char *role);
+Type checked_type(xejit_builder *builder, xejit_type type);
+/* The value in whole registers of its own, as messages and dpas need; copied only if it is not so already. */
+Operand in_registers(xejit_builder *builder, Value value, int alignment);
+
+#endif
