@@ -118,13 +118,26 @@ void emit_message(Program *program, Mode mode, Message message, Operand address,
     *(stores ? &send->src[1] : &send->dst) = data;
 }
 
+static Operand append_fence(Program *program, AddressSpace space)
+{
+    Operand writeback = new_vector(program, TYPE_UD, program->target->simd);
+    Message fence = {
+        .kind = MESSAGE_FENCE, .space = (uint8_t)space, .dst_registers = 1, .address_registers = 1};
+    append_send(program, lanes(1), fence, thread_header(TYPE_UD, 0))->dst = writeback;
+    return writeback;
+}
+
+/* Overwriting the writeback is what waits for it. */
+void emit_fence(Program *program, AddressSpace space)
+{
+    emit_mov(program, 1, append_fence(program, space), immediate(TYPE_UD, 0));
+}
+
 /* The SWSB pass makes the barrier's message wait for the fence. */
 void emit_barrier(Program *program)
 {
-    int simd = program->target->simd;
-    Operand payload = new_vector(program, TYPE_UD, simd), writeback = new_vector(program, TYPE_UD, simd);
-    Message fence = {.kind = MESSAGE_FENCE, .space = SPACE_SLM, .dst_registers = 1, .address_registers = 1};
-    append_send(program, lanes(1), fence, thread_header(TYPE_UD, 0))->dst = writeback;
+    Operand payload = new_vector(program, TYPE_UD, program->target->simd);
+    append_fence(program, SPACE_SLM);
     emit_zero(program, payload, program->target->grf_bytes);
     emit_mov(program, 2, at_byte(with_type(payload, TYPE_UB), BARRIER_COUNTS_BYTE),
              thread_header(TYPE_UB, THREAD_COUNT_BYTE));

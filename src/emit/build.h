@@ -83,6 +83,8 @@ void emit_dpas(Program *program, int rows, Operand dst, Operand addend, Operand 
 /* Works out the register counts of scattered and 1D messages; a 2D one comes with its data's count filled in.
  * `data` is what a load fills (null prefetches) or a store reads. */
 void emit_message(Program *program, Mode mode, Message message, Operand address, Operand data);
+/* Waits until this thread's stores are visible to its work-group. */
+void emit_fence(Program *program, AddressSpace space);
 /* Publishes this thread's SLM stores, and waits for the whole work-group. */
 void emit_barrier(Program *program);
 

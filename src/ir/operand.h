@@ -36,6 +36,16 @@ static inline Operand thread_header(Type type, int index)
     return (Operand){.file = FILE_GRF, .type = (uint8_t)type, .offset = (uint32_t)(index * type_bytes(type))};
 }
 
+static inline Operand group_id(int axis)
+{
+    return thread_header(TYPE_D, axis ? 5 + axis : 1);
+}
+
+static inline Operand thread_in_group(void)
+{
+    return thread_header(TYPE_UB, 8);
+}
+
 static inline Operand flag_operand(int flag, Type type)
 {
     return (Operand){.file = FILE_FLAG, .type = (uint8_t)type, .offset = (uint32_t)flag * 2};

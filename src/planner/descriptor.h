@@ -5,12 +5,13 @@
 #include "planner/tensor.h"
 
 /* Loop dimensions and the other sizes that `spec` can name. Depth, height and width are neighbours. */
-#define DIMS(X)                                                                                           \
-    X(B0, "")                                                                                             \
-    X(B1, "") X(B2, "") X(B3, "b") X(DD, "dd") X(DH, "dh") X(DW, "dw") X(G, "g") X(IC, "ic") X(ID, "id")  \
-        X(IH, "ih") X(IW, "iw") X(K, "k") X(KD, "kd") X(KH, "kh") X(KW, "kw") X(M, "m") X(MB, "mb")       \
-            X(N, "n") X(OC, "oc") X(OD, "od") X(OH, "oh") X(OW, "ow") X(PD, "pd") X(PH, "ph") X(PW, "pw") \
-                X(SD, "sd") X(SH, "sh") X(SW, "sw") X(SPLIT, "")
+/* clang-format off */
+#define DIMS(X)                                                                                   \
+    X(B0, "") X(B1, "") X(B2, "") X(B3, "b") X(DD, "dd") X(DH, "dh") X(DW, "dw") X(G, "g")        \
+    X(IC, "ic") X(ID, "id") X(IH, "ih") X(IW, "iw") X(K, "k") X(KD, "kd") X(KH, "kh") X(KW, "kw") \
+    X(M, "m") X(MB, "mb") X(N, "n") X(OC, "oc") X(OD, "od") X(OH, "oh") X(OW, "ow") X(PD, "pd")   \
+    X(PH, "ph") X(PW, "pw") X(SD, "sd") X(SH, "sh") X(SW, "sw") X(SPLIT, "")
+/* clang-format on */
 
 #define DIM_ENUMERATOR(name, text) DIM_##name,
 typedef enum Dim { DIMS(DIM_ENUMERATOR) DIM_COUNT, DIM_NONE = DIM_COUNT } Dim;

@@ -98,6 +98,16 @@ START_TEST(pkg_config_builds_c_and_cpp_consumers)
 }
 END_TEST
 
+START_TEST(the_examples_build_from_the_package_alone)
+{
+    expect(ON_SIMULATOR
+           "export PKG_CONFIG_PATH=$prefix/lib/pkgconfig LD_LIBRARY_PATH=$prefix/lib; "
+           "for source in $prefix/share/doc/xejit/examples/*.c; do "
+           "cc -Wall -Werror $source $(pkg-config --cflags --libs xejit) -o example; ./example; done",
+           "right: ", 3);
+}
+END_TEST
+
 START_TEST(find_package_builds_shared_and_static_consumers)
 {
     expect(ON_SIMULATOR "'" XEJIT_CMAKE "' -G Ninja -S " CONSUMER " -B . -DCMAKE_PREFIX_PATH=$prefix; ninja; "
@@ -125,6 +135,7 @@ int main(void)
     tcase_add_test(tests, nothing_installed_points_at_the_checkout);
     tcase_add_test(tests, the_libraries_export_only_their_own_names);
     tcase_add_test(tests, pkg_config_builds_c_and_cpp_consumers);
+    tcase_add_test(tests, the_examples_build_from_the_package_alone);
     tcase_add_test(tests, find_package_builds_shared_and_static_consumers);
     tcase_add_test(tests, fetch_content_builds_consumers_from_source);
     return run_test_case("package", tests);

@@ -25,7 +25,7 @@ Tile part_of_tile(const Tile *tile, int row, int column, int rows, int columns)
 
 void convert_elements(Program *program, int count, Operand to, Operand from)
 {
-    static const Type raw_types[] = {[1] = TYPE_UB, [2] = TYPE_UW, [4] = TYPE_UD};
+    static const Type raw_types[] = {[1] = TYPE_UB, [2] = TYPE_UW, [4] = TYPE_UD, [8] = TYPE_UQ};
     Mode mode = lanes(count);
     if (to.type == from.type) {
         to.type = from.type = (uint8_t)raw_types[type_bytes(to.type)];

@@ -48,13 +48,12 @@ static Operand compute(Generator *gen, const ScalarNode *node, Operand result)
 static Operand thread_index(Generator *gen)
 {
     Operand index = new_scalar(gen->program, TYPE_D);
-    emit_mov(gen->program, 1, index, thread_header(TYPE_UB, 8));
+    emit_mov(gen->program, 1, index, thread_in_group());
     return index;
 }
 
 static Operand operand_of(Generator *gen, Scalar x, bool wide)
 {
-    static const int group_id_dwords[3] = {1, 6, 7};
     ScalarNode *node = x.node;
     if (!node && (!wide || is_between(x, INT32_MIN, INT32_MAX)))
         return int_immediate((int32_t)x.value);
@@ -65,7 +64,7 @@ static Operand operand_of(Generator *gen, Scalar x, bool wide)
     switch (node->op) {
     case SCALAR_POINTER:
     case SCALAR_POINTER_OFFSET: return pointer_argument(gen, node);
-    case SCALAR_GROUP_ID: return thread_header(TYPE_D, group_id_dwords[node->left.value]);
+    case SCALAR_GROUP_ID: return group_id((int)node->left.value);
     /* Instructions extend their sources themselves. */
     case SCALAR_WIDEN: return operand_of(gen, node->left, false);
     case SCALAR_THREAD_ID: remember(gen, &node->home, thread_index(gen)); break;
