@@ -106,8 +106,10 @@ static void stage_memories(Schedule *schedule, const Product *product, const Cho
         if (!staging->repacks[slot])
             continue;
         bool pads = desc->block_2d >> slot & 1 && !(slot == SLOT_A && desc->iter[DIM_KW] > 1);
-        int64_t padding =
-            pads ? FULL_ALIGNMENT / element_bytes(staging->types[slot]) : 1;
+        int64_t padding = pads ? FULL_ALIGNMENT / element_bytes(staging->types[slot]) : 1;
+        /* Zero points make distinct what the input broadcasts. */
+        for (int axis = 0; axis < AXES; axis++)
+            memory->strides[axis] |= product->zero_points[slot].strides[axis];
         *memory = new_scratch(schedule, memory, staging->types[slot],
                               innermost_axis(desc, nest_of(product), slot), padding);
     }
@@ -183,7 +185,7 @@ void add_repack(Schedule *schedule, const Memory *from, const Memory *to, const 
 }
 
 void add_finish(Schedule *schedule, const Product *product, const Memory *from, bool applies_epilogue,
-                       int64_t parts, int64_t part_stride)
+                int64_t parts, int64_t part_stride)
 {
     Problem *problem = new_problem(schedule->job);
     const Problem *whole = product->problem;
