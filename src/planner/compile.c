@@ -12,7 +12,7 @@ static void generate(Generator *gen)
     if (!gen->target->supported)
         job_fail(gen->job, XEJIT_UNIMPLEMENTED, "hw=%s", gen->target->name);
     if (desc->op == OPERATION_GNORM)
-        job_fail(gen->job, XEJIT_UNIMPLEMENTED, "op=gnorm");
+        generate_group_norm(gen);
     else if (desc->op == OPERATION_CONV && desc->stage)
         generate_bias_gradient(gen);
     else if (desc->depthwise)
@@ -98,6 +98,10 @@ void key_from_descriptor(const Descriptor *desc, KernelKey *key)
 {
     memset(key, 0, sizeof *key);
     key->desc = *desc;
+    if (desc->op == OPERATION_GNORM) {
+        complete_group_norm_key(key);
+        return;
+    }
     const Nest *nest = desc->op == OPERATION_CONV ? &conv_nests[desc->prop] : &matmul_nest;
     for (int slot = SLOT_A; slot <= SLOT_C; slot++)
         key->slots[slot].type = format_of(&key->desc, nest, slot)->type;

@@ -27,4 +27,8 @@ void generate_depthwise(Generator *gen);
 enum { STAGE_BIAS_GRADIENT = 1 };
 void generate_bias_gradient(Generator *gen);
 
+/* One stage of GroupNorm; see group_norm.h. A bare descriptor gets a scale, a shift and its own statistics. */
+void generate_group_norm(Generator *gen);
+void complete_group_norm_key(KernelKey *key);
+
 #endif

@@ -1,6 +1,6 @@
 #include "planner/generators/group_sum.h"
 
-enum { MAX_BLOCK_BYTES = 256 };
+enum { MAX_BLOCK_BYTES = 256, MAX_VECTOR_BYTES_IN_FLIGHT = 2048 };
 
 int finishing_members(const Team *team, int rows)
 {
@@ -47,6 +47,8 @@ Tile sum_of_team(Generator *gen, const Team *team, const Tile *partial)
 
     /* The slices of the finishing members together are as large as one tile, so that many are in flight. */
     int batch = partial->layout.rows / layout.rows;
+    if (partial->layout.rows == 1)
+        batch = max_int(MAX_VECTOR_BYTES_IN_FLIGHT / bytes, 1);
     Tile *slices = JOB_NEW(gen->job, Tile, team->members);
     for (int first = 0; first < team->members; first += batch) {
         int end = min_int(first + batch, team->members);

@@ -1,7 +1,204 @@
-#include "planner/schedule/schedule.h"
+/* GroupNorm: checking it, and bringing its tensors into the layouts that its kernels stream. */
+#include "planner/schedule/group_norm.h"
 
-void schedule_group_norm(Schedule *schedule, const xejit_group_norm *norm)
+/* A side of a tile that has fewer elements than this is mostly idle. */
+enum { SHORT_SIDE = 16 };
+
+static void check_same_shape(Job *job, const xejit_tensor *src, const Placed *other)
 {
-    (void)norm;
-    job_fail(schedule->job, XEJIT_UNIMPLEMENTED, "GroupNorm");
+    const xejit_tensor *tensor = &other->tensor;
+    if (tensor->rank != src->rank)
+        job_fail(job, XEJIT_INVALID_ARGUMENT, "src has %d dimensions and %s has %d", src->rank,
+                 arg_name(other->arg), tensor->rank);
+    for (int dim = 0; dim < src->rank; dim++)
+        if (tensor->sizes[dim] != src->sizes[dim])
+            job_fail(job, XEJIT_INVALID_ARGUMENT, "src has size %lld in dimension %d and %s has %lld",
+                     (long long)src->sizes[dim], dim, arg_name(other->arg), (long long)tensor->sizes[dim]);
+}
+
+static void check_request(const Schedule *schedule, const xejit_group_norm *request)
+{
+    enum {
+        ALL_FLAGS =
+            XEJIT_NORM_SCALE | XEJIT_NORM_SHIFT | XEJIT_NORM_GIVEN_STATISTICS | XEJIT_NORM_SAVE_STATISTICS
+    };
+    Job *job = schedule->job;
+    const xejit_tensor *src = &request->src;
+    if ((unsigned)request->direction > XEJIT_BACKWARD_WEIGHTS || request->flags & ~(uint32_t)ALL_FLAGS)
+        job_fail(job, XEJIT_INVALID_ARGUMENT,
+                 "GroupNorm has direction %d and flags %u: expected 0 to 2, and 0 to %d",
+                 (int)request->direction, request->flags, ALL_FLAGS);
+    check_tensor(job, src, "src");
+    if (src->rank < 2 || src->rank > 5)
+        job_fail(job, XEJIT_INVALID_ARGUMENT,
+                 "src has %d dimensions: expected a batch, channels and up to three spatial ones", src->rank);
+    if (request->groups < 1 || src->sizes[1] % request->groups)
+        job_fail(job, XEJIT_INVALID_ARGUMENT, "%lld channels do not divide into %lld groups",
+                 (long long)src->sizes[1], (long long)request->groups);
+    if (!(request->epsilon >= 0))
+        job_fail(job, XEJIT_INVALID_ARGUMENT, "epsilon is %g: expected 0 or more", (double)request->epsilon);
+    if (schedule->forced)
+        job_fail(job, XEJIT_INVALID_ARGUMENT,
+                 "a descriptor was forced, and GroupNorm chooses its own kernels");
+    if (request->direction != XEJIT_FORWARD)
+        refuse_fusions(schedule, "backward GroupNorm");
+    if (schedule->attr->zero_points[OF_SRC].type || schedule->attr->zero_points[OF_WEIGHTS].type)
+        job_fail(job, XEJIT_UNIMPLEMENTED, "zero points of src or weights in GroupNorm");
+}
+
+/* Tensors of any layout follow the first that has one. */
+static const char *default_tag(const xejit_group_norm *request)
+{
+    const xejit_tensor *fixed = request->src.any_layout ? &request->dst : &request->src;
+    return !fixed->any_layout && !fixed->block_count && fixed->strides[1] > 1 ? "abx" : "axb";
+}
+
+/* Statistics have `rows` images, and the rest are vectors. */
+static Memory declare_floats(Schedule *schedule, xejit_arg arg, int rank, int64_t rows, int64_t columns)
+{
+    xejit_tensor tensor = {.type = XEJIT_F32, .rank = rank, .sizes = {rows}, .any_layout = 1};
+    tensor.sizes[rank - 1] = columns;
+    Placed placed = declare_input(schedule, arg, &tensor, "ax");
+    AxisMap map = trailing_axes(rank);
+    return memory_of(schedule, &placed, &map);
+}
+
+static void declare_small_tensors(Norm *norm, const xejit_group_norm *request)
+{
+    Schedule *schedule = norm->schedule;
+    Slot *slots = norm->problem->slots;
+    int64_t images = request->src.sizes[0], channels = request->src.sizes[1];
+    bool forward = request->direction == XEJIT_FORWARD,
+         to_parameters = request->direction == XEJIT_BACKWARD_WEIGHTS;
+    if (!forward || request->flags & (XEJIT_NORM_GIVEN_STATISTICS | XEJIT_NORM_SAVE_STATISTICS)) {
+        slots[SLOT_MEAN].memory = declare_floats(schedule, XEJIT_ARG_MEAN, 2, images, request->groups);
+        slots[SLOT_VARIANCE].memory =
+            declare_floats(schedule, XEJIT_ARG_VARIANCE, 2, images, request->groups);
+    }
+    if (request->flags & XEJIT_NORM_SCALE)
+        slots[SLOT_SCALE].memory = declare_floats(schedule, XEJIT_ARG_SCALE, 1, 1, channels);
+    if (request->flags & XEJIT_NORM_SHIFT && forward)
+        slots[SLOT_SHIFT].memory = declare_floats(schedule, XEJIT_ARG_SHIFT, 1, 1, channels);
+    if (request->flags & XEJIT_NORM_SCALE && to_parameters)
+        norm->diff_scale = declare_floats(schedule, XEJIT_ARG_DIFF_SCALE, 1, 1, channels);
+    if (request->flags & XEJIT_NORM_SHIFT && to_parameters)
+        norm->diff_shift = declare_floats(schedule, XEJIT_ARG_DIFF_SHIFT, 1, 1, channels);
+}
+
+static void add_zeros(Schedule *schedule, const Memory *memory)
+{
+    if (!memory->type || !memory->extents[AXIS_ROW] || !memory->extents[AXIS_COLUMN])
+        return;
+    Problem *problem = new_problem(schedule->job);
+    problem->slots[SLOT_A].memory = problem->slots[SLOT_C].memory = *memory;
+    add_sum_of_parts(schedule, problem, 0, 0);
+}
+
+/* Sums of nothing are 0, and so are the statistics of an empty group. */
+static void finish_empty(const Norm *norm)
+{
+    add_zeros(norm->schedule, &norm->diff_scale);
+    add_zeros(norm->schedule, &norm->diff_shift);
+    if (norm->direction != XEJIT_FORWARD || norm->has_given_statistics)
+        return;
+    add_zeros(norm->schedule, &norm->problem->slots[SLOT_MEAN].memory);
+    add_zeros(norm->schedule, &norm->problem->slots[SLOT_VARIANCE].memory);
+}
+
+bool flatten_pixels(Memory *memory)
+{
+    int64_t *extents = memory->extents, *strides = memory->strides;
+    for (int axis = AXIS_HEIGHT; axis >= AXIS_DEPTH; axis--) {
+        if (extents[AXIS_WIDTH] == 1)
+            strides[AXIS_WIDTH] = strides[axis];
+        else if (extents[axis] > 1 && strides[axis] != strides[AXIS_WIDTH] * extents[AXIS_WIDTH])
+            return false;
+        extents[AXIS_WIDTH] *= extents[axis];
+        extents[axis] = 1;
+        strides[axis] = 0;
+    }
+    return true;
+}
+
+static int64_t pixel_count(const Problem *problem)
+{
+    return problem->sizes[DIM_ID] * problem->sizes[DIM_IH] * problem->sizes[DIM_IW];
+}
+
+/* Runs follow the output's memory, unless that side is short and the other is longer. */
+static bool prefers_planar(const Problem *problem)
+{
+    int64_t channels = problem->sizes[DIM_IC], pixels = pixel_count(problem);
+    if (min_int64(channels, pixels) < SHORT_SIDE)
+        return pixels > channels;
+    return problem->slots[SLOT_C].memory.strides[AXIS_CHANNEL] != 1;
+}
+
+/* The tensor itself where a kernel can stream it, and otherwise a copy. */
+static Memory streamed_input(const Norm *norm, const Placed *input, const AxisMap *map)
+{
+    const xejit_tensor *tensor = &input->tensor;
+    Memory memory = plain_input(norm->schedule, input, map, norm->is_planar ? tensor->rank - 1 : 1);
+    for (int dim = 0; dim < tensor->rank; dim++) {
+        memory.extents[map->axes[dim]] = tensor->sizes[dim];
+        memory.strides[map->axes[dim]] *= tensor->sizes[dim] > 1;
+    }
+    Memory flat = memory;
+    int inner = norm->is_planar ? AXIS_WIDTH : AXIS_CHANNEL;
+    bool is_narrow = min_int64(tensor->sizes[1], pixel_count(norm->problem)) < SHORT_SIDE;
+    if (flatten_pixels(&flat) && (is_narrow || flat.strides[inner] == 1))
+        return memory;
+    /* A broadcast is spelled out. */
+    Memory shape = memory;
+    for (int axis = 0; axis < AXES; axis++)
+        shape.strides[axis] = 1;
+    Memory copy = new_scratch(norm->schedule, &shape, memory.type, inner, 1);
+    add_copy(norm->schedule, &memory, &copy);
+    return copy;
+}
+
+void schedule_group_norm(Schedule *schedule, const xejit_group_norm *request)
+{
+    check_request(schedule, request);
+    bool forward = request->direction == XEJIT_FORWARD;
+    const char *tag = default_tag(request);
+    Placed src = declare_input(schedule, XEJIT_ARG_SRC, &request->src, tag);
+    Placed diff_dst = forward ? src : declare_input(schedule, XEJIT_ARG_DIFF_DST, &request->dst, tag);
+    Placed output = forward ? declare_output(schedule, XEJIT_ARG_DST, &request->dst, tag)
+                            : declare_output(schedule, XEJIT_ARG_DIFF_SRC, &request->diff_src, tag);
+    check_same_shape(schedule->job, &src.tensor, &diff_dst);
+    check_same_shape(schedule->job, &src.tensor, &output);
+    schedule->name = "xejit:ir_v2:gnorm";
+
+    Problem *problem = new_problem(schedule->job);
+    Norm norm = {.schedule = schedule,
+                 .direction = request->direction,
+                 .has_given_statistics = request->flags & XEJIT_NORM_GIVEN_STATISTICS,
+                 .problem = problem};
+    int rank = src.tensor.rank;
+    problem->sizes[DIM_MB] = src.tensor.sizes[0];
+    problem->sizes[DIM_IC] = src.tensor.sizes[1];
+    problem->sizes[DIM_G] = request->groups;
+    for (int dim = 2; dim < rank; dim++)
+        problem->sizes[DIM_IW + 1 - rank + dim] = src.tensor.sizes[dim];
+    problem->constants[CONSTANT_EPSILON] = float_bits(request->epsilon);
+    declare_small_tensors(&norm, request);
+
+    AxisMap map = activation_axes(rank, 1);
+    Placed written =
+        start_output(schedule, &output, src.tensor.strides[1] > 1 && !src.tensor.block_count ? rank - 1 : 1);
+    problem->slots[SLOT_C].memory = memory_of(schedule, &written, &map);
+    Quantized tensors[QUANTIZED_TENSORS] = {
+        [OF_SRC] = {&src.tensor, map, map}, [OF_DST] = {&output.tensor, map, map}};
+    add_attribute_items(schedule, problem, tensors, NULL);
+    if (is_empty(&src.tensor)) {
+        finish_empty(&norm);
+        return;
+    }
+    norm.is_planar = prefers_planar(problem);
+    problem->slots[SLOT_A].memory = streamed_input(&norm, &src, &map);
+    if (!forward)
+        problem->slots[SLOT_B].memory = streamed_input(&norm, &diff_dst, &map);
+    add_group_norm(&norm);
+    finish_output(schedule, &written, &output);
 }

@@ -1,0 +1,125 @@
+/* GroupNorm's three kernels. The first sums each channel of each image over DIM_SPLIT parts of its pixels,
+ * the second merges those sums, and the third normalises. docs/group-norm.md has the formulas. */
+#ifndef XEJIT_PLANNER_GENERATORS_GROUP_NORM_H
+#define XEJIT_PLANNER_GENERATORS_GROUP_NORM_H
+
+#include "planner/generators/generators.h"
+#include "planner/kernel/access.h"
+
+enum { STAGE_APPLY, STAGE_SUMS, STAGE_MERGE, GROUP_NORM_STAGES };
+
+/* A is src, B is diff_dst and C is the output. The rest are dense f32, and a kernel skips those that are
+ * absent. */
+enum {
+    SLOT_MEAN = SLOT_EXTRA, /* image, group */
+    SLOT_VARIANCE,
+    SLOT_SCALE, /* channel; the merge writes these two's gradients */
+    SLOT_SHIFT,
+    SLOT_GROUP_PARTS,   /* image, channel, part: moments, or gradient sums times the scale */
+    SLOT_CHANNEL_PARTS, /* channel, image, part: gradient sums */
+    SLOT_GROUP_MEANS    /* image, group: the former's means */
+};
+
+/* The floats in a record. Moments are a count, a mean and the sum of squared distances from it. Gradient sums
+ * are of dy, and of dy times the normalised x. */
+enum { MOMENT_FIELDS = 3, GRADIENT_FIELDS = 2 };
+
+/* As the bits of floats. */
+enum { CONSTANT_EPSILON = CONSTANT_SPLIT_STRIDE + 1, CONSTANT_RECIPROCAL_OF_GROUP_SIZE };
+
+enum {
+    NORM_THREADS = 8,    /* in a work-group */
+    RUN = 32,            /* the neighbours in memory that one instruction works on */
+    PLANAR_CHANNELS = 8, /* in a tile whose runs are pixels */
+    MERGED_RECORDS = 64  /* by a thread at a time */
+};
+
+static inline bool has_slot(const Generator *gen, int slot)
+{
+    return gen->key->slots[slot].type != XEJIT_TYPE_NONE;
+}
+
+static inline bool is_forward(const Generator *gen)
+{
+    return gen->desc->prop == XEJIT_FORWARD;
+}
+
+/* ---- Lanes that each have a record of their own ---- */
+
+typedef struct Records {
+    int slot, fields;
+    Scalar first;  /* a record's number */
+    Operand bytes; /* of each lane's record, from that one */
+} Records;
+
+/* Field after field, each of mode.lanes elements. Lanes that are switched off read zeros. */
+Operand gather_records(Generator *gen, Mode mode, const Records *records);
+void scatter_records(Generator *gen, Mode mode, const Records *records, Operand fields);
+/* Adds up each `width` neighbours, and returns the count / width sums. */
+Operand sum_neighbours(Generator *gen, Operand values, int count, int width);
+
+/* ---- A thread's pass over its tiles, which all have the same channels of one image ---- */
+
+typedef struct Sweep {
+    Generator *gen;
+    bool is_planar;
+    int channels, pixels, members;
+    int lanes; /* of a vector with a value for each channel */
+    Guards has_channels, has_pixels;
+    Scalar image, channel, part, member;
+    Scalar part_start, part_pixels;
+    Scalar first_pixel, pixel, trips;
+    Walk *walk;
+    Site site;
+    Access *loads[2], *prefetches[2];
+    Operand lane_indices, remaining;
+    Operand channel_steps; /* from `channel`, stopping at the last */
+    Operand channel_bytes, group_bytes;
+} Sweep;
+
+/* Lays out the grid, and chooses the messages for A and B. */
+Sweep plan_sweep(Generator *gen);
+/* These two enclose all that a thread with channels does. */
+void begin_channels(Sweep *sweep);
+void end_channels(Sweep *sweep);
+/* These two enclose the work on a tile. The first loads those of A and B that exist, in their own types. */
+void begin_tiles(Sweep *sweep, Tile tiles[2]);
+void end_tiles(Sweep *sweep);
+
+/* A value for each of the sweep's channels. A scale or shift that is absent is `otherwise`. */
+Operand channel_values(const Sweep *sweep, int slot, float otherwise);
+Operand group_values(const Sweep *sweep, int slot, int fields);
+/* Turns variances into reciprocals of the standard deviation. */
+void invert_deviations(const Sweep *sweep, Operand variances);
+
+static inline int run_count(const Sweep *sweep)
+{
+    return sweep->channels * sweep->pixels / RUN;
+}
+
+static inline Operand run_of(Operand values, int run)
+{
+    return at_lane(values, run * RUN);
+}
+
+/* What a run of a tile takes of a vector with a value for each channel, or for each pixel. */
+static inline Operand by_channel(const Sweep *sweep, Operand values, int run)
+{
+    return sweep->is_planar ? lane_of(values, run % sweep->channels) : values;
+}
+
+static inline Operand by_pixel(const Sweep *sweep, Operand values, int run)
+{
+    return sweep->is_planar ? run_of(values, run / sweep->channels) : lane_of(values, run);
+}
+
+/* So many runs take each step together, which hides its latency. */
+enum { RUNS_AT_ONCE = 4 };
+/* That many, from `run` on, as floats that may be overwritten. */
+Operand float_runs(Generator *gen, const Tile *tile, int run);
+
+void generate_norm_sums(Generator *gen);
+void generate_norm_merge(Generator *gen);
+void generate_norm_apply(Generator *gen);
+
+#endif

@@ -1,0 +1,92 @@
+/* GroupNorm's last kernel: C = epilogue((A - mean) * slope + intercept + B * gain), with four values for each
+ * channel. A thread stores only the tiles that it loaded, so it works in place. */
+#include "planner/generators/group_norm.h"
+#include "planner/kernel/epilogue.h"
+#include "planner/kernel/messages.h"
+
+typedef struct Coefficients {
+    Operand mean, slope, intercept, gain;
+} Coefficients;
+
+static Coefficients find_coefficients(const Sweep *sweep)
+{
+    Generator *gen = sweep->gen;
+    Program *program = gen->program;
+    int count = sweep->lanes;
+    Operand reciprocal = group_values(sweep, SLOT_VARIANCE, 1), gain = channel_values(sweep, SLOT_SCALE, 1);
+    Coefficients terms = {.gain = gain, .slope = gain};
+    if (has_slot(gen, SLOT_A)) {
+        terms.mean = group_values(sweep, SLOT_MEAN, 1);
+        terms.intercept = is_forward(gen) ? channel_values(sweep, SLOT_SHIFT, 0)
+                                          : group_values(sweep, SLOT_GROUP_MEANS, GRADIENT_FIELDS);
+    }
+    invert_deviations(sweep, reciprocal);
+    emit2(program, OP_MUL, count, gain, gain, reciprocal);
+    if (has_slot(gen, SLOT_A) && !is_forward(gen)) {
+        terms.slope = at_lane(terms.intercept, count);
+        emit2(program, OP_MUL, count, terms.intercept, terms.intercept, negated(reciprocal));
+        emit2(program, OP_MUL, count, terms.slope, terms.slope, negated(reciprocal));
+        emit2(program, OP_MUL, count, terms.slope, terms.slope, reciprocal);
+    }
+    return terms;
+}
+
+static void normalise_runs(const Sweep *sweep, const Coefficients *terms, const Tile tiles[2], int first,
+                           Operand result)
+{
+    Generator *gen = sweep->gen;
+    Program *program = gen->program;
+    int end = first + RUNS_AT_ONCE;
+    if (has_slot(gen, SLOT_A)) {
+        Operand x = float_runs(gen, &tiles[SLOT_A], first);
+        for (int run = first; run < end; run++)
+            emit2(program, OP_ADD, RUN, run_of(result, run), run_of(x, run - first),
+                  negated(by_channel(sweep, terms->mean, run)));
+        for (int run = first; run < end; run++)
+            emit_mad(program, RUN, run_of(result, run), by_channel(sweep, terms->intercept, run),
+                     run_of(result, run), by_channel(sweep, terms->slope, run));
+    }
+    if (!has_slot(gen, SLOT_B))
+        return;
+    Operand dy = float_runs(gen, &tiles[SLOT_B], first);
+    for (int run = first; run < end; run++) {
+        Operand own = run_of(result, run), gain = by_channel(sweep, terms->gain, run);
+        if (has_slot(gen, SLOT_A))
+            emit_mad(program, RUN, own, own, run_of(dy, run - first), gain);
+        else
+            emit2(program, OP_MUL, RUN, own, run_of(dy, run - first), gain);
+    }
+}
+
+/* The epilogue knows nothing of loops, so it sees the current pixel as a value of the thread's. */
+static Site current_site(const Sweep *sweep)
+{
+    Generator *gen = sweep->gen;
+    Scalar pixel = new_variable(&gen->pool, LEVEL_THREAD);
+    remember(gen, &pixel.node->home, value_of(gen, sweep->pixel));
+    Site site = sweep->site;
+    site.sides[sweep->is_planar ? COLUMNS : ROWS].index = pixel;
+    return site;
+}
+
+void generate_norm_apply(Generator *gen)
+{
+    Sweep sweep = plan_sweep(gen);
+    plan_epilogue(gen, &sweep.site);
+    if (is_planning(gen))
+        return;
+    begin_channels(&sweep);
+    Coefficients terms = find_coefficients(&sweep);
+    prepare_value(gen, NULL, plus(address_of(gen, SLOT_C), widened(outer_offset(gen, SLOT_C, &sweep.site))));
+
+    Tile tiles[2];
+    begin_tiles(&sweep, tiles);
+    const Side *sides = sweep.site.sides;
+    Tile result = new_tile(gen, plain_layout(TYPE_F, sides[ROWS].size, sides[COLUMNS].size, RUN), BANK_ANY);
+    for (int run = 0; run < run_count(&sweep); run += RUNS_AT_ONCE)
+        normalise_runs(&sweep, &terms, tiles, run, result.data);
+    Site site = current_site(&sweep);
+    emit_epilogue(gen, &site, &result);
+    end_tiles(&sweep);
+    end_channels(&sweep);
+}

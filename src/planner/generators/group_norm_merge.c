@@ -1,0 +1,164 @@
+/* GroupNorm's second kernel. A thread or a team adds up the records of one group of one image, or those of
+ * one channel, which lie together. The order is fixed, so the result is the same on every run. */
+#include "planner/generators/group_norm.h"
+#include "planner/generators/group_sum.h"
+
+typedef struct Merge {
+    Generator *gen;
+    Team team;
+    Guards is_first;
+    Operand lane_indices;
+} Merge;
+
+typedef struct Segment {
+    int slot, fields;
+    Scalar index, records;
+} Segment;
+
+/* Moments become sums of distances from `pivot`, and of their squares. */
+static Operand moments_about(Program *program, Operand moments, Operand pivot)
+{
+    Operand counts = moments, distances = run_of(moments, 1), squares = run_of(moments, 2);
+    Operand terms = new_vector(program, TYPE_F, 2 * RUN);
+    emit2(program, OP_ADD, RUN, distances, distances, negated(pivot));
+    emit2(program, OP_MUL, RUN, terms, counts, distances);
+    emit_mad(program, RUN, run_of(terms, 1), squares, terms, distances);
+    return terms;
+}
+
+static void add_own_records(const Merge *merge, const Segment *segment, Operand pivot, Operand sums)
+{
+    Generator *gen = merge->gen;
+    Program *program = gen->program;
+    int step = merge->team.members * MERGED_RECORDS;
+    Operand numbers = new_vector(program, TYPE_D, MERGED_RECORDS), remaining = new_scalar(program, TYPE_D);
+    emit2(program, OP_ADD, MERGED_RECORDS, numbers, merge->lane_indices,
+          value_of(gen, scaled(merge->team.member, MERGED_RECORDS)));
+    set_to_value(gen, remaining, quotient_up(segment->records, constant(step)));
+    Operand limit = value_of(gen, segment->records);
+    Records records = {segment->slot, segment->fields, offset_of(gen, segment->index, segment->records),
+                       no_operand};
+
+    begin_loop(gen);
+    Operand loaded[MERGED_RECORDS / RUN];
+    for (int i = 0; i < MERGED_RECORDS / RUN; i++) {
+        records.bytes = new_vector(program, TYPE_D, RUN);
+        emit_compare(program, RUN, 2 * i, run_of(numbers, i), CONDITION_LT, limit);
+        emit2(program, OP_MUL, RUN, records.bytes, run_of(numbers, i), int_immediate(4 * segment->fields));
+        loaded[i] = gather_records(gen, lanes_where(RUN, 2 * i), &records);
+    }
+    emit2(program, OP_ADD, MERGED_RECORDS, numbers, numbers, int_immediate(step));
+    for (int i = 0; i < MERGED_RECORDS / RUN; i++)
+        emit2(program, OP_ADD, 2 * RUN, sums, sums,
+              is_forward(gen) ? moments_about(program, loaded[i], pivot) : loaded[i]);
+    end_loop(gen, remaining);
+}
+
+/* Two sums, in every member. Each `pass` has SLM of its own, so that one barrier is enough for it. */
+static Operand sum_segment(const Merge *merge, const Segment *segment, Operand pivot, int pass)
+{
+    Generator *gen = merge->gen;
+    Tile sums = new_tile(gen, plain_layout(TYPE_F, 1, 2 * RUN, 2 * RUN), BANK_ANY);
+    emit_zero(gen->program, sums.data, tile_bytes(&sums));
+    add_own_records(merge, segment, pivot, sums.data);
+    if (merge->team.members > 1) {
+        Team team = merge->team;
+        team.team = constant(pass);
+        publish_to_team(gen, &team, &sums);
+        team.member = constant(0);
+        sums = sum_of_team(gen, &team, &sums);
+    }
+    return sum_neighbours(gen, sums.data, 2 * RUN, RUN);
+}
+
+static Operand mean_segment(const Merge *merge, const Segment *segment, Operand pivot, int pass)
+{
+    Generator *gen = merge->gen;
+    Operand sums = sum_segment(merge, segment, pivot, pass);
+    emit2(gen->program, OP_MUL, 2, sums, sums,
+          float_parameter(gen, &gen->problem->constants[CONSTANT_RECIPROCAL_OF_GROUP_SIZE]));
+    return sums;
+}
+
+static void store_float(Generator *gen, int slot, Scalar index, Operand value)
+{
+    if (!has_slot(gen, slot))
+        return;
+    Operand data = new_vector(gen->program, TYPE_F, 1);
+    convert_elements(gen->program, 1, data, value);
+    scatter_records(gen, lanes(1), &(Records){slot, 1, index, int_immediate(0)}, data);
+}
+
+/* The first pass finds the mean roughly, and the second takes moments about that. */
+static void merge_moments(const Merge *merge, const Segment *group)
+{
+    Generator *gen = merge->gen;
+    Program *program = gen->program;
+    Operand rough = lane_of(mean_segment(merge, group, float_immediate(0), 0), 0);
+    Operand moments = mean_segment(merge, group, rough, 1), error = lane_of(moments, 0);
+    begin_guarded(gen, &merge->is_first);
+    Operand mean = new_scalar(program, TYPE_F), variance = new_scalar(program, TYPE_F);
+    emit2(program, OP_ADD, 1, mean, rough, error);
+    emit_mad(program, 1, variance, lane_of(moments, 1), negated(error), error);
+    /* Rounding can leave a constant group just below zero; unlike max, this keeps a NaN. */
+    emit_mov(program, 1, variance, absolute(variance));
+    store_float(gen, SLOT_MEAN, group->index, mean);
+    store_float(gen, SLOT_VARIANCE, group->index, variance);
+    end_guarded(gen, &merge->is_first);
+}
+
+static void merge_group_gradients(const Merge *merge, const Segment *group)
+{
+    Operand means = mean_segment(merge, group, no_operand, 0);
+    begin_guarded(merge->gen, &merge->is_first);
+    for (int i = 0; i < GRADIENT_FIELDS; i++)
+        store_float(merge->gen, SLOT_GROUP_MEANS,
+                    offset_by(offset_of(merge->gen, group->index, constant(GRADIENT_FIELDS)), i),
+                    lane_of(means, i));
+    end_guarded(merge->gen, &merge->is_first);
+}
+
+static void merge_channel_gradients(const Merge *merge, const Segment *channel)
+{
+    Operand sums = sum_segment(merge, channel, no_operand, 1);
+    begin_guarded(merge->gen, &merge->is_first);
+    store_float(merge->gen, SLOT_SHIFT, channel->index, lane_of(sums, 0));
+    store_float(merge->gen, SLOT_SCALE, channel->index, lane_of(sums, 1));
+    end_guarded(merge->gen, &merge->is_first);
+}
+
+static void merge_if_below(const Merge *merge, const Segment *segment, Scalar count,
+                           void (*finish)(const Merge *, const Segment *))
+{
+    if (!has_slot(merge->gen, segment->slot))
+        return;
+    Guards exists = {.count = 1, .items = {{segment->index, count}}};
+    begin_guarded(merge->gen, &exists);
+    finish(merge, segment);
+    end_guarded(merge->gen, &exists);
+}
+
+void generate_norm_merge(Generator *gen)
+{
+    Scalar images = size_of(gen, DIM_MB), parts = size_of(gen, DIM_SPLIT);
+    Scalar groups = has_slot(gen, SLOT_GROUP_PARTS) ? times(images, size_of(gen, DIM_G)) : constant(0);
+    Scalar channels = has_slot(gen, SLOT_CHANNEL_PARTS) ? size_of(gen, DIM_IC) : constant(0);
+    Merge merge = {.gen = gen, .team = {.teams = 2, .members = tile_size(gen->desc->tg, DIM_IW)}};
+    GridDim grid[] = {{.size = constant(merge.team.members), .tile = 1},
+                      {.size = plus(groups, channels), .tile = 1}};
+    deal_tiles(gen, grid, COUNT_OF(grid), NORM_THREADS);
+    Segment group = {SLOT_GROUP_PARTS, is_forward(gen) ? MOMENT_FIELDS : GRADIENT_FIELDS, grid[1].index,
+                     times(quotient(size_of(gen, DIM_IC), size_of(gen, DIM_G)), parts)};
+    Segment channel = {SLOT_CHANNEL_PARTS, GRADIENT_FIELDS, minus(grid[1].index, groups),
+                       times(images, parts)};
+    require_32_bits(gen, scaled(group.records, 4 * MOMENT_FIELDS), "bytes of sums for a group");
+    require_32_bits(gen, scaled(grid[1].size, merge.team.members), "threads");
+    if (is_planning(gen))
+        return;
+
+    merge.team.member = grid[0].index;
+    add_guard(&merge.is_first, merge.team.member, constant(1));
+    merge.lane_indices = with_type(emit_lane_indices(gen->program, MERGED_RECORDS), TYPE_W);
+    merge_if_below(&merge, &group, groups, is_forward(gen) ? merge_moments : merge_group_gradients);
+    merge_if_below(&merge, &channel, channels, merge_channel_gradients);
+}
