@@ -128,6 +128,24 @@ START_TEST(the_order_of_work_groups_does_not_change_the_bits)
 }
 END_TEST
 
+static const char *const results[] = {"dst", "diff_src", "diff_wei"};
+
+/* The last fill of a check has real values, whose sums depend on their order. */
+START_TEST(misaligned_pointers_do_not_change_the_bits)
+{
+    char *folder = make_temporary_folder();
+    for (int offset = 0; offset < 2; offset++)
+        expect_all_to_pass(
+            run_shell("mkdir '%s/%d' && " BENCH
+                      " --save='%s/%d' --conv --dir=%s --offset=%d g40mb3ic40oc40ih23kh3sh2ph1",
+                      folder, offset, folder, offset, direction_options[_i], offset));
+    ShellResult result = run_shell("cd '%s' && cmp 0/%s.npy 1/%s.npy", folder, results[_i], results[_i]);
+    ck_assert_msg(result.status == 0, "%s", result.output);
+    free(result.output);
+    remove_temporary_folder(folder);
+}
+END_TEST
+
 static void print_unrolling(FILE *file, Random *random, char name, const Axis *axis)
 {
     if (random_one_in(random, 3))
@@ -151,11 +169,15 @@ static char *random_forced_command(Random *random)
     fprintf(file, "XEJIT_DESC='prop=%s " FORMATS " regs=256 simd=%d 2d=%d", props[direction], simd, uses_2d);
     fprintf(file, " iter=g%d%ch%d", RANDOM_OF(random, simd, 32), side, RANDOM_OF(random, 1, 2, 3, 4));
     fprintf(file, "%cw%d", side, RANDOM_OF(random, 1, 2, 3, 4, 6));
-    fprintf(file, " tg=g%d", RANDOM_OF(random, 1, 2));
+    bool has_runs = random_one_in(random, 4) && (direction != BACKWARD_DATA || width.stride == 1);
+    fprintf(file, "%s tg=g%d", has_runs ? "kw4" : "", RANDOM_OF(random, 1, 2));
     fprintf(file, "%cw%d", side, RANDOM_OF(random, 1, 2, 3));
     fprintf(file, " stream_k=%d spec=kd1", direction == BACKWARD_WEIGHTS && random_one_in(random, 2));
     print_unrolling(file, random, 'h', &height);
-    print_unrolling(file, random, 'w', &width);
+    if (has_runs)
+        fprintf(file, "sw%ddw%d", width.stride, width.dilation);
+    else
+        print_unrolling(file, random, 'w', &width);
     fprintf(file, "' " BENCH " --conv --dir=%s --dt=bf16 g%dic%doc%d", direction_options[direction], groups,
             groups, groups);
     print_axis(file, 'h', &height, false);
@@ -189,6 +211,7 @@ static const struct {
     {GEN " prop=bwd_d " FORMATS " iter=g32ow8", "iter names ow, and dw=1 tiles only g, kw, ih and iw"},
     {GEN " prop=fwd " FORMATS " iter=g32ow8 tg=kh2", "tg names kh"},
     {GEN " prop=fwd " FORMATS " iter=g32ow8 stream_k=1", "only prop=bwd_w has a reduction"},
+    {GEN " prop=fwd " FORMATS " iter=g32kw4ow8", "iter over kw needs sw and dw in spec"},
     {GEN " prop=fwd " FORMATS " iter=g64oh4ow16", "regs=128 has no more"},
     {GEN " prop=fwd " FORMATS " iter=g32ow8 spec=kw999sw1dw0", "leave kw open"},
     {GEN " prop=bwd_w " FORMATS " iter=g64 tg=ow64 spec=kh3kw3sh1sw1dh0dw0", "bytes of SLM"},
@@ -225,6 +248,7 @@ int main(void)
     tcase_add_test(tests, random_problems_match_the_reference);
     tcase_add_test(tests, listed_problems_match_the_reference);
     tcase_add_test(tests, the_order_of_work_groups_does_not_change_the_bits);
+    tcase_add_loop_test(tests, misaligned_pointers_do_not_change_the_bits, 0, DIRECTIONS);
     tcase_add_test(tests, a_forced_descriptor_is_right_or_too_large);
     tcase_add_loop_test(tests, an_impossible_descriptor_is_refused_with_its_reason, 0, COUNT(refusals));
     tcase_add_loop_test(tests, large_filters_and_strides_share_one_kernel, 0, DIRECTIONS);
