@@ -4,7 +4,7 @@
 #include "planner/generators/nest.h"
 #include "planner/kernel/epilogue.h"
 
-enum { DPAS_ROWS = 8, DPAS_ROW_BYTES = 32, BAND_ROWS = 32 };
+enum { DPAS_ROWS = 8, DPAS_ROW_BYTES = 32, BAND_ROWS = 32, TURNED_ROWS = 16 };
 
 typedef struct Contraction {
     Generator *gen;
@@ -15,6 +15,7 @@ typedef struct Contraction {
     Scalar trips[MAX_LOOPS];
     Scalar first, iterations; /* this thread's run of the flattened reduction */
     Tile sums;
+    bool turns_a; /* A loads as if it were B, and is transposed in registers */
 } Contraction;
 
 static void spread_work(Contraction *c)
@@ -81,17 +82,33 @@ static Site locate(const Contraction *c, int slot, const Walk *walk)
         placement.site.extra_offset =
             offset_of(gen, index[DIM_SPLIT], scaled(stride, type_bytes(type_of(gen, slot))));
     }
-    return placement.site;
+    return slot == SLOT_A && c->turns_a ? swapped_sides(&placement.site) : placement.site;
+}
+
+static Role role_along(const Contraction *c, int slot, int side)
+{
+    return role_of_side(slot, slot == SLOT_A && c->turns_a ? !side : side);
+}
+
+/* A transposing message reads half a cache line a row, and narrow types need moves after it too. VNNI loads
+ * read whole lines, and leave only dwords to transpose. */
+static bool should_turn_a(const Contraction *c, const Site *site)
+{
+    const Descriptor *desc = c->gen->desc;
+    int rows = c->tiling.tile[ROLE_M] / c->tiling.parts[ROLE_M];
+    return desc->block_2d & OPERANDS_A && desc->fma == FMA_DPAS && type_bytes(type_of(c->gen, SLOT_A)) < 4 &&
+           innermost_axis(desc, c->tiling.nest, SLOT_A) == site->sides[ROWS].axis &&
+           rows % (2 * TURNED_ROWS) == 0;
 }
 
 static void choose_input_access(const Contraction *c, int slot, const Site *site)
 {
     Generator *gen = c->gen;
-    unsigned allowed = BY_LANES | (c->tiling.parts[role_of_side(slot, COLUMNS)] == 1 ? BY_BLOCKS : 0);
+    unsigned allowed = BY_LANES | (c->tiling.parts[role_along(c, slot, COLUMNS)] == 1 ? BY_BLOCKS : 0);
     if (gen->desc->block_2d >> slot & 1) {
         bool is_transposed = innermost_axis(gen->desc, c->tiling.nest, slot) == site->sides[ROWS].axis;
         allowed = is_transposed ? BY_2D_TRANSPOSED : BY_2D;
-        int inner = role_of_side(slot, is_transposed ? ROWS : COLUMNS);
+        int inner = role_along(c, slot, is_transposed ? ROWS : COLUMNS);
         if (c->tiling.tile[inner] / c->tiling.parts[inner] * type_bytes(type_of(gen, slot)) % 4)
             job_fail(gen->job, XEJIT_INVALID_ARGUMENT,
                      "2D messages cannot load %s, whose tile is not whole dwords wide: use 2d=%s or 2d=0",
@@ -111,7 +128,7 @@ static Layout input_layout(const Contraction *c, int slot, const Site *site)
     Type type = type_of(gen, slot);
     int rows = site->sides[ROWS].size, columns = site->sides[COLUMNS].size, bytes = type_bytes(type);
     if (gen->desc->fma == FMA_DPAS) {
-        if (slot == SLOT_A)
+        if (slot == SLOT_A && !c->turns_a)
             return plain_layout(type, rows, columns, DPAS_ROW_BYTES / bytes);
         return (Layout){type, rows, columns, gen->target->simd, 4 / bytes};
     }
@@ -121,31 +138,41 @@ static Layout input_layout(const Contraction *c, int slot, const Site *site)
     return plain_layout(c->sums.layout.type, rows, columns, gen->desc->simd);
 }
 
-/* B stays put while A and the sums step, which lets the hardware skip reading it again. */
-static void multiply_by_dpas(Generator *gen, const Tile *sums, const Tile *a, const Tile *b)
+/* Where dpas finds rows of A from (m, k) on. A turned tile keeps the shape that it was loaded in. */
+static Operand dpas_rows(const Contraction *c, const Tile *a, int m, int k)
 {
+    if (!c->turns_a)
+        return tile_at(a, m, k);
+    return at_byte(with_stride(tile_at(a, k, m / TURNED_ROWS * TURNED_ROWS), 1),
+                   m % TURNED_ROWS * DPAS_ROW_BYTES);
+}
+
+/* B stays put while A and the sums step, which lets the hardware skip reading it again. */
+static void multiply_by_dpas(const Contraction *c, const Tile *sums, const Tile *a, const Tile *b)
+{
+    Generator *gen = c->gen;
     Type a_type = gen->desc->fpmath ? TYPE_TF32 : a->layout.type;
     Type b_type = gen->desc->fpmath ? TYPE_TF32 : b->layout.type;
-    for (int k = 0; k < a->layout.columns; k += a->layout.panel) {
+    for (int k = 0; k < b->layout.rows; k += DPAS_ROW_BYTES / type_bytes(a_type)) {
         for (int n = 0; n < b->layout.columns; n += b->layout.panel) {
             Operand weights = with_type(with_stride(tile_at(b, k, n), 1), b_type);
-            for (int m = 0; m < a->layout.rows; m += DPAS_ROWS) {
+            for (int m = 0; m < sums->layout.rows; m += DPAS_ROWS) {
                 Operand sum = tile_at(sums, m, n);
-                emit_dpas(gen->program, min_int(a->layout.rows - m, DPAS_ROWS), sum, sum, weights,
-                          with_type(tile_at(a, m, k), a_type));
+                emit_dpas(gen->program, min_int(sums->layout.rows - m, DPAS_ROWS), sum, sum, weights,
+                          with_type(dpas_rows(c, a, m, k), a_type));
             }
         }
     }
 }
 
-static void multiply_by_mad(Generator *gen, const Tile *sums, const Tile *a, const Tile *b)
+static void multiply_by_mad(const Contraction *c, const Tile *sums, const Tile *a, const Tile *b)
 {
     int width = b->layout.panel;
     for (int k = 0; k < a->layout.columns; k++) {
         for (int n = 0; n < b->layout.columns; n += width) {
             Operand weights = tile_at(b, k, n), sum = tile_at(sums, 0, n);
             for (int m = 0; m < a->layout.rows; m++, sum = at_lane(sum, width))
-                emit_mad(gen->program, width, sum, sum, weights, with_stride(tile_at(a, m, k), 0));
+                emit_mad(c->gen->program, width, sum, sum, weights, with_stride(tile_at(a, m, k), 0));
         }
     }
 }
@@ -168,8 +195,8 @@ static int bands_of(const Contraction *c, int slot)
 static Input open_input(const Contraction *c, int slot, Walk *walk)
 {
     Generator *gen = c->gen;
-    int k_side = slot == SLOT_A ? COLUMNS : ROWS;
-    Input input = {.bands = bands_of(c, slot), .other_parts = c->tiling.parts[role_of_side(slot, !k_side)]};
+    int k_side = role_along(c, slot, ROWS) == ROLE_K ? ROWS : COLUMNS;
+    Input input = {.bands = bands_of(c, slot), .other_parts = c->tiling.parts[role_along(c, slot, !k_side)]};
     int k_parts = c->tiling.parts[ROLE_K] * input.bands;
     input.loads = JOB_NEW(gen->job, Access *, k_parts * input.other_parts);
     Site whole = locate(c, slot, walk);
@@ -189,11 +216,13 @@ static const Access *load_of(const Input *input, int k, int other)
 
 static void multiply(const Contraction *c, const Tile *a, int m, const Tile *b_bands, int bands, int n)
 {
-    int rows = a->layout.rows, depth = b_bands->layout.rows, columns = b_bands->layout.columns;
+    int rows = c->turns_a ? a->layout.columns : a->layout.rows;
+    int depth = b_bands->layout.rows, columns = b_bands->layout.columns;
     Tile sums = part_of_tile(&c->sums, m * rows, n * columns, rows, columns);
     for (int band = 0; band < bands; band++) {
-        Tile a_band = part_of_tile(a, 0, band * depth, rows, depth);
-        (c->gen->desc->fma == FMA_DPAS ? multiply_by_dpas : multiply_by_mad)(c->gen, &sums, &a_band,
+        Tile a_band = c->turns_a ? part_of_tile(a, band * depth, 0, depth, rows)
+                                 : part_of_tile(a, 0, band * depth, rows, depth);
+        (c->gen->desc->fma == FMA_DPAS ? multiply_by_dpas : multiply_by_mad)(c, &sums, &a_band,
                                                                              &b_bands[band]);
     }
 }
@@ -213,6 +242,8 @@ static void load_and_multiply(const Contraction *c, const Input *a, const Input 
                     b_bands[band] = send_load(load_of(b, k * bands + band, n), BANK_EVEN);
                 if (n == 0)
                     a_parts[m] = finish_load(load_of(a, k, m), &a_parts[m], BANK_ODD);
+                if (n == 0 && c->turns_a)
+                    turn_vnni_blocks(c->gen, &a_parts[m]);
                 for (int band = 0; band < bands; band++)
                     b_bands[band] = finish_load(load_of(b, k * bands + band, n), &b_bands[band], BANK_EVEN);
                 multiply(c, &a_parts[m], m, b_bands, b->bands, n);
@@ -369,6 +400,8 @@ void generate_contraction(Generator *gen)
     const Walk *walk = walk_from(&c, 0);
     for (int slot = SLOT_A; slot <= SLOT_B; slot++) {
         Site site = locate(&c, slot, walk);
+        if (slot == SLOT_A && (c.turns_a = should_turn_a(&c, &site)))
+            site = swapped_sides(&site);
         choose_input_access(&c, slot, &site);
     }
     Team team = team_of(&c);

@@ -72,12 +72,8 @@ void generate_map(Generator *gen)
         output.origin[axis] = grid[AXES - 1 - axis].index;
     output.sides[ROWS] = plain_side(AXIS_ROW, grid[1].tile, grid[1].index, grid[1].size);
     output.sides[COLUMNS] = plain_side(AXIS_COLUMN, grid[0].tile, grid[0].index, grid[0].size);
-    Site input = output;
+    Site input = variant & MAP_TRANSPOSES ? swapped_sides(&output) : output;
     input.windowed = variant & MAP_PADS ? (1U << AXIS_ROW) - 1 : 0;
-    if (variant & MAP_TRANSPOSES) {
-        input.sides[ROWS] = output.sides[COLUMNS];
-        input.sides[COLUMNS] = output.sides[ROWS];
-    }
     choose_access(gen, SLOT_A, &input, BY_2D | BY_BLOCKS | BY_LANES);
     plan_epilogue(gen, &output);
     if (is_planning(gen))

@@ -21,6 +21,16 @@ Site part_of_site(const Site *site, int side, Scalar skipped, int size)
     return part;
 }
 
+Site swapped_sides(const Site *site)
+{
+    Site swapped = *site;
+    for (int side = ROWS; side <= COLUMNS; side++) {
+        swapped.sides[side] = site->sides[!side];
+        swapped.joint.steps[side] = site->joint.steps[!side];
+    }
+    return swapped;
+}
+
 bool is_blocked(const Generator *gen, int slot)
 {
     return gen->key->slots[slot].block_axes[0] != 0;

@@ -26,8 +26,9 @@ typedef struct Site {
         windowed; /* a bit for each axis whose coordinate may leave the tensor though its indices exist */
     Side sides[2];
     Scalar extra_offset; /* in bytes, from offset_of */
-    /* A 2D surface starts where the tensor does, so only that need be aligned, and takes the other axes as more
-     * rows. Rows before the first are then neighbours and not zeros: the caller must mask or avoid them. */
+    /* A 2D surface starts where the tensor does, so only that need be aligned, and takes the other axes as
+     * more rows. Rows before the first are then neighbours and not zeros: the caller must mask or avoid them.
+     */
     bool folds_outer_axes;
     /* Where one side runs on through the next axis too: the place in that row of memory is
      * origin + row index * steps[ROWS] + column index * steps[COLUMNS], and must be below `extent`. */
@@ -46,6 +47,8 @@ static inline Side plain_side(int axis, int size, Scalar index, Scalar count)
 
 /* The `size` rows or columns from `skipped` on. */
 Site part_of_site(const Site *site, int side, Scalar skipped, int size);
+
+Site swapped_sides(const Site *site);
 
 /* Sets of AccessKind. */
 enum {

@@ -31,7 +31,7 @@ void run_block_2d(const Access *access, Direction direction, Mode mode, const Ti
 
 static inline bool needs_fused_mask(const Access *access)
 {
-    return access->kind == ACCESS_2D && access->site.joint.exists;
+    return access->kind == ACCESS_2D && access->site.joint.exists && access->site.sides[COLUMNS].is_reduced;
 }
 
 void open_fused_mask(Access *access, Walk *walk);

@@ -91,3 +91,19 @@ Tile transposed_tile(Generator *gen, const Tile *tile)
     }
     return from;
 }
+
+/* Riffling the two halves together is the inverse of dealing, so it takes a pass for each bit of the row
+ * index. */
+void turn_vnni_blocks(Generator *gen, const Tile *tile)
+{
+    enum { ROW_BITS = 3, DWORDS = 128 };
+    for (int start = 0; start < tile_bytes(tile); start += DWORDS * 4) {
+        Operand block = with_type(at_byte(tile->data, start), TYPE_UD);
+        Operand sides[2] = {block, new_vector(gen->program, TYPE_UD, DWORDS)};
+        for (int pass = 0; pass < ROW_BITS; pass++)
+            for (int odd = 0; odd < 2; odd++)
+                emit_mov(gen->program, DWORDS / 2, with_stride(at_lane(sides[!(pass % 2)], odd), 2),
+                         at_lane(sides[pass % 2], odd * DWORDS / 2));
+        emit_mov(gen->program, DWORDS, block, sides[1]);
+    }
+}

@@ -51,4 +51,8 @@ Tile in_layout(Generator *gen, const Tile *tile, Layout layout);
 /* For one panel of power-of-two sides. It overwrites `tile`. */
 Tile transposed_tile(Generator *gen, const Tile *tile);
 
+/* In place, each 8 x 16 dwords of a VNNI tile become 16 x 8: its columns become the rows that dpas takes as
+ * A. */
+void turn_vnni_blocks(Generator *gen, const Tile *tile);
+
 #endif
