@@ -12,6 +12,10 @@
 
 /* clang-format off */
 static const Case items[] = {
+    /* The other arm of a branch need not wait for a masked load. */
+    {RULE(READ_AFTER_WRITE), SET_FLAG("0xFF") "sync.nop null {A@1}\n(f0.0) goto (16|M0) OTHER OTHER\n"
+     "? " LOAD("r10", "r2") "{$0}\ngoto (16|M0) OTHER END\nOTHER:\njoin (16|M0) END\n" INT("r12", "r10")
+     "\nEND:\njoin (16|M0) AFTER\nAFTER:\n", "(W)", ""},
     /* Distances. */
     {RULE(READ_AFTER_WRITE), INT("r10", "r11") "\n" INT("r12", "r10") "?", "", "{I@1}", "wait with I@1"},
     {RULE(READ_AFTER_WRITE), INT("r10", "r11") "\n" OTHER_INT INT("r12", "r10") "?", "{I@3}", "{I@2}"},

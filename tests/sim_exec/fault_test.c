@@ -46,6 +46,15 @@ static const Case faults[] = {
     {FAULT(SKIP_IN_THREAD BARRIER "SKIP:\n", "1", "2", "barrier mismatch: 1 threads wait"), .threads = 2},
     {FAULT(SKIP_IN_THREAD SIGNAL "SKIP:\n(W) sync.bar 0x0\n", "0", "2", "has not signalled"), .threads = 2},
     {FAULT("(W) mov (1|M0) r8.10<1>:ub ?:uw {A@1}\n" SETTLE BARRIER, "3", "2", "3 producers"), .threads = 2},
+    /* Named barrier 1 has thread 0 as its producer and thread 1 as its consumer. */
+    {FAULT("(W) mad (1|M0) r10.0<1>:d 0x4001:uw r6.0<0;0>:uw 0x4000:uw\n"
+           "(W) add (1|M0) r8.2<1>:d r10.0<0;1,0>:d ?:d {A@1}\n"
+           "(W) cmp (1|M0) (eq)f0.0 null<1>:d r6.0<0;1,0>:d 0:d\n" SETTLE SIGNAL
+           "(W&f0.0) jmpi SKIP\n(W) sync.bar 0x1\nSKIP:\n",
+           "0x01020000", "0x01010000", "barrier that cannot complete"),
+     .threads = 2},
+    {FAULT(MOVE_BASE "(W) send.ugm (1|M0) null r9 null:0 0x0 0x02000403 {$0}", "4032", "3968",
+           "the block prefetches")},
     {FAULT(COUNT_TO("?"), "0", "1", "endless loop: the thread's registers repeat")},
     {FAULT(COUNT_TO("?"), "3", "1", "endless loop: the work-group has branched back 200000 times")},
     {FAULT("(W) mov (1|M0) a0.0<1>:uw ?:uw {A@1}\n" SETTLE "(W) mov (1|M0) r10.0<1>:d r[a0.0]<0;1,0>:d {A@1}",

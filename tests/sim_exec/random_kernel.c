@@ -142,11 +142,11 @@ static void write_loop(Writer *writer, int depth)
 {
     int counter = writer->loops++;
     fprintf(writer->stream, "for (uint i%d = 0, n%d = (uint)", counter, counter);
-    expand(writer, "#", NULL, 1);
+    expand(writer, "#", types, 1);
     fprintf(writer->stream, " %% 6; i%d < n%d; i%d++) {\n", counter, counter, counter);
     static const char *const bodies[] = {"$$}\n", "$if ? break;\n$}\n", "$if ? continue;\n$}\n",
                                          "$if (? && ?) goto done;\n}\n"};
-    expand(writer, bodies[random_below(&writer->random, COUNT(bodies))], NULL, depth);
+    expand(writer, bodies[random_below(&writer->random, COUNT(bodies))], types, depth);
 }
 
 static void write_statement(Writer *writer, int depth)
@@ -154,7 +154,7 @@ static void write_statement(Writer *writer, int depth)
     int choice = random_below(&writer->random, 10), variable = random_below(&writer->random, VARIABLES);
     const Type *type = writer->variables[variable];
     if (depth > 0 && choice < COUNT(statements)) {
-        expand(writer, statements[choice], NULL, depth);
+        expand(writer, statements[choice], types, depth);
     } else if (depth > 0 && choice < COUNT(statements) + 2) {
         write_loop(writer, depth);
     } else {
@@ -177,7 +177,7 @@ void write_random_kernel(FILE *stream, unsigned seed, bool with_double)
                                                   : "UL",
                 i);
     }
-    expand(&writer, "$$$$", NULL, 3);
+    expand(&writer, "$$$$", types, 3);
     fputs("done:\n", stream);
     /* Zeros lose their sign, which minimum and maximum leave open. */
     for (int i = 0; i < VARIABLES; i++) {

@@ -50,6 +50,14 @@ static const struct {
     {LANES_BELOW(2) "(f0.0) if (16|M0) OTHER END\n" ADD(1) "else (16|M0) END END\nOTHER:\n" ADD(
          2) "END:\nendif (16|M0) AFTER\nAFTER:\n" ADD(4),
      {5, 5, 6, 6}},
+    /* Lane 0 skips the loop's second add, and lanes 0 and 1 halt before the last. */
+    {"LOOP:\n" ADD(1) LANES_BELOW(1) "(f0.0) cont (16|M0) TEST TEST\n" ADD(
+         16) "TEST:\n(f1.0.all) while (16|M0) LOOP\n" LANES_BELOW(2) "(f0.0) halt (16|M0) END "
+                                                                     "END\n" ADD(256) "END:\njoin "
+                                                                                      "(16|M0) "
+                                                                                      "AFTER\nAFTER:"
+                                                                                      "\n" ADD(4),
+     {5, 21, 277, 277}},
     /* Lane i loops until its count passes i, and every lane breaks at 3. */
     {"LOOP:\n" ADD(1) "cmp (16|M0) (eq)f0.0 null<1>:d r10.0<1;1,0>:d 3:w\n(f0.0) break (16|M0) BACK BACK\n"
                       "cmp (16|M0) (le)f0.0 null<1>:d r10.0<1;1,0>:d r7.0<1;1,0>:uw\nBACK:\n(f0.0) while "

@@ -293,6 +293,24 @@ static bool is_dummy(const SimInstruction *instruction)
            !sim_writes_flag(instruction) && !instruction->writes_acc;
 }
 
+/* Whether every lane that ran a masked instruction has left by a goto that lands beyond a later one. The
+ * other arm of a branch may then touch the same registers, as it cares only for its own lanes. */
+static bool lanes_have_left(const SimInstruction *older, const SimInstruction *newer)
+{
+    if (older->no_mask)
+        return false;
+    uint32_t last_return = 0; /* where lanes that left earlier come back */
+    for (const SimInstruction *between = older + 1; between < newer; between++) {
+        if (between->opcode != SIM_OP_GOTO)
+            continue;
+        if (between->uip <= newer->offset)
+            last_return = between->uip > last_return ? between->uip : last_return;
+        else if (!between->predicate && last_return <= between->offset)
+            return true;
+    }
+    return false;
+}
+
 static bool check_against_writes(const Issue *issue, const SimPending *pending, const SimFootprint *older)
 {
     const SimFootprint *newer = issue->footprint;
@@ -397,6 +415,8 @@ static bool check_hazards(const Issue *issue)
         const SimFootprint *older = footprint_of(issue->footprints, pending, &room);
         if ((sim_outlines_meet(&older->write_outline, &newer->read_outline) ||
              sim_outlines_meet(&older->write_outline, &newer->write_outline)) &&
+            !(older->queue == SIM_QUEUE_SEND &&
+              lanes_have_left(instruction_of(issue, pending), issue->instruction)) &&
             !check_against_writes(issue, pending, older))
             return false;
         if (sim_outlines_meet(&older->read_outline, &newer->write_outline) &&

@@ -161,7 +161,7 @@ static uint64_t float_to_integer(const Alu *alu, double value, const SimTypeInfo
     value = sim_round_to_integer(value, alu->control & CR0_ROUND_TO_INTEGER ? alu->rounding : ROUND_TO_ZERO);
     if (isnan(value))
         return 0;
-    if (value >= 2 * (double)(largest_integer(type) / 2 + 1))
+    if (value >= (double)largest_integer(type)) /* which for a qword rounds up to the first too large */
         return largest_integer(type);
     if (value <= (double)smallest_integer(type))
         return (uint64_t)smallest_integer(type);

@@ -116,9 +116,10 @@ static bool report_deadlock(SimGroup *group)
         else
             waiting = &group->threads[i];
     }
-    return THREAD_FAULT(waiting, &group->kernel->instructions[waiting->next], "barrier mismatch",
-                        "%u threads wait for a barrier that cannot complete, and %u have ended",
-                        group->thread_count - ended, ended);
+    return sim_report(group->report, group->kernel, waiting, &group->kernel->instructions[waiting->next],
+                      "barrier mismatch",
+                      "%u threads wait for a barrier that cannot complete, and %u have ended",
+                      group->thread_count - ended, ended);
 }
 
 static bool run_threads(Worker *worker, uint32_t first_thread)
@@ -205,7 +206,7 @@ static void *work(void *argument)
         if (!worker.checker)
             sim_report(&worker.report, run->kernel, NULL, NULL, "out of memory", "no room for the checks");
     }
-    if (!(worker.checker && run_groups(&worker)) && !atomic_exchange(&run->failed, true))
+    if (!(worker.group && worker.checker && run_groups(&worker)) && !atomic_exchange(&run->failed, true))
         *run->report = worker.report;
     if (worker.checker)
         sim_checker_destroy(worker.checker);

@@ -145,7 +145,7 @@ VECTOR_INLINE Dwords floats_to_integers(const SimThread *thread, Floats value, S
 VECTOR_INLINE Floats powers_of_two(Floats exponents)
 {
     for (unsigned lane = 0; lane < LANES; lane++)
-        exponents[lane] = (float)exp2(exponents[lane]);
+        exponents[lane] = (float)exp2((double)exponents[lane]);
     return exponents;
 }
 
