@@ -120,11 +120,9 @@ static void merge_group_gradients(const Merge *merge, const Segment *group)
 
 static void merge_channel_gradients(const Merge *merge, const Segment *channel)
 {
-    Operand sums = sum_segment(merge, channel, no_operand, 1);
-    begin_guarded(merge->gen, &merge->is_first);
+    Operand sums = sum_segment(merge, channel, no_operand, 0);
     store_float(merge->gen, SLOT_SHIFT, channel->index, lane_of(sums, 0));
     store_float(merge->gen, SLOT_SCALE, channel->index, lane_of(sums, 1));
-    end_guarded(merge->gen, &merge->is_first);
 }
 
 static void merge_if_below(const Merge *merge, const Segment *segment, Scalar count,
@@ -143,22 +141,26 @@ void generate_norm_merge(Generator *gen)
     Scalar images = size_of(gen, DIM_MB), parts = size_of(gen, DIM_SPLIT);
     Scalar groups = has_slot(gen, SLOT_GROUP_PARTS) ? times(images, size_of(gen, DIM_G)) : constant(0);
     Scalar channels = has_slot(gen, SLOT_CHANNEL_PARTS) ? size_of(gen, DIM_IC) : constant(0);
-    Merge merge = {.gen = gen, .team = {.teams = 2, .members = tile_size(gen->desc->tg, DIM_IW)}};
-    GridDim grid[] = {{.size = constant(merge.team.members), .tile = 1},
-                      {.size = plus(groups, channels), .tile = 1}};
-    deal_tiles(gen, grid, COUNT_OF(grid), NORM_THREADS);
-    Segment group = {SLOT_GROUP_PARTS, is_forward(gen) ? MOMENT_FIELDS : GRADIENT_FIELDS, grid[1].index,
-                     times(quotient(size_of(gen, DIM_IC), size_of(gen, DIM_G)), parts)};
-    Segment channel = {SLOT_CHANNEL_PARTS, GRADIENT_FIELDS, minus(grid[1].index, groups),
-                       times(images, parts)};
-    require_32_bits(gen, scaled(group.records, 4 * MOMENT_FIELDS), "bytes of sums for a group");
-    require_32_bits(gen, scaled(grid[1].size, merge.team.members), "threads");
+    int members = tile_size(gen->desc->tg, DIM_IW);
+    /* Channels are many and have few records, so each gets a lone thread, after the groups' teams. */
+    GridDim threads = {.size = plus(scaled(groups, members), channels), .tile = 1};
+    deal_tiles(gen, &threads, 1, NORM_THREADS);
+    Scalar group_records = times(quotient(size_of(gen, DIM_IC), size_of(gen, DIM_G)), parts);
+    require_32_bits(gen, scaled(group_records, 4 * MOMENT_FIELDS), "bytes of sums for a group");
+    require_32_bits(gen, threads.size, "threads");
     if (is_planning(gen))
         return;
 
-    merge.team.member = grid[0].index;
-    add_guard(&merge.is_first, merge.team.member, constant(1));
-    merge.lane_indices = with_type(emit_lane_indices(gen->program, MERGED_RECORDS), TYPE_W);
-    merge_if_below(&merge, &group, groups, is_forward(gen) ? merge_moments : merge_group_gradients);
-    merge_if_below(&merge, &channel, channels, merge_channel_gradients);
+    Merge lone = {.gen = gen, .team = {.teams = 2, .members = 1}};
+    lone.lane_indices = with_type(emit_lane_indices(gen->program, MERGED_RECORDS), TYPE_W);
+    Merge team = lone;
+    team.team.members = members;
+    team.team.member = modulo(threads.index, constant(members));
+    add_guard(&team.is_first, team.team.member, constant(1));
+    Segment group = {SLOT_GROUP_PARTS, is_forward(gen) ? MOMENT_FIELDS : GRADIENT_FIELDS,
+                     quotient(threads.index, constant(members)), group_records};
+    Segment channel = {SLOT_CHANNEL_PARTS, GRADIENT_FIELDS, minus(threads.index, scaled(groups, members)),
+                       times(images, parts)};
+    merge_if_below(&team, &group, groups, is_forward(gen) ? merge_moments : merge_group_gradients);
+    merge_if_below(&lone, &channel, channels, merge_channel_gradients);
 }

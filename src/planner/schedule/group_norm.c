@@ -59,7 +59,7 @@ static Memory declare_floats(Schedule *schedule, xejit_arg arg, int rank, int64_
     xejit_tensor tensor = {.type = XEJIT_F32, .rank = rank, .sizes = {rows}, .any_layout = 1};
     tensor.sizes[rank - 1] = columns;
     Placed placed = declare_input(schedule, arg, &tensor, "ax");
-    AxisMap map = trailing_axes(rank);
+    AxisMap map = {.axes = {rank > 1 ? AXIS_BATCH : AXIS_CHANNEL, AXIS_CHANNEL}};
     return memory_of(schedule, &placed, &map);
 }
 
@@ -87,7 +87,7 @@ static void declare_small_tensors(Norm *norm, const xejit_group_norm *request)
 
 static void add_zeros(Schedule *schedule, const Memory *memory)
 {
-    if (!memory->type || !memory->extents[AXIS_ROW] || !memory->extents[AXIS_COLUMN])
+    if (!memory->type || !memory->extents[AXIS_BATCH] || !memory->extents[AXIS_CHANNEL])
         return;
     Problem *problem = new_problem(schedule->job);
     problem->slots[SLOT_A].memory = problem->slots[SLOT_C].memory = *memory;

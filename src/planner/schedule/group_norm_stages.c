@@ -1,9 +1,10 @@
 /* GroupNorm's launches: their tiles, how they split the pixels, and the scratch between them. */
 #include "planner/schedule/group_norm.h"
 
-enum { TILE_BYTES = 1024, PREFETCH_DISTANCE = 2 };
-/* The threads that keep a core's memory busy, and what starting and ending one costs, in tiles. */
-enum { BUSY_THREADS = 32, THREAD_COST = 2 };
+enum { TILE_BYTES = 1024, TILES_AHEAD = 2 };
+/* The loads in flight that keep a core's memory busy, and what starting and ending a thread costs, in tiles.
+ */
+enum { BUSY_LOADS = 32, THREAD_COST = 2 };
 enum { MOST_GROUPS_PER_CORE = 32 };
 
 typedef struct Split {
@@ -12,7 +13,7 @@ typedef struct Split {
 } Split;
 
 /* Of `lines` lines of `tiles` tiles each: the split that gives the busiest core the least to do. */
-static Split split_lines(int cores, int64_t lines, int64_t tiles)
+static Split split_lines(int cores, int inputs, int64_t lines, int64_t tiles)
 {
     Split best = {1, 1};
     int64_t least = INT64_MAX;
@@ -22,7 +23,7 @@ static Split split_lines(int cores, int64_t lines, int64_t tiles)
             int64_t trips = divide_up(tiles, room * members), parts = divide_up(tiles, trips * members);
             int64_t threads = round_up(divide_up(lines * members * parts, cores), NORM_THREADS);
             /* Lone threads leave more sums to merge. */
-            int64_t cost = max_int64(threads, BUSY_THREADS) * trips + threads * THREAD_COST +
+            int64_t cost = max_int64(threads, BUSY_LOADS / inputs) * trips + threads * THREAD_COST +
                            (members == 1 ? lines * parts / cores : 0);
             if (cost < least) {
                 least = cost;
@@ -31,6 +32,11 @@ static Split split_lines(int cores, int64_t lines, int64_t tiles)
         }
     }
     return best;
+}
+
+static int input_count(const Problem *problem)
+{
+    return problem->slots[SLOT_A].memory.type && problem->slots[SLOT_B].memory.type ? 2 : 1;
 }
 
 static Step *add_stage(const Norm *norm, const Problem *problem, int stage)
@@ -51,19 +57,21 @@ static Step *add_sweep(const Norm *norm, const Problem *problem, int stage, int6
 {
     Step *step = add_stage(norm, problem, stage);
     Descriptor *desc = &step->key.desc;
-    const Slot *slots = norm->problem->slots;
+    const Slot *slots = problem->slots;
+    xejit_type src = slots[SLOT_A].memory.type, diff_dst = slots[SLOT_B].memory.type;
+    xejit_type output = stage == STAGE_APPLY ? slots[SLOT_C].memory.type : src;
     Tag tag = parse_tag(norm->schedule->job, norm->is_planar ? "abx" : "axb", 3);
-    bool forward = norm->direction == XEJIT_FORWARD;
-    desc->src = (TensorFormat){tag, (uint8_t)slots[SLOT_A].memory.type};
-    desc->dst = (TensorFormat){
-        tag, (uint8_t)slots[forward ? stage == STAGE_APPLY ? SLOT_C : SLOT_A : SLOT_B].memory.type};
+    desc->src = (TensorFormat){tag, (uint8_t)(src ? src : output)};
+    desc->dst = (TensorFormat){tag, (uint8_t)(diff_dst ? diff_dst : output)};
     int bytes = max_int(max_int(element_bytes(desc->src.type), element_bytes(desc->dst.type)), 2);
+    bytes = max_int(bytes, element_bytes(output));
     desc->iter[DIM_IC] = norm->is_planar ? PLANAR_CHANNELS : RUN;
     desc->iter[DIM_IW] = (uint16_t)(TILE_BYTES / bytes / desc->iter[DIM_IC]);
 
     int64_t *sizes = step->problem.sizes;
     int64_t lines = images * sizes[DIM_ID] * sizes[DIM_IH] * divide_up(sizes[DIM_IC], desc->iter[DIM_IC]);
-    Split split = split_lines(norm->schedule->cores, lines, divide_up(sizes[DIM_IW], desc->iter[DIM_IW]));
+    Split split = split_lines(norm->schedule->cores, input_count(problem), lines,
+                              divide_up(sizes[DIM_IW], desc->iter[DIM_IW]));
     desc->tg[DIM_IW] = (uint16_t)(split.members > 1 ? split.members : 0);
     sizes[DIM_SPLIT] = split.parts;
     return step;
@@ -83,13 +91,13 @@ static void plan_sweep_step(Job *job, Step *step)
     if (!is_2d)
         return;
     key->desc.block_2d = key->desc.prefetch_operands = OPERANDS_BOTH;
-    key->desc.prefetch_distance = (uint8_t)PREFETCH_DISTANCE;
+    key->desc.prefetch_distance = (uint8_t)(TILES_AHEAD / input_count(&step->problem));
 }
 
 static Memory new_floats(Schedule *schedule, int64_t count)
 {
-    Memory shape = {.extents = {1, 1, 1, 1, 1, count}};
-    return new_scratch(schedule, &shape, XEJIT_F32, AXIS_WIDTH, 1);
+    Memory shape = {.extents = {1, 1, count, 1, 1, 1}};
+    return new_scratch(schedule, &shape, XEJIT_F32, AXIS_CHANNEL, 1);
 }
 
 /* Returns the step, whose scratch holds the sums. */
@@ -151,16 +159,15 @@ static void add_apply(const Norm *norm)
 {
     Problem *problem = norm->problem;
     int64_t *sizes = problem->sizes;
+    if (norm->direction != XEJIT_FORWARD && norm->has_given_statistics)
+        problem->slots[SLOT_A] = (Slot){0};
     for (int i = 1; i >= 0; i--) {
         if (!merge_axes(problem, 0, AXIS_DEPTH + i, AXIS_WIDTH, sizes[DIM_ID + i], sizes[DIM_IW]))
             continue;
         sizes[DIM_IW] *= sizes[DIM_ID + i];
         sizes[DIM_ID + i] = 1;
     }
-    Step *step = add_sweep(norm, problem, STAGE_APPLY, sizes[DIM_MB]);
-    if (norm->direction != XEJIT_FORWARD && norm->has_given_statistics)
-        step->problem.slots[SLOT_A] = (Slot){0};
-    plan_sweep_step(norm->schedule->job, step);
+    plan_sweep_step(norm->schedule->job, add_sweep(norm, problem, STAGE_APPLY, sizes[DIM_MB]));
 }
 
 void add_group_norm(Norm *norm)
