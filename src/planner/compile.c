@@ -54,11 +54,14 @@ static bool needs_wide_offsets(const Problem *problem, const Memory *memory)
 
 /* To keep kernels few, an operand is a scalar, or varies by channel or row or column, or may vary on all the
  * other axes too. */
-static uint8_t broadcast_axes(const KernelKey *key, const Memory *memory)
+static uint8_t broadcast_axes(const KernelKey *key, const Memory *memory, const Memory *output)
 {
     unsigned varying = 0, matrix = 1U << AXIS_ROW | 1U << AXIS_COLUMN, all = (1U << AXES) - 1;
     for (int axis = 0; axis < AXES; axis++)
-        varying |= memory->strides[axis] ? 1U << axis : 0;
+        varying |= memory->strides[axis] ||
+                           (key->desc.op == OPERATION_MAP && memory->extents[axis] < output->extents[axis])
+                       ? 1U << axis
+                       : 0;
     bool is_matrix = key->desc.op == OPERATION_MATMUL || key->desc.op == OPERATION_MAP;
     unsigned kept = is_matrix ? matrix : 1U << AXIS_GROUP | 1U << AXIS_CHANNEL;
     if (varying & ~kept)
@@ -83,7 +86,7 @@ Unmet plan_step(Job *job, Step *step)
             continue;
         key->slots[slot].type = (uint8_t)memory->type;
         if (slot >= SLOT_EPILOGUE)
-            key->slots[slot].broadcast_axes = broadcast_axes(key, memory);
+            key->slots[slot].broadcast_axes = broadcast_axes(key, memory, &problem->slots[SLOT_C].memory);
         for (int i = 0; i < memory->block_count; i++)
             key->slots[slot].block_axes[i] = (uint8_t)(memory->blocks[i].axis + 1);
         key->wide_offsets |= needs_wide_offsets(problem, memory);
@@ -112,7 +115,7 @@ void key_from_descriptor(const Descriptor *desc, KernelKey *key)
         bias.strides[desc->op == OPERATION_MATMUL ? AXIS_COLUMN : AXIS_CHANNEL] = 1;
         key->items[key->item_count++] = (EpilogueItem){.kind = ITEM_BINARY, .function = XEJIT_ADD};
         key->slots[SLOT_EPILOGUE] =
-            (SlotKey){.type = desc->bias, .broadcast_axes = broadcast_axes(key, &bias)};
+            (SlotKey){.type = desc->bias, .broadcast_axes = broadcast_axes(key, &bias, &bias)};
     }
 }
 

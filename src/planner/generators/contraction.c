@@ -389,6 +389,9 @@ static void emit_contraction(Contraction *c, const Team *team, const Site *outpu
     }
     begin_guarded(gen, &finishes);
     Tile result = team->members > 1 ? sum_of_team(gen, team, &c->sums) : c->sums;
+    if (gen->key->variant & CONTRACTION_SHIFTS)
+        emit2(gen->program, OP_SHL, result.layout.rows * result.layout.columns, result.data, result.data,
+              value_of(gen, parameter(gen, &gen->problem->constants[CONSTANT_SUM_SHIFT])));
     emit_epilogue(gen, output, &result);
     end_guarded(gen, &finishes);
 }

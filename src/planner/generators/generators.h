@@ -8,6 +8,8 @@
 enum { CONSTANT_SPLIT_STRIDE };
 
 /* C = epilogue(A x B): every direction of convolution, and matmul. */
+enum { CONTRACTION_SHIFTS = 1 }; /* integer sums move left by CONSTANT_SUM_SHIFT bits */
+enum { CONSTANT_SUM_SHIFT = CONSTANT_SPLIT_STRIDE + 1 };
 void generate_contraction(Generator *gen);
 
 /* C = epilogue(A), between any layouts and types. Axis i has size DIM_B0 + i, then DIM_M and DIM_N. */
@@ -19,7 +21,8 @@ enum {
 void generate_map(Generator *gen);
 
 /* The same for a convolution with its groups along the lanes. A's zero points and B's may follow C.
- * The variant has a bit for each slot whose rows of pixels are not aligned, so that it is one folded 2D surface. */
+ * The variant has a bit for each slot whose rows of pixels are not aligned, so that it is one folded 2D
+ * surface. */
 enum { SLOT_ZERO_POINTS = SLOT_EXTRA };
 void generate_depthwise(Generator *gen);
 
@@ -27,7 +30,8 @@ void generate_depthwise(Generator *gen);
 enum { STAGE_BIAS_GRADIENT = 1 };
 void generate_bias_gradient(Generator *gen);
 
-/* One stage of GroupNorm; see group_norm.h. A bare descriptor gets a scale, a shift and its own statistics. */
+/* One stage of GroupNorm; see group_norm.h. A bare descriptor gets a scale, a shift and its own statistics.
+ */
 void generate_group_norm(Generator *gen);
 void complete_group_norm_key(KernelKey *key);
 

@@ -1,7 +1,7 @@
 /* Attributes become epilogue items. */
 #include "planner/schedule/schedule.h"
 
-static Slot *add_item(Problem *problem, EpilogueItem item)
+Slot *add_item(Problem *problem, EpilogueItem item)
 {
     problem->items[problem->item_count] = item;
     Slot *slot = &problem->slots[SLOT_EPILOGUE + problem->item_count++];

@@ -30,24 +30,23 @@ static int output_axis(const Product *product)
     return product->prop == XEJIT_BACKWARD_WEIGHTS ? WEIGHTS_OC : AXIS_CHANNEL;
 }
 
-/* Zero points are subtracted while repacking, into f16, which holds every difference of bytes exactly. */
 static Staging choose_types(const Schedule *schedule, const Product *product)
 {
     xejit_type a = product->problem->slots[SLOT_A].memory.type,
                b = product->problem->slots[SLOT_B].memory.type;
     xejit_type fpmath = schedule->attr->fpmath, common = XEJIT_F32;
-    bool has_zero_points = product->zero_points[SLOT_A].type || product->zero_points[SLOT_B].type;
     Staging staging = {.types = {a, b}};
     if (element_bytes(a) == 1 && element_bytes(b) == 1)
-        common = has_zero_points ? XEJIT_F16 : XEJIT_TYPE_NONE;
+        common = XEJIT_TYPE_NONE;
     else if (a != XEJIT_S32 && b != XEJIT_S32 && (a == b || element_bytes(a) == 1 || element_bytes(b) == 1))
         common = element_bytes(a) == 1 ? b : a;
     if (common == XEJIT_F32 && (fpmath == XEJIT_BF16 || fpmath == XEJIT_F16))
         common = fpmath;
     staging.uses_tf32 = common == XEJIT_F32 && fpmath == XEJIT_TF32 && schedule->target->has_tf32;
-    for (int slot = SLOT_A; slot <= SLOT_B && common; slot++) {
-        staging.repacks[slot] = staging.types[slot] != common || product->zero_points[slot].type;
-        staging.types[slot] = common;
+    for (int slot = SLOT_A; slot <= SLOT_B; slot++) {
+        xejit_type type = common ? common : product->zero_points[slot].type ? XEJIT_S8 : staging.types[slot];
+        staging.repacks[slot] = staging.types[slot] != type || product->zero_points[slot].type;
+        staging.types[slot] = type;
     }
     return staging;
 }
@@ -63,10 +62,24 @@ bool has_matrix_operand(const Problem *problem)
     return false;
 }
 
+/* A byte less its zero point no longer fits a byte. So that input is repacked as two planes, low + 256 *
+ * high, and the products of all pairs of planes are added like the parts of a split reduction: exactly, and
+ * on dpas. */
+static int planes_of(const Product *product, const Staging *staging, int slot)
+{
+    return product->zero_points[slot].type && is_integer_type(staging->types[slot]) ? 2 : 1;
+}
+
+static int passes_of(const Product *product, const Staging *staging)
+{
+    return planes_of(product, staging, SLOT_A) * planes_of(product, staging, SLOT_B);
+}
+
 /* Whether the kernel writes bare sums, and leaves the epilogue to the map that follows it. */
 static bool defers_epilogue(const Product *product, const Choice *choice, const Staging *staging)
 {
-    return choice->desc.stream_k || (staging->stages_output && has_matrix_operand(product->problem));
+    return choice->desc.stream_k || passes_of(product, staging) > 1 ||
+           (staging->stages_output && has_matrix_operand(product->problem));
 }
 
 /* The weights' ic runs on through kw. Returns false where memory does not have them so. */
@@ -127,7 +140,7 @@ static void stage_memories(Schedule *schedule, const Product *product, const Cho
         problem->item_count = 0;
         problem->sizes[DIM_SPLIT] = choice->splits;
         problem->constants[CONSTANT_SPLIT_STRIDE] = bytes / element_bytes(type);
-        schedule->scratch_bytes += bytes * (choice->splits - 1);
+        schedule->scratch_bytes += bytes * (choice->splits * passes_of(product, staging) - 1);
     }
 }
 
@@ -139,6 +152,7 @@ static Unmet plan_staged(Schedule *schedule, const Product *product, const Choic
     Descriptor *desc = &step->key.desc;
     *desc = choice->desc;
     desc->extensions = 0;
+    step->key.variant = problem->constants[CONSTANT_SUM_SHIFT] ? CONTRACTION_SHIFTS : 0;
     for (int slot = SLOT_A; slot <= SLOT_C; slot++)
         format_of(desc, tiling->nest, slot)->type = (uint8_t)problem->slots[slot].memory.type;
     int weights_slot = product->prop == XEJIT_FORWARD ? SLOT_B : SLOT_C;
@@ -171,7 +185,7 @@ static Memory distinct_elements(Memory memory)
     return memory;
 }
 
-void add_repack(Schedule *schedule, const Memory *from, const Memory *to, const Memory *zero_points)
+static Problem *repacking(Schedule *schedule, const Memory *from, const Memory *to, const Memory *zero_points)
 {
     Problem *problem = new_problem(schedule->job);
     Memory *target = &problem->slots[SLOT_C].memory, *source = &problem->slots[SLOT_A].memory;
@@ -179,9 +193,63 @@ void add_repack(Schedule *schedule, const Memory *from, const Memory *to, const 
     *source = *from;
     for (int axis = 0; axis < AXES; axis++)
         source->extents[axis] = min_int64(source->extents[axis], target->extents[axis]);
-    if (zero_points->type)
+    if (zero_points->type) {
         add_binary_item(problem, XEJIT_SUB, zero_points);
+        /* They end where the source does, which leaves the padding zero. */
+        memcpy(problem->slots[SLOT_EPILOGUE].memory.extents, source->extents, sizeof source->extents);
+    }
+    return problem;
+}
+
+void add_repack(Schedule *schedule, const Memory *from, const Memory *to, const Memory *zero_points)
+{
+    add_map(schedule, repacking(schedule, from, to, zero_points));
+}
+
+/* Returns where the high plane is. Rounding it to nearest leaves the low one in [-128, 127]. */
+static int64_t add_planes(Schedule *schedule, const Memory *from, const Memory *low,
+                          const Memory *zero_points)
+{
+    Memory high = *low;
+    int64_t bytes = 1;
+    for (int axis = 0; axis < AXES; axis++)
+        bytes += (low->extents[axis] - 1) * low->strides[axis];
+    high.offset = reserve_scratch(schedule, bytes);
+    Problem *problem = repacking(schedule, from, &high, zero_points);
+    *add_item(problem, (EpilogueItem){ITEM_ELTWISE, XEJIT_LINEAR, false}) =
+        (Slot){.alpha = float_bits(1 / 256.0F), .beta = float_bits(1 / 512.0F)};
     add_map(schedule, problem);
+    problem = repacking(schedule, from, low, zero_points);
+    *add_item(problem, (EpilogueItem){ITEM_SUM, 0, true}) =
+        (Slot){.memory = distinct_elements(high), .scale = float_bits(-256)};
+    add_map(schedule, problem);
+    return high.offset;
+}
+
+static void add_passes(Schedule *schedule, const Product *product, const Staging *staging,
+                       const Problem *staged)
+{
+    const Choice *choice = &schedule->choice;
+    Tiling tiling = tiling_of(schedule->job, &choice->desc);
+    int64_t offsets[2][2] = {{0}};
+    for (int slot = SLOT_A; slot <= SLOT_B; slot++) {
+        const Memory *from = &product->problem->slots[slot].memory, *to = &staged->slots[slot].memory;
+        offsets[slot][0] = to->offset;
+        if (planes_of(product, staging, slot) == 2)
+            offsets[slot][1] = add_planes(schedule, from, to, &product->zero_points[slot]);
+        else if (staging->repacks[slot])
+            add_repack(schedule, from, to, &product->zero_points[slot]);
+    }
+    int64_t pass_bytes = choice->splits * staged->constants[CONSTANT_SPLIT_STRIDE] * element_bytes(XEJIT_S32);
+    for (int pass = 0; pass < passes_of(product, staging); pass++) {
+        Step *step = add_step(schedule, staged);
+        int a = pass % planes_of(product, staging, SLOT_A), b = pass / planes_of(product, staging, SLOT_A);
+        step->problem.slots[SLOT_A].memory.offset = offsets[SLOT_A][a];
+        step->problem.slots[SLOT_B].memory.offset = offsets[SLOT_B][b];
+        step->problem.slots[SLOT_C].memory.offset += pass * pass_bytes;
+        step->problem.constants[CONSTANT_SUM_SHIFT] = 8 * (a + b);
+        plan_staged(schedule, product, choice, &tiling, step);
+    }
 }
 
 void add_finish(Schedule *schedule, const Product *product, const Memory *from, bool applies_epilogue,
@@ -228,18 +296,13 @@ void add_product(Schedule *schedule, const Product *product)
     select_plan(schedule, product, &staging);
 
     const Choice *choice = &schedule->choice;
-    Tiling tiling = tiling_of(schedule->job, &choice->desc);
     Problem *staged = JOB_NEW(schedule->job, Problem, 1);
     memcpy(staged, product->problem, problem_bytes(product->problem));
     stage_memories(schedule, product, choice, &staging, staged);
-    for (int slot = SLOT_A; slot <= SLOT_B; slot++)
-        if (staging.repacks[slot])
-            add_repack(schedule, &slots[slot].memory, &staged->slots[slot].memory,
-                       &product->zero_points[slot]);
-    plan_staged(schedule, product, choice, &tiling, add_step(schedule, staged));
+    add_passes(schedule, product, &staging, staged);
     bool is_bare = defers_epilogue(product, choice, &staging);
     if (is_bare || staging.stages_output)
-        add_finish(schedule, product, &staged->slots[SLOT_C].memory, is_bare, choice->splits,
-                   staged->constants[CONSTANT_SPLIT_STRIDE]);
+        add_finish(schedule, product, &staged->slots[SLOT_C].memory, is_bare,
+                   choice->splits * passes_of(product, &staging), staged->constants[CONSTANT_SPLIT_STRIDE]);
     schedule->name = choice->desc.fma == FMA_DPAS ? "xejit:ir_v2:dpas" : "xejit:ir_v2:mad";
 }

@@ -68,6 +68,8 @@ Placed declare_input(Schedule *schedule, xejit_arg arg, const xejit_tensor *tens
 Placed declare_output(Schedule *schedule, xejit_arg arg, const xejit_tensor *tensor, const char *tag);
 /* Blocks survive only where `groups` is 1 or less, and only maps read them. */
 Memory memory_of(const Schedule *schedule, const Placed *placed, const AxisMap *map);
+/* Returns the offset. */
+int64_t reserve_scratch(Schedule *schedule, int64_t bytes);
 /* Dense scratch for `like`'s elements, with `inner` innermost and padded to a multiple of `padding`. */
 Memory new_scratch(Schedule *schedule, const Memory *like, xejit_type type, int inner, int64_t padding);
 
@@ -121,6 +123,8 @@ void add_attribute_items(Schedule *schedule, Problem *problem, const Quantized t
                          const Memory *bias);
 /* Of type NONE where there are none. */
 Memory input_zero_points(Schedule *schedule, int of, const Quantized *quantized);
+/* Returns its slot, zeroed. */
+Slot *add_item(Problem *problem, EpilogueItem item);
 void add_binary_item(Problem *problem, xejit_binary function, const Memory *operand);
 /* Fails with XEJIT_UNIMPLEMENTED where the attributes hold scales, zero points or post-ops. */
 void refuse_fusions(const Schedule *schedule, const char *operation);

@@ -122,7 +122,7 @@ Memory memory_of(const Schedule *schedule, const Placed *placed, const AxisMap *
     return memory;
 }
 
-static int64_t reserve_scratch(Schedule *schedule, int64_t bytes)
+int64_t reserve_scratch(Schedule *schedule, int64_t bytes)
 {
     int64_t offset = schedule->scratch_bytes;
     schedule->scratch_bytes += round_up(bytes, SCRATCH_ALIGNMENT);
