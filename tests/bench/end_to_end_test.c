@@ -5,9 +5,20 @@
 #define RESNET "--dir=FWD_I --mb=1 --batch=shapes_resnet_50_v1_5"
 
 static const char *const runs[] = {
-    "--dt=f32 " RESNET,          "--dt=bf16 " RESNET,     "--dt=f16 " RESNET,
-    "--dt=s8:s8:s32 " RESNET,    "--conv " CASES "conv'", "--deconv " CASES "deconv'",
-    "--matmul " CASES "matmul'", CASES "large_strides'",
+    "--dt=f32 " RESNET,
+    "--dt=bf16 " RESNET,
+    "--dt=f16 " RESNET,
+    "--dt=s8:s8:s32 " RESNET,
+    "--conv " CASES "conv'",
+    "--deconv " CASES "deconv'",
+    "--matmul " CASES "matmul'",
+    "--gnorm " CASES "gnorm'",
+    CASES "large_strides'",
+    CASES "repeatable'",
+    /* The cases that bench_onednn compares with oneDNN. */
+    "--random=200",
+    "--mode=B --shuffle=1 --random=60:2",
+    "--memory-kind=usm --random=20:3",
 };
 
 START_TEST(passes)

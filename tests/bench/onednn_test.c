@@ -114,6 +114,7 @@ static int sweep(int count, const char *const *arguments)
         fprintf(stderr, "%s\n", error.message);
         return EXIT_FAILURE;
     }
+    setenv("OCL_ICD_VENDORS", XEJIT_BINARY_DIR "/share/xejit/xejit-sim.icd", 0);
     int status = bench_run_session(count, arguments, stdout, stderr);
     printf("oneDNN: cases:%" PRId64 " disagreements:%" PRId64 "\n", score.cases, score.disagreements);
     return status || score.disagreements ? EXIT_FAILURE : EXIT_SUCCESS;

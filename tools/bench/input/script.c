@@ -73,7 +73,7 @@ static bool run_command(Script *script, char *command, BenchError *error)
     script->options = (BenchOptions){0};
     for (char *rest, *word = strtok_r(command, " ", &rest); done && word; word = strtok_r(NULL, " ", &rest))
         if (!bench_is_driver_option(word, &script->options.driver) && !interpret(script, word, error))
-            done = bench_fail_in(error, "'%.120s'", word);
+            done = error->kind == BENCH_BAD_INPUT && bench_fail_in(error, "'%.120s'", word);
     script->options = options;
     return done;
 }
