@@ -1,0 +1,5 @@
+xejit_add_test(gnorm-api SOURCES api_test.c LIBRARIES xejit-static)
+xejit_add_test(gnorm-tools SOURCES tools_test.c)
+add_dependencies(test-gnorm-api xejit-sim)
+add_dependencies(test-gnorm-tools xejit-bench xejit-gen xejit-sim)
+set_property(TEST gnorm-api gnorm-tools APPEND PROPERTY ENVIRONMENT XEJIT_SIM_AUDIT=1)
