@@ -166,12 +166,13 @@ static void filter_patch(Filtering *f)
     RowStream *rows = &f->streams[SLOT_A];
     start_rows(&f->streams[SLOT_B], 0);
     start_rows(rows, 0);
-    Tile offsets = f->zero_points[SLOT_A] ? negated_zero_points(f, SLOT_A) : (Tile){0};
-    Operand inside = f->zero_points[SLOT_A] ? zero_point_factors(patch) : no_operand;
+    bool is_offset = f->zero_points[SLOT_A] != NULL;
+    Tile offsets = is_offset ? negated_zero_points(f, SLOT_A) : (Tile){0};
+    Operand inside = is_offset ? zero_point_factors(patch) : no_operand;
     const Tile *weights = take_weights(f);
     for (int row = 0; row < height->inputs; row++) {
         Tile inputs = take_row(rows, row, BANK_ANY);
-        if (f->zero_points[SLOT_A]) {
+        if (is_offset) {
             begin_guarded(gen, &rows->loads[row]->guards);
             add_to_rows(gen->program, &inputs, &offsets, inside);
             end_guarded(gen, &rows->loads[row]->guards);
