@@ -13,6 +13,8 @@ typedef struct Bytes {
 void interleave_scalars(Program *program);
 /* Never spills. Where the program does not fit it returns false, and `registers_used` is what it needs. */
 bool allocate_registers(Program *program);
+/* A step of annotate_dependencies, where the target has reuses_stale_multiplier. */
+void separate_multiplies(Program *program);
 /* Chains dpas, adds SWSB annotations and syncs, and applies the workarounds that depend on neighbours. */
 void annotate_dependencies(Program *program);
 /* Regions, types, messages and workarounds. A breach is an internal error that names the rule. */

@@ -428,6 +428,8 @@ static void drop_removed_instructions(Program *program)
 void annotate_dependencies(Program *program)
 {
     drop_removed_instructions(program);
+    if (program->target->reuses_stale_multiplier)
+        separate_multiplies(program);
     Walk walk = {.program = program,
                  .accesses = JOB_NEW(program->job, Accesses, program->count),
                  .syncs = JOB_NEW(program->job, Syncs, program->count),

@@ -6,6 +6,7 @@ static const Target targets[HW_COUNT] = {
     [HW_XEHPC] = {.hw = HW_XEHPC,
                   .name = "xehpc",
                   .supported = true,
+                  .ip_versions = {12, 60, 60}, /* 12.61 has no dpas */
                   .core_family = 0xC08,
                   .grf_bytes = 64,
                   .simd = 16,
@@ -22,6 +23,8 @@ static const Target targets[HW_COUNT] = {
                   .has_tf32 = true},
     [HW_XE2] = {.hw = HW_XE2,
                 .name = "xe2",
+                .supported = true,
+                .ip_versions = {20, 1, 4},
                 .core_family = 0xC09,
                 .grf_bytes = 64,
                 .simd = 16,
@@ -32,11 +35,14 @@ static const Target targets[HW_COUNT] = {
                 .slm_bytes = 128 * 1024,
                 .bundles = 8,
                 .denormal_controls = 0x400004C0,
+                .reuses_stale_multiplier = true,
                 .has_block_2d = true,
                 .has_int64 = true,
                 .has_tf32 = true},
     [HW_XE3] = {.hw = HW_XE3,
                 .name = "xe3",
+                .supported = true,
+                .ip_versions = {30, 0, 5},
                 .core_family = 0x1E00,
                 .grf_bytes = 64,
                 .simd = 16,
@@ -47,11 +53,13 @@ static const Target targets[HW_COUNT] = {
                 .slm_bytes = 128 * 1024,
                 .bundles = 8,
                 .denormal_controls = 0x400004C0,
+                .reuses_stale_multiplier = true,
                 .has_block_2d = true,
                 .has_int64 = true,
                 .has_tf32 = true},
     [HW_XEHPG] = {.hw = HW_XEHPG,
                   .name = "xehpg",
+                  .ip_versions = {12, 55, 57},
                   .core_family = 0xC07,
                   .grf_bytes = 32,
                   .simd = 8,
@@ -74,5 +82,23 @@ const Target *target_named(const char *name)
     for (Hw hw = 0; hw < HW_COUNT; hw++)
         if (strcmp(targets[hw].name, name) == 0)
             return &targets[hw];
+    return NULL;
+}
+
+/* Drivers give architecture << 22 | release << 14 | revision. Older ones, which predate Xe2, gave
+ * 12 << 16 | n << 8 | revision, where n is 8 for XeHPC and 7 for XeHPG. */
+const Target *target_with_ip_version(uint32_t version)
+{
+    unsigned architecture = version >> 22, release = version >> 14 & 0xFF;
+    if (version >> 8 == (12 << 8 | 8))
+        return &targets[HW_XEHPC];
+    if (version >> 8 == (12 << 8 | 7))
+        return &targets[HW_XEHPG];
+    for (Hw hw = 0; hw < HW_COUNT; hw++) {
+        const IpVersions *known = &targets[hw].ip_versions;
+        if (architecture == known->architecture && release >= known->first_release &&
+            release <= known->last_release)
+            return &targets[hw];
+    }
     return NULL;
 }

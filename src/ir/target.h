@@ -7,10 +7,15 @@
 
 typedef enum Hw { HW_XEHPC, HW_XE2, HW_XE3, HW_XEHPG, HW_COUNT } Hw;
 
+typedef struct IpVersions {
+    unsigned architecture, first_release, last_release;
+} IpVersions;
+
 typedef struct Target {
     Hw hw;
     const char *name;
     bool supported;
+    IpVersions ip_versions;
     uint32_t core_family; /* the zebin's compatibility note */
     int grf_bytes;
     int simd; /* 32-bit lanes in a register, and dpas's N */
@@ -20,8 +25,9 @@ typedef struct Target {
     int flags;             /* 16-bit flag subregisters */
     int slm_bytes;
     int bundles;
-    uint32_t denormal_controls;  /* the bits of cr0 that keep denormals */
-    bool releases_payload_early; /* a send's .src wait does not make its payload safe to overwrite */
+    uint32_t denormal_controls;   /* the bits of cr0 that keep denormals */
+    bool releases_payload_early;  /* a send's .src wait does not make its payload safe to overwrite */
+    bool reuses_stale_multiplier; /* a multiply may take the integer pipe's latest src1 in the wrong form */
     bool has_block_2d;
     bool has_int64;
     bool has_tf32;
@@ -30,5 +36,7 @@ typedef struct Target {
 const Target *target_of(Hw hw);
 /* NULL where there is none. */
 const Target *target_named(const char *name);
+/* From CL_DEVICE_IP_VERSION_INTEL. NULL where the GPU is unknown. */
+const Target *target_with_ip_version(uint32_t version);
 
 #endif

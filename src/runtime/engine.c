@@ -10,31 +10,6 @@ enum {
     MAX_CORES = 4096
 };
 
-/* The driver gives architecture << 22 | release << 14 | revision; before mid-2023 it gave 12 << 16 | n << 8.
- */
-typedef struct IpVersions {
-    unsigned architecture, first_release, last_release;
-    Hw hw;
-} IpVersions;
-
-static const IpVersions known_versions[] = {
-    {12, 60, 60, HW_XEHPC}, {12, 55, 57, HW_XEHPG}, {20, 1, 4, HW_XE2}, {30, 0, 4, HW_XE3}};
-
-static const Target *target_for(cl_uint version)
-{
-    unsigned architecture = version >> 22, release = version >> 14 & 0xFF;
-    if (architecture == 0 && version >> 16 == 12) {
-        unsigned minor = version >> 8 & 0xFF;
-        architecture = 12;
-        release = minor == 8 ? 60 : minor == 7 ? 55 : 0;
-    }
-    for (const IpVersions *known = known_versions; known < known_versions + COUNT_OF(known_versions); known++)
-        if (architecture == known->architecture && release >= known->first_release &&
-            release <= known->last_release)
-            return target_of(known->hw);
-    return NULL;
-}
-
 static xejit_status refuse_gpu(const char *name)
 {
     char supported[64] = "", *end = supported;
@@ -53,7 +28,7 @@ static xejit_status identify(cl_device_id device, const Target **target)
     /* Intel's other devices do not know the query. */
     if (error != CL_SUCCESS && error != CL_INVALID_VALUE)
         return report_opencl(error, "clGetDeviceInfo");
-    *target = target_for(version);
+    *target = target_with_ip_version(version);
     if (*target && (*target)->supported)
         return XEJIT_SUCCESS;
 
@@ -86,6 +61,12 @@ static void query_device(Job *job, xejit_engine *engine)
     cl_int error = clGetDeviceInfo(engine->device, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof eus, &eus, NULL);
     if (error == CL_SUCCESS)
         error = clGetDeviceInfo(engine->device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
+    if (error == CL_SUCCESS)
+        error = clGetDeviceInfo(engine->device, CL_DEVICE_LOCAL_MEM_SIZE, sizeof engine->slm_bytes,
+                                &engine->slm_bytes, NULL);
+    if (error == CL_SUCCESS)
+        error = clGetDeviceInfo(engine->device, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof engine->group_size,
+                                &engine->group_size, NULL);
     if (error != CL_SUCCESS)
         pass_on(job, report_opencl(error, "clGetDeviceInfo"));
     engine->cores = max_int((int)eus / engine->target->eus_per_core, 1);
@@ -93,12 +74,24 @@ static void query_device(Job *job, xejit_engine *engine)
     memcpy(&engine->set_usm_argument, &function, sizeof function);
 }
 
+/* A GPU with no registry of its own takes XeHPC's plans. */
+static Registry registry_for(Job *job, Hw hw)
+{
+    const char *path = getenv("XEJIT_REGISTRY");
+    if (builtin_registry(hw) || (path && *path))
+        return load_registry(job, hw);
+    Registry registry = load_registry(job, HW_XEHPC);
+    for (int i = 0; i < registry.count; i++)
+        registry.plans[i].desc.hw = (uint8_t)hw;
+    return registry;
+}
+
 static void set_up(Job *job, void *context)
 {
     xejit_engine *engine = context;
     if (engine->context)
         query_device(job, engine);
-    engine->registry = load_registry(job, engine->target->hw);
+    engine->registry = registry_for(job, engine->target->hw);
     engine->verbosity = verbosity_of(getenv("XEJIT_VERBOSE"));
     const char *dump_folder = getenv("XEJIT_DUMP");
     if (dump_folder && *dump_folder) {

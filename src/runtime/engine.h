@@ -41,6 +41,8 @@ struct xejit_engine {
     SetUsmArgument set_usm_argument; /* NULL where the platform has no USM */
     const Target *target;
     int cores;
+    cl_ulong slm_bytes; /* the device's limits on a work-group */
+    size_t group_size;
     Job arena; /* holds the registry */
     Registry registry;
     int verbosity;

@@ -52,6 +52,15 @@ static void load(Job *job, const xejit_engine *engine, Kernel *kernel, Bytes zeb
         pass_on(job, report_opencl(error, call));
 }
 
+static void check_limits(Job *job, const xejit_engine *engine, const KernelInterface *interface)
+{
+    int group_size = interface->threads * interface->simd;
+    if ((size_t)group_size > engine->group_size || (cl_ulong)interface->slm_bytes > engine->slm_bytes)
+        job_fail(job, XEJIT_UNSUPPORTED_DEVICE,
+                 "a kernel needs work-groups of %d with %d bytes of SLM, and the device allows %zu with %zu",
+                 group_size, interface->slm_bytes, engine->group_size, (size_t)engine->slm_bytes);
+}
+
 static void build(Job *job, void *context)
 {
     const xejit_engine *engine = ((Build *)context)->engine;
@@ -76,8 +85,10 @@ static void build(Job *job, void *context)
     kernel->description = keep(job, kernel, description.chars, description.length + 1);
     strncpy(kernel->name, binary.name, sizeof kernel->name - 1);
     kernel->zebin = (Bytes){keep(job, kernel, binary.zebin.data, binary.zebin.size), binary.zebin.size};
-    if (engine->context)
+    if (engine->context) {
+        check_limits(job, engine, &binary.program->interface);
         load(job, engine, kernel, binary.zebin);
+    }
 
     if (engine->verbosity)
         printf("xejit_verbose,create,%s,%s,%g\n", kernel->name, kernel->description,

@@ -1,3 +1,6 @@
 xejit_add_test(emit-passes
     SOURCES main.c kernel.c allocate_test.c swsb_test.c legalise_test.c flow_test.c eltwise_test.c
     LIBRARIES xejit-static)
+# The same on Xe2, which has the most rules of its own.
+add_test(NAME emit-passes-xe2 COMMAND test-emit-passes)
+set_tests_properties(emit-passes-xe2 PROPERTIES ENVIRONMENT "${XEJIT_TEST_ENVIRONMENT};XEJIT_SIM_HW=xe2")

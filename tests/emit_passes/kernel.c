@@ -16,7 +16,8 @@ typedef struct Trial {
 static void run_trial(Job *job, void *context)
 {
     Trial *trial = context;
-    trial->kernel.program = new_program(job, target_of(HW_XEHPC), trial->registers);
+    const char *hw = getenv("XEJIT_SIM_HW");
+    trial->kernel.program = new_program(job, hw ? target_named(hw) : target_of(HW_XEHPC), trial->registers);
     trial->test(&trial->kernel);
 }
 

@@ -16,7 +16,7 @@ typedef struct Kernel {
     const char *about; /* for a failure's message */
 } Kernel;
 
-/* Calls `test` with an empty XeHPC program. A job's failure fails the test. */
+/* Calls `test` with an empty program for the simulator's GPU. A job's failure fails the test. */
 void with_program(int registers, uint64_t seed, void (*test)(Kernel *kernel));
 /* The same for many seeds: XEJIT_TEST_SEED picks one, and XEJIT_TEST_SCALE multiplies their number. */
 void for_seeds(int count, int registers, void (*test)(Kernel *kernel));

@@ -62,6 +62,32 @@ static void pipes_order_their_own_writes(Kernel *kernel)
     expect(program, "add add add{I@2} add add{I@3} add");
 }
 
+static void integer_op(Program *program, Opcode opcode, int dst, Operand src1)
+{
+    *append_instruction(program, opcode) = (Instruction){
+        .opcode = opcode, .mode = lanes(16), .dst = grf(dst, TYPE_D), .src = {grf(1, TYPE_D), src1}};
+}
+
+static void multiplies_do_not_take_a_stale_source(Kernel *kernel)
+{
+    Program *program = kernel->program;
+    program->target = target_of(HW_XE2);
+    Operand flat = with_stride(grf(2, TYPE_W), 2), broadcast = lane_of(flat, 0);
+    integer_op(program, OP_MUL, 10, broadcast);
+    add(program, TYPE_F, 11, 3);
+    integer_op(program, OP_MUL, 12, flat); /* the float pipe does not clear it */
+    integer_op(program, OP_MUL, 13, flat);
+    integer_op(program, OP_MUL, 14, broadcast);
+    integer_op(program, OP_MUL, 15, with_stride(grf(3, TYPE_W), 2));
+    add(program, TYPE_D, 16, 2);
+    integer_op(program, OP_MACL, 17, grf(2, TYPE_D));
+    emit_loop(program);
+    integer_op(program, OP_MUL, 18, flat); /* after the loop's last instruction */
+    integer_op(program, OP_MUL, 19, broadcast);
+    emit_end_loop(program, lanes_where(1, 0));
+    expect(program, "mul add add mul mul mul mul add add macl loop add mul mul end_loop");
+}
+
 static void distances_clamp_and_expire(Kernel *kernel)
 {
     Program *program = kernel->program;
@@ -100,6 +126,7 @@ static void waits_fold_where_the_encoding_allows(Kernel *kernel)
 static void payloads_wait_for_the_whole_send(Kernel *kernel)
 {
     Program *program = kernel->program;
+    program->target = target_of(HW_XEHPC);
     load(program, 1, 0);
     add(program, TYPE_D, 1, 2);
     dpas(program, 8, 10, 20, 30);
@@ -176,13 +203,18 @@ static void flags_wait_across_pipes(Kernel *kernel)
     expect(program, "or{A@1} cmp{A@1} mov mov{F@1}");
 }
 
-static void (*const checks[])(Kernel *) = {
-    pipes_order_their_own_writes,     distances_clamp_and_expire,
-    only_shared_words_conflict,       waits_fold_where_the_encoding_allows,
-    payloads_wait_for_the_whole_send, loads_stay_in_flight_over_the_back_edge,
-    branches_merge_to_the_nearest,    macros_end_before_a_later_load,
-    macros_obey_the_hardware,         slm_is_ordered,
-    flags_wait_across_pipes};
+static void (*const checks[])(Kernel *) = {pipes_order_their_own_writes,
+                                           distances_clamp_and_expire,
+                                           only_shared_words_conflict,
+                                           waits_fold_where_the_encoding_allows,
+                                           payloads_wait_for_the_whole_send,
+                                           loads_stay_in_flight_over_the_back_edge,
+                                           multiplies_do_not_take_a_stale_source,
+                                           branches_merge_to_the_nearest,
+                                           macros_end_before_a_later_load,
+                                           macros_obey_the_hardware,
+                                           slm_is_ordered,
+                                           flags_wait_across_pipes};
 
 START_TEST(annotation)
 {

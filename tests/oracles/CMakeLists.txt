@@ -8,7 +8,7 @@ target_link_libraries(check-zebins PRIVATE xejit-oracles)
 set_target_properties(check-zebins PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 xejit_add_test(oracles-driver SOURCES test_driver.c LIBRARIES xejit-oracles)
-add_dependencies(test-oracles-driver check-zebins)
+add_dependencies(test-oracles-driver check-zebins xejit-bench)
 xejit_add_test(oracles-registry SOURCES test_registry.c LIBRARIES xejit-oracles)
 add_dependencies(test-oracles-registry check-zebins xejit-gen)
 xejit_add_test(oracles-api SOURCES test_api.c LIBRARIES xejit-oracles

@@ -96,6 +96,22 @@ START_TEST(the_checker_refuses_damaged_files)
 }
 END_TEST
 
+/* The driver's own settings stand in for a smaller GPU. */
+static const char *const small_limits[][2] = {{"OverrideMaxWorkgroupSize=16", "allows 16 with 131072"},
+                                              {"OverrideSlmSize=1", "allows 1024 with 1024"}};
+
+START_TEST(a_kernel_beyond_the_devices_limits_is_refused)
+{
+    ShellResult result =
+        run_shell("%s XEJIT_DESC='hw=xehpc op=matmul prop=fwd src=ab:f16 wei=ab:f16 dst=ab:f16 fma=dpas "
+                  "regs=256 iter=k32m8n32 tg=k8' " WITH_INTEL_DRIVER " pvc '" XEJIT_BINARY_DIR
+                  "/bin/xejit-bench' --mode=I --matmul --dt=f16 8x4096:4096x32",
+                  small_limits[_i][0]);
+    ck_assert_msg(result.status == 1 && strstr(result.output, small_limits[_i][1]), "%.2000s", result.output);
+    free(result.output);
+}
+END_TEST
+
 int main(void)
 {
     if (!has_intel_tools_and_driver())
@@ -105,5 +121,6 @@ int main(void)
     tcase_add_test(tests, the_driver_lays_out_arguments_as_the_interface_says);
     tcase_add_test(tests, the_driver_refuses_code_for_another_gpu);
     tcase_add_test(tests, the_checker_refuses_damaged_files);
+    tcase_add_loop_test(tests, a_kernel_beyond_the_devices_limits_is_refused, 0, COUNT_OF(small_limits));
     return run_test_case("oracles-driver", tests);
 }

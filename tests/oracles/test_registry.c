@@ -50,13 +50,21 @@ static void judge_with_driver(const char *folder, int kernels)
     free(result.output);
 }
 
+/* A GPU with no registry of its own takes XeHPC's plans. */
+static char *plans_for(const char *hw)
+{
+    ShellResult plans = run_shell("cd '" XEJIT_SOURCE_DIR "/registry' && if [ -e %s.txt ]; then cat %s.txt; "
+                                  "else sed s/^hw=xehpc/hw=%s/ xehpc.txt; fi",
+                                  hw, hw, hw);
+    ck_assert_msg(plans.status == 0, "%s", plans.output);
+    return plans.output;
+}
+
 START_TEST(intel_accepts_every_registry_kernel)
 {
     IntelTools tools;
-    char *path = format_text(XEJIT_SOURCE_DIR "/registry/%s.txt", target_of(_i)->name);
-    char *registry = read_file(path, NULL);
-    ck_assert_msg(registry || _i != HW_XEHPC, "there is no %s", path);
-    if (registry && find_intel_tools(&tools, release_for(_i), _i)) {
+    char *registry = plans_for(target_of(_i)->name);
+    if (target_of(_i)->supported && find_intel_tools(&tools, release_for(_i), _i)) {
         char *folder = make_temporary_folder();
         int kernels = judge_registry(&tools, registry, folder);
         ck_assert_int_gt(kernels, 0);
@@ -65,7 +73,6 @@ START_TEST(intel_accepts_every_registry_kernel)
         remove_temporary_folder(folder);
     }
     free(registry);
-    free(path);
 }
 END_TEST
 
