@@ -2,6 +2,7 @@
 #include "input/options.h"
 #include "input/settings.h"
 #include "run/session.h"
+#include "selftest/self_test.h"
 
 #include <string.h>
 
@@ -15,6 +16,7 @@ static void print_help(FILE *out)
         "  xejit-bench --mode=F --conv --dir=FWD_I --batch=shapes_resnet_50_v1_5\n"
         "  xejit-bench --matmul --dt=f16 --attr-post-ops=gelu_erf 8x64x128:1x128x256\n"
         "  xejit-bench --gnorm --flags=CH --tag=axb g32mb1ic320ih64eps1e-5\n"
+        "  xejit-bench --self-test [--engine=ENGINE] [--report=FILE] [--step-seconds=60]   # try a GPU\n"
         "\n"
         "Problems:\n"
         "  conv, deconv             g mb ic oc, and i o k s p d each with d h w; then n and a name\n"
@@ -41,7 +43,9 @@ int main(int argc, char **argv)
         print_help(stderr);
         return BENCH_EXIT_BAD_INPUT;
     }
+    bool is_self_test = false;
     for (int i = 1; i < argc; i++) {
+        is_self_test |= strcmp(argv[i], "--self-test") == 0;
         if (strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0) {
             print_help(stdout);
             return BENCH_EXIT_SUCCESS;
@@ -52,5 +56,6 @@ int main(int argc, char **argv)
         }
     }
     tool_adopt_onednn_environment();
-    return bench_run_session(argc - 1, (const char *const *)argv + 1, stdout, stderr);
+    return (is_self_test ? bench_self_test : bench_run_session)(argc - 1, (const char *const *)argv + 1,
+                                                                stdout, stderr);
 }

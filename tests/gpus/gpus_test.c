@@ -1,0 +1,70 @@
+/* Telling GPUs apart, and operations on each one's simulator, under audit. */
+#include "ir/job.h"
+#include "ir/target.h"
+#include "support/check_main.h"
+#include "support/process.h"
+
+#define IP(architecture, release, revision) ((architecture) << 22 | (release) << 14 | (revision))
+#define OLD_IP(minor, revision) (12 << 16 | (minor) << 8 | (revision))
+
+/* As `ocloc ids` gives them. */
+static const struct {
+    const char *product;
+    uint32_t version;
+    const char *hw;
+} products[] = {{"pvc", IP(12, 60, 7), "xehpc"},
+                {"pvc, old driver", OLD_IP(8, 47), "xehpc"},
+                {"dg2-g10", IP(12, 55, 8), "xehpg"},
+                {"dg2, old driver", OLD_IP(7, 8), "xehpg"},
+                {"bmg-g21", IP(20, 1, 0), "xe2"},
+                {"bmg-g31", IP(20, 2, 0), "xe2"},
+                {"lnl-m", IP(20, 4, 4), "xe2"},
+                {"ptl-h", IP(30, 0, 4), "xe3"},
+                {"wcl", IP(30, 3, 1), "xe3"},
+                {"nvl-u", IP(30, 5, 4), "xe3"},
+                {"pvc-vg", IP(12, 61, 7), "none"},
+                {"mtl-h", IP(12, 71, 4), "none"},
+                {"nvl-p", IP(35, 10, 4), "none"},
+                {"tgl", IP(12, 0, 0), "none"},
+                {"tgl, old driver", OLD_IP(0, 0), "none"},
+                {"another vendor's", 0, "none"}};
+
+START_TEST(an_ip_version_names_its_gpu)
+{
+    const Target *target = target_with_ip_version(products[_i].version);
+    const char *name = target ? target->name : "none";
+    ck_assert_msg(strcmp(name, products[_i].hw) == 0, "%s is taken for %s", products[_i].product, name);
+}
+END_TEST
+
+#define BENCH "XEJIT_SIM_AUDIT=1 '" XEJIT_BINARY_DIR "/bin/xejit-bench' "
+
+START_TEST(random_operations_pass)
+{
+    ShellResult result = run_shell(BENCH "--engine=sim:%s --random=60:%d", target_of(_i)->name, _i);
+    const char *failures = strstr(result.output, "Failed cases");
+    ck_assert_msg(result.status == 0, "%.3000s", failures ? failures : result.output);
+    ck_assert_ptr_nonnull(strstr(result.output, "\ntests:60 "));
+    free(result.output);
+}
+END_TEST
+
+START_TEST(xehpg_is_refused_by_name)
+{
+    ShellResult result = run_shell(BENCH "--engine=sim:xehpg --matmul 2x2:2x2");
+    ck_assert_int_eq(result.status, 1);
+    ck_assert_msg(strstr(result.output, "A770") &&
+                      strstr(result.output, "xehpg); it supports xehpc xe2 xe3\n"),
+                  "%s", result.output);
+    free(result.output);
+}
+END_TEST
+
+int main(void)
+{
+    TCase *tests = tcase_create("gpus");
+    tcase_add_loop_test(tests, an_ip_version_names_its_gpu, 0, COUNT_OF(products));
+    tcase_add_loop_test(tests, random_operations_pass, HW_XE2, HW_XE3 + 1);
+    tcase_add_test(tests, xehpg_is_refused_by_name);
+    return run_test_case("gpus", tests);
+}

@@ -1,0 +1,240 @@
+#include "selftest/self_test.h"
+
+#include "run/case.h"
+#include "run/session.h"
+#include "text.h"
+
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { DEFAULT_SECONDS = 60, MAX_SECONDS = 86400, MAX_CHATTER = 4096 };
+
+/* Flushed to the disk, since a bad kernel can take the machine down. */
+__attribute__((format(printf, 2, 3))) static void say(const BenchSelfTest *test, const char *format, ...)
+{
+    FILE *streams[] = {test->out, test->report};
+    for (size_t i = 0; i < BENCH_COUNT(streams); i++) {
+        va_list arguments;
+        va_start(arguments, format);
+        vfprintf(streams[i], format, arguments);
+        va_end(arguments);
+        fflush(streams[i]);
+    }
+    if (test->has_gpu)
+        fsync(fileno(test->report));
+}
+
+/* ---- One step in one process ---- */
+
+typedef struct Trial {
+    BenchOutcome outcome;
+    char chatter[MAX_CHATTER]; /* what the process printed */
+} Trial;
+
+/* False where the deadline came before the pipe's end. */
+static bool listen_until(int pipe_end, double deadline, Trial *trial)
+{
+    for (double left; (left = deadline - bench_milliseconds()) > 0;) {
+        char chunk[512];
+        if (poll(&(struct pollfd){.fd = pipe_end, .events = POLLIN}, 1, (int)ceil(left)) <= 0)
+            continue;
+        ssize_t count = read(pipe_end, chunk, sizeof chunk);
+        if (count <= 0)
+            return true;
+        BENCH_APPEND(trial->chatter, "%.*s", (int)count, chunk);
+    }
+    return false;
+}
+
+static void supervise(const BenchSelfTest *test, pid_t child, int pipe_end, const BenchOutcome *shared,
+                      Trial *trial)
+{
+    BenchError *error = &trial->outcome.error;
+    if (!listen_until(pipe_end, bench_milliseconds() + 1e3 * (double)test->seconds, trial)) {
+        /* Not awaited: a process that is stuck in the driver may never end. */
+        kill(child, SIGKILL);
+        bench_set_error(error, BENCH_FAILED, "timed out after %g s", (double)test->seconds);
+        return;
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    if (shared->has_finished)
+        trial->outcome = *shared;
+    else if (WIFSIGNALED(status))
+        bench_set_error(error, BENCH_FAILED, "crashed: %s", strsignal(WTERMSIG(status)));
+    else
+        bench_set_error(error, BENCH_FAILED, "ended early, with status %d", WEXITSTATUS(status));
+}
+
+static bool run_apart(const BenchSelfTest *test, const BenchStep *step, const ToolDeviceChoice *device,
+                      Trial *trial)
+{
+    memset(trial, 0, sizeof *trial);
+    BenchOutcome *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    int ends[2] = {-1, -1};
+    fflush(NULL);
+    pid_t child = shared != MAP_FAILED && pipe(ends) == 0 ? fork() : -1;
+    if (child == 0) {
+        dup2(ends[1], STDOUT_FILENO);
+        dup2(ends[1], STDERR_FILENO);
+        bench_run_step(step, device, shared);
+        fflush(NULL);
+        _exit(EXIT_SUCCESS);
+    }
+    if (child < 0)
+        bench_set_error(&trial->outcome.error, BENCH_FAILED, "cannot start a process: %s", strerror(errno));
+    close(ends[1]);
+    if (child > 0)
+        supervise(test, child, ends[0], shared, trial);
+    close(ends[0]);
+    if (shared != MAP_FAILED)
+        munmap(shared, sizeof *shared);
+    return trial->outcome.error.kind == BENCH_OK;
+}
+
+/* ---- Judging ---- */
+
+static bool agrees(const BenchProbe *probe, BenchOutcome *outcome, const float *right, const char *judge)
+{
+    int wrong = 0, first = 0;
+    for (int i = BENCH_PROBE_ELEMENTS - 1; i >= 0; i--) {
+        if (fabs((double)outcome->values[i] - (double)right[i]) <= probe->tolerance * fabs((double)right[i]))
+            continue;
+        wrong++;
+        first = i;
+    }
+    return !wrong || bench_fail(&outcome->error, BENCH_FAILED,
+                                "wrong answer in %d of %d elements: [%d] is %.9g, and %s has %.9g", wrong,
+                                BENCH_PROBE_ELEMENTS, first, (double)outcome->values[first], judge,
+                                (double)right[first]);
+}
+
+static void say_failure(const BenchSelfTest *test, const char *device, const Trial *trial)
+{
+    if (trial->outcome.error.kind)
+        say(test, "    on the %s: %s\n", device, trial->outcome.error.message);
+    for (const char *line = trial->chatter; *line; line += *line == '\n') {
+        int length = (int)strcspn(line, "\n");
+        say(test, "    | %.*s\n", length, line);
+        line += length;
+    }
+}
+
+/* A whole operation is held to xejit-bench's reference on each device. */
+static bool run_step(const BenchSelfTest *test, const BenchStep *step)
+{
+    const BenchProbe *probe = &step->probe;
+    float host[BENCH_PROBE_ELEMENTS];
+    for (int i = 0; i < BENCH_PROBE_ELEMENTS; i++)
+        host[i] = i < probe->count ? (float)probe->expected(probe, i) : BENCH_UNTOUCHED;
+    Trial model, gpu = {0};
+    bool is_modelled = run_apart(test, step, &test->simulator, &model) &&
+                       (step->command || agrees(probe, &model.outcome, host, "the host"));
+    bool is_measured =
+        test->has_gpu && run_apart(test, step, &test->gpu, &gpu) &&
+        (step->command || agrees(probe, &gpu.outcome, is_modelled ? model.outcome.values : host,
+                                 is_modelled ? "the simulator" : "the host"));
+    bool passed = is_modelled && is_measured == test->has_gpu;
+    say(test, "%s", passed ? "ok    " : "FAILED");
+    if (is_modelled)
+        say(test, "  modelled %8.1f us", 1e3 * model.outcome.milliseconds);
+    if (is_measured)
+        say(test, "  measured %8.1f us", 1e3 * gpu.outcome.milliseconds);
+    say(test, "\n");
+    say_failure(test, "simulator", &model);
+    say_failure(test, "GPU", &gpu);
+    if (!passed && step->command)
+        say(test, "    to repeat: xejit-bench %s\n", step->command);
+    return passed;
+}
+
+int bench_run_steps(const BenchSelfTest *test)
+{
+    int failures = 0;
+    for (size_t i = 0; i < test->step_count; i++) {
+        say(test, "%2zu/%zu %-28s", i + 1, test->step_count, test->steps[i].name);
+        failures += !run_step(test, &test->steps[i]);
+    }
+    say(test, "%zu steps passed and %d failed, %s.\n", test->step_count - (size_t)failures, failures,
+        test->has_gpu ? "on the GPU" : "on the simulator alone");
+    return failures;
+}
+
+/* ---- The command ---- */
+
+static bool read_option(const char *word, BenchSelfTest *test, const char **path, BenchError *error)
+{
+    const char *value;
+    if (strcmp(word, "--self-test") == 0)
+        return true;
+    if ((value = bench_after(word, "--engine=")))
+        return tool_parse_device_choice(value, &test->gpu) ||
+               bench_bad_input(error, "expected " TOOL_DEVICE_CHOICES);
+    if ((value = bench_after(word, "--report="))) {
+        *path = value;
+        return true;
+    }
+    if (!(value = bench_after(word, "--step-seconds=")))
+        return bench_bad_input(error, "--self-test takes only --engine, --report and --step-seconds");
+    return bench_parse_real(value, &test->seconds, error) &&
+           ((test->seconds > 0 && test->seconds <= MAX_SECONDS) ||
+            bench_bad_input(error, "expected more than 0 and at most %d", MAX_SECONDS));
+}
+
+static bool find_devices(BenchSelfTest *test)
+{
+    struct utsname system = {0};
+    uname(&system);
+    say(test, "xejit %s self-test, on %s %s\n", xejit_version(), system.sysname, system.release);
+    Trial found;
+    bool works = run_apart(test, NULL, &test->gpu, &found);
+    test->has_gpu = works && !found.outcome.is_simulator;
+    test->simulator.simulator = true;
+    memcpy(test->simulator.hw, found.outcome.hw, sizeof test->simulator.hw);
+    if (test->has_gpu) {
+        say(test, "GPU: %s\n", found.outcome.description);
+        works = run_apart(test, NULL, &test->simulator, &found);
+    } else if (works) {
+        say(test, "%s: this checks the simulator against the host, and says nothing about hardware.\n",
+            test->gpu.simulator ? "No GPU was asked for" : "No supported Intel GPU was found");
+    }
+    if (works)
+        say(test, "Simulator: %s\n", found.outcome.description);
+    say_failure(test, "way to a device", &found);
+    return works;
+}
+
+int bench_self_test(int count, const char *const *arguments, FILE *out, FILE *errors)
+{
+    BenchSelfTest test = {bench_steps, bench_step_count, .seconds = DEFAULT_SECONDS, .out = out};
+    const char *path = "xejit-self-test.txt";
+    for (int i = 0; i < count; i++) {
+        BenchError error;
+        if (!read_option(arguments[i], &test, &path, &error)) {
+            fprintf(errors, "xejit-bench: '%s': %s\n", arguments[i], error.message);
+            return BENCH_EXIT_BAD_INPUT;
+        }
+    }
+    test.report = fopen(path, "w");
+    if (!test.report) {
+        fprintf(errors, "xejit-bench: cannot write the report '%s': %s\n", path, strerror(errno));
+        return BENCH_EXIT_BAD_INPUT;
+    }
+    bool passed = find_devices(&test) && bench_run_steps(&test) == 0, is_cut_short = ferror(test.report);
+    if (fclose(test.report) != 0 || is_cut_short) {
+        fprintf(errors, "xejit-bench: cannot write the whole report '%s'\n", path);
+        return BENCH_EXIT_FAILURE;
+    }
+    fprintf(out, "The report is in %s. Attach it to a bug.\n", path);
+    return passed ? BENCH_EXIT_SUCCESS : BENCH_EXIT_FAILURE;
+}
