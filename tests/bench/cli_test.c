@@ -45,6 +45,11 @@ static const Script scripts[] = {
      0,
      {"xejit_verbose,create,", "xejit_verbose,launch,"}},
     {"ONEDNN_GPU_CONV_PLAN_REGISTRY_PATH=no_plans bench --engine=sim" SMALL, 1, {"no_plans"}},
+    /* Launches that compute nothing leave the poison in place. */
+    {"XEJIT_SIM_TIMING_ONLY=1 bench --engine=sim" SMALL,
+     1,
+     {"[   9][DST][0:1:1] exp_f32:", "nan diff:", "0:FAILED (fill: integers) (errors:128 total:128)",
+      "failed:1"}},
     {"desc=nonsense=1 bench --engine=sim" SMALL, 1, {"0:INVALID_ARGUMENTS", "nonsense"}},
     {"bench --engine=sim --impl=ref" SMALL " --skip-impl=v2" SMALL " --skip-impl=ref" SMALL,
      0,
