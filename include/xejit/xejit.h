@@ -290,6 +290,15 @@ typedef struct xejit_launch {
 XEJIT_API size_t xejit_op_launch_count(const xejit_op *op);
 XEJIT_API xejit_status xejit_op_export(const xejit_op *op, size_t index, xejit_launch *launch);
 
+/* ---- Tuning ---- */
+
+/* Times the best few plans for the operation's problem, on buffers of its own and a queue with profiling on.
+ * Operations created later for that problem use the winner; `op` itself stays as it is. It does nothing for
+ * an operation that is batch-invariant, has a forced descriptor, or has no plans to choose among. */
+XEJIT_API xejit_status xejit_op_tune(const xejit_op *op, cl_command_queue queue);
+/* Adds the engine's winners to a file. Engines load the file that XEJIT_TUNING names, if it exists. */
+XEJIT_API xejit_status xejit_engine_save_tuning(xejit_engine *engine, const char *path);
+
 #ifdef __cplusplus
 }
 #endif

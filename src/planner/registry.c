@@ -1,78 +1,129 @@
 #include "planner/registry.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-enum { FORMAT_VERSION = 1, MAX_FILE_BYTES = 16 << 20 };
+#include "planner/text_file.h"
 
-static const char header[] = "xejit-registry ";
+static const char device_word[] = "device";
 
-typedef struct Line {
-    Registry *registry;
-    char *text;
-    bool has_header;
-} Line;
-
-static void parse_line(Job *job, void *context)
+bool is_contraction(const Descriptor *desc)
 {
-    Line *line = context;
-    char *text = line->text + strspn(line->text, " \t\r");
-    text[strcspn(text, "#")] = '\0';
-    if (!*text)
-        return;
-    if (!line->has_header) {
-        if (strncmp(text, header, strlen(header)) != 0)
-            job_fail(job, XEJIT_INVALID_ARGUMENT, "not a registry: expected '%s%d'", header, FORMAT_VERSION);
-        long version = strtol(text + strlen(header), NULL, 10);
-        if (version != FORMAT_VERSION)
-            job_fail(job, XEJIT_INVALID_ARGUMENT, "format version %ld, and this xejit reads %d", version,
-                     FORMAT_VERSION);
-        line->has_header = true;
-        return;
-    }
-    Registry *registry = line->registry;
-    if (registry->count == registry->capacity)
-        registry->plans = job_grow(job, registry->plans, sizeof(Plan), &registry->capacity);
-    Plan *plan = &registry->plans[registry->count++];
-    parse_descriptor(job, text, &plan->desc);
-    plan->tiling = tiling_of(job, &plan->desc);
-    plan->model = estimate_model(&plan->desc, &plan->tiling);
+    return desc->op == OPERATION_CONV ? !desc->depthwise && !desc->stage
+                                      : desc->op == OPERATION_MATMUL && desc->prop == XEJIT_FORWARD;
 }
 
-Registry parse_registry(Job *job, const char *text, const char *name)
+int class_of(Operation op, xejit_direction prop, xejit_type type, bool uses_tf32)
 {
-    Registry registry = {0};
-    Line line = {.registry = &registry};
-    text += strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-    char *rest = memcpy(job_alloc(job, strlen(text) + 1), text, strlen(text) + 1);
-    for (int number = 1; rest; number++) {
-        line.text = strsep(&rest, "\n");
-        if (job_try(job, parse_line, &line) != XEJIT_SUCCESS)
-            job_fail(job, job->status, "%s:%d: %s", name, number, job->reason);
+    /* A plan serves every type of its operands' size. */
+    int nest = op == OPERATION_MATMUL ? NEST_KINDS - 1 : (int)prop;
+    return nest * MULTIPLY_KINDS + (uses_tf32 ? MULTIPLY_KINDS - 1 : element_bytes(type) / 2);
+}
+
+int class_of_plan(const Descriptor *desc)
+{
+    xejit_type type = (desc->prop == XEJIT_BACKWARD_DATA ? desc->dst : desc->src).type;
+    return class_of(desc->op, desc->prop, type, desc->fpmath);
+}
+
+Plan make_plan(Job *job, const Descriptor *desc)
+{
+    if (!is_contraction(desc))
+        job_fail(job, XEJIT_INVALID_ARGUMENT,
+                 "only contractions have plans: expected op=conv with no dw or stage, or op=matmul prop=fwd");
+    Plan plan = {.desc = *desc, .tiling = tiling_of(job, desc)};
+    plan.model = estimate_model(desc, &plan.tiling);
+    return plan;
+}
+
+Plan *add_plan(Job *job, Registry *registry, const Plan *plan)
+{
+    if (registry->count == registry->capacity)
+        registry->plans = job_grow(job, registry->plans, sizeof(Plan), &registry->capacity);
+    return memcpy(&registry->plans[registry->count++], plan, sizeof *plan);
+}
+
+void index_registry(Registry *registry)
+{
+    memset((void *)registry->classes, 0, sizeof registry->classes);
+    for (int i = registry->count - 1; i >= 0; i--) {
+        Plan *plan = &registry->plans[i];
+        const Plan **first = &registry->classes[class_of_plan(&plan->desc)];
+        plan->next_in_class = *first;
+        *first = plan;
     }
-    if (!line.has_header)
-        job_fail(job, XEJIT_INVALID_ARGUMENT, "%s is empty: expected a registry", name);
-    return registry;
+}
+
+void require_hw(Job *job, const Descriptor *desc, Hw hw)
+{
+    if (desc->hw != hw)
+        job_fail(job, XEJIT_INVALID_ARGUMENT, "this is for hw=%s, and the device is %s",
+                 target_of(desc->hw)->name, target_of(hw)->name);
+}
+
+typedef struct Parsing {
+    Registry registry;
+    Hw hw;
+} Parsing;
+
+static void read_line(Job *job, char *line, void *context)
+{
+    Parsing *parsing = context;
+    char *numbers = line;
+    strsep(&numbers, "|");
+    if (strncmp(line, device_word, strlen(device_word)) == 0 && strchr(" \t", line[strlen(device_word)])) {
+        read_numbers(job, numbers ? numbers : "", parsing->registry.device.costs, DEVICE_COSTS);
+        return;
+    }
+    Descriptor desc;
+    parse_descriptor(job, line, &desc);
+    require_hw(job, &desc, parsing->hw);
+    Plan plan = make_plan(job, &desc);
+    if (numbers)
+        read_numbers(job, numbers, plan.model.costs, COSTS);
+    add_plan(job, &parsing->registry, &plan);
+}
+
+static const FileFormat format = {"registry", 2, true, read_line};
+
+Registry parse_registry(Job *job, const char *text, const char *name, Hw hw)
+{
+    Parsing parsing = {.hw = hw};
+    parse_lines(job, &format, text, name, &parsing);
+    index_registry(&parsing.registry);
+    return parsing.registry;
+}
+
+static void print_costs(Text *text, const double *costs, int count)
+{
+    text_append(text, " |");
+    for (int i = 0; i < count; i++)
+        text_append(text, " %.4g", costs[i]);
+    text_append(text, "\n");
+}
+
+void print_plan(Text *text, const Plan *plan)
+{
+    print_descriptor(text, &plan->desc);
+    print_costs(text, plan->model.costs, COSTS);
+}
+
+void print_registry(Text *text, const Registry *registry, const char *remarks)
+{
+    print_heading(text, &format);
+    text_append(text, "%s%s", remarks, device_word);
+    print_costs(text, registry->device.costs, DEVICE_COSTS);
+    for (int i = 0; i < registry->count; i++)
+        print_plan(text, &registry->plans[i]);
+    text_append(text, "end\n");
 }
 
 Registry load_registry(Job *job, Hw hw)
 {
     const char *path = getenv("XEJIT_REGISTRY");
-    if (!path || !*path)
-        return parse_registry(job, builtin_registry(hw), "the built-in registry");
-    char *text = job_alloc(job, MAX_FILE_BYTES + 1);
-    FILE *file = fopen(path, "rb");
-    size_t length = file ? fread(text, 1, MAX_FILE_BYTES, file) : 0;
-    int error = !file || ferror(file) ? errno : 0;
-    if (file)
-        fclose(file);
-    if (error)
-        job_fail(job, XEJIT_FILE_ERROR, "cannot read XEJIT_REGISTRY, %s: %s", path, strerror(error));
-    if (length == MAX_FILE_BYTES || strlen(text) != length)
-        job_fail(job, XEJIT_INVALID_ARGUMENT, "%s is not a registry: expected a text file under 16 MiB",
-                 path);
-    return parse_registry(job, text, path);
+    if (path && *path)
+        return parse_registry(job, read_text_file(job, path, false), path, hw);
+    const char *text = builtin_registry(hw);
+    return text ? parse_registry(job, text, "the built-in registry", hw) : (Registry){0};
 }
 
 const char *builtin_registry(Hw hw)

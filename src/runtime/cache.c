@@ -84,6 +84,28 @@ xejit_status acquire_kernel(xejit_engine *engine, const KernelKey *key, Kernel *
     return status;
 }
 
+bool has_kernel(void *owner, const KernelKey *key)
+{
+    xejit_engine *engine = owner;
+    uint64_t hash = hash_key(key);
+    pthread_mutex_lock(&engine->lock);
+    bool exists = *link_to(engine, key, hash) != NULL;
+    pthread_mutex_unlock(&engine->lock);
+    return exists;
+}
+
+int count_kernels_in_class(void *owner, int plan_class)
+{
+    xejit_engine *engine = owner;
+    int count = 0;
+    pthread_mutex_lock(&engine->lock);
+    for (int i = 0; i < CACHE_BUCKETS; i++)
+        for (const Kernel *kernel = engine->buckets[i]; kernel; kernel = kernel->next_in_bucket)
+            count += is_contraction(&kernel->key.desc) && class_of_plan(&kernel->key.desc) == plan_class;
+    pthread_mutex_unlock(&engine->lock);
+    return count;
+}
+
 void release_kernel(xejit_engine *engine, Kernel *kernel)
 {
     pthread_mutex_lock(&engine->lock);

@@ -81,6 +81,7 @@ static Registry registry_for(Job *job, Hw hw)
     if (builtin_registry(hw) || (path && *path))
         return load_registry(job, hw);
     Registry registry = load_registry(job, HW_XEHPC);
+    registry.device = (DeviceModel){0};
     for (int i = 0; i < registry.count; i++)
         registry.plans[i].desc.hw = (uint8_t)hw;
     return registry;
@@ -92,6 +93,9 @@ static void set_up(Job *job, void *context)
     if (engine->context)
         query_device(job, engine);
     engine->registry = registry_for(job, engine->target->hw);
+    const char *tuning = getenv("XEJIT_TUNING");
+    if (tuning && *tuning)
+        load_tuning(job, &engine->tuning, tuning, engine->target->hw);
     engine->verbosity = verbosity_of(getenv("XEJIT_VERBOSE"));
     const char *dump_folder = getenv("XEJIT_DUMP");
     if (dump_folder && *dump_folder) {

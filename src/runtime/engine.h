@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 #include "planner/compile.h"
-#include "planner/registry.h"
+#include "planner/tuning.h"
 #include "runtime/error.h"
 
 typedef struct Kernel Kernel;
@@ -43,8 +43,9 @@ struct xejit_engine {
     int cores;
     cl_ulong slm_bytes; /* the device's limits on a work-group */
     size_t group_size;
-    Job arena; /* holds the registry */
+    Job arena; /* holds the next two; once the engine is shared, under its lock */
     Registry registry;
+    Tuning tuning;
     int verbosity;
     const char *dump_folder;
 
@@ -60,6 +61,9 @@ enum { VERBOSE_OFF, VERBOSE_CALLS, VERBOSE_LISTINGS };
 
 /* From the cache, or newly built. Give it back with release_kernel. */
 xejit_status acquire_kernel(xejit_engine *engine, const KernelKey *key, Kernel **kernel);
+/* These two take the engine, as a KernelStock's owner. */
+bool has_kernel(void *owner, const KernelKey *key);
+int count_kernels_in_class(void *owner, int plan_class);
 void release_kernel(xejit_engine *engine, Kernel *kernel);
 /* With the engine's lock held, or when no one else has it. */
 void trim_cache(xejit_engine *engine, size_t limit);

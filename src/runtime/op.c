@@ -21,7 +21,19 @@ static void *allocate(Job *job, size_t bytes)
     return memory;
 }
 
-static void run_scheduler(Schedule *schedule, const Request *request)
+Schedule start_schedule(Job *job, const xejit_op *op)
+{
+    const xejit_engine *engine = op->engine;
+    return (Schedule){.job = job,
+                      .target = engine->target,
+                      .cores = engine->cores,
+                      .registry = &engine->registry,
+                      .tuning = &engine->tuning,
+                      .attr = op->attr,
+                      .forced = op->attr->has_descriptor ? &op->attr->descriptor : NULL};
+}
+
+void run_scheduler(Schedule *schedule, const Request *request)
 {
     switch (request->kind) {
     case REQUEST_CONV: schedule_conv(schedule, &request->conv); break;
@@ -53,18 +65,13 @@ static xejit_status acquire_kernels(Sequencing *sequencing, const Schedule *sche
 static void schedule_until_it_fits(Job *job, Sequencing *sequencing, Schedule *schedule)
 {
     const xejit_op *op = sequencing->op;
-    const xejit_engine *engine = op->engine;
     Descriptor *rejected = NULL;
     for (int rejected_count = 0;; rejected_count++) {
-        *schedule = (Schedule){.job = job,
-                               .target = engine->target,
-                               .cores = engine->cores,
-                               .registry = &engine->registry,
-                               .attr = op->attr,
-                               .forced = op->attr->has_descriptor ? &op->attr->descriptor : NULL,
-                               .rejected = rejected,
-                               .rejected_count = rejected_count,
-                               .choice = op->choice};
+        *schedule = start_schedule(job, op);
+        schedule->stock = (KernelStock){op->engine, has_kernel, count_kernels_in_class};
+        schedule->rejected = rejected;
+        schedule->rejected_count = rejected_count;
+        schedule->choice = op->choice;
         memcpy(schedule->misalignments, sequencing->misalignments, ARG_COUNT);
         run_scheduler(schedule, &op->request);
         xejit_status status = acquire_kernels(sequencing, schedule);
@@ -159,8 +166,8 @@ static xejit_status copy_attributes(xejit_op *op, const xejit_attr *attr)
     return xejit_attr_set_descriptor(op->attr, forced);
 }
 
-static xejit_status create_op(xejit_engine *engine, const Request *request, const xejit_attr *attr,
-                              xejit_op **result)
+xejit_status create_op(xejit_engine *engine, const Request *request, const xejit_attr *attr,
+                       const Choice *choice, xejit_op **result)
 {
     static const uint8_t aligned[ARG_COUNT];
     REQUIRE_ARGUMENT(result);
@@ -172,6 +179,8 @@ static xejit_status create_op(xejit_engine *engine, const Request *request, cons
     atomic_fetch_add(&engine->references, 1);
     op->engine = engine;
     op->request = *request;
+    if (choice)
+        op->choice = *choice;
     pthread_mutex_init(&op->lock, NULL);
     Sequence *sequence;
     xejit_status status = copy_attributes(op, attr);
@@ -188,21 +197,21 @@ xejit_status xejit_conv_create(xejit_engine *engine, const xejit_conv *conv, con
                                xejit_op **op)
 {
     REQUIRE_ARGUMENT(conv);
-    return create_op(engine, &(Request){REQUEST_CONV, .conv = *conv}, attr, op);
+    return create_op(engine, &(Request){REQUEST_CONV, .conv = *conv}, attr, NULL, op);
 }
 
 xejit_status xejit_matmul_create(xejit_engine *engine, const xejit_matmul *matmul, const xejit_attr *attr,
                                  xejit_op **op)
 {
     REQUIRE_ARGUMENT(matmul);
-    return create_op(engine, &(Request){REQUEST_MATMUL, .matmul = *matmul}, attr, op);
+    return create_op(engine, &(Request){REQUEST_MATMUL, .matmul = *matmul}, attr, NULL, op);
 }
 
 xejit_status xejit_group_norm_create(xejit_engine *engine, const xejit_group_norm *norm,
                                      const xejit_attr *attr, xejit_op **op)
 {
     REQUIRE_ARGUMENT(norm);
-    return create_op(engine, &(Request){REQUEST_GROUP_NORM, .norm = *norm}, attr, op);
+    return create_op(engine, &(Request){REQUEST_GROUP_NORM, .norm = *norm}, attr, NULL, op);
 }
 
 xejit_status xejit_reorder_create(xejit_engine *engine, const xejit_tensor *src, const xejit_tensor *dst,
@@ -210,7 +219,7 @@ xejit_status xejit_reorder_create(xejit_engine *engine, const xejit_tensor *src,
 {
     REQUIRE_ARGUMENT(src);
     REQUIRE_ARGUMENT(dst);
-    return create_op(engine, &(Request){REQUEST_REORDER, .reorder = {*src, *dst}}, NULL, op);
+    return create_op(engine, &(Request){REQUEST_REORDER, .reorder = {*src, *dst}}, NULL, NULL, op);
 }
 
 void xejit_op_destroy(xejit_op *op)

@@ -56,6 +56,12 @@ struct xejit_op {
     Sequence *sequences; /* the first is for aligned pointers */
 };
 
+/* For aligned pointers, and with nothing chosen. */
+Schedule start_schedule(Job *job, const xejit_op *op);
+void run_scheduler(Schedule *schedule, const Request *request);
+/* `choice` is NULL where selection is to make it. */
+xejit_status create_op(xejit_engine *engine, const Request *request, const xejit_attr *attr,
+                       const Choice *choice, xejit_op **result);
 /* Schedules the operation for these alignments, and appends the result to its sequences. */
 xejit_status add_sequence(xejit_op *op, const uint8_t misalignments[ARG_COUNT], Sequence **sequence);
 

@@ -25,14 +25,14 @@ static void judge_with_tools(const IntelTools *tools, const char *descriptor, co
     free(text.output);
 }
 
-/* After a heading, each line is a comment or "descriptor [| measurements]". Returns how many it judged. */
+/* A plan's line is "descriptor [| costs]". Returns how many it judged. */
 static int judge_registry(const IntelTools *tools, char *registry, const char *folder)
 {
     int kernels = 0;
     strsep(&registry, "\n");
     for (char *line; (line = strsep(&registry, "\n"));) {
         line[strcspn(line, "|#")] = '\0';
-        if (line[strspn(line, " \t")] == '\0')
+        if (strncmp(line, "hw=", 3) != 0)
             continue;
         char *zebin_path = format_text("%s/plan%d.zebin", folder, ++kernels);
         judge_with_tools(tools, line, zebin_path);

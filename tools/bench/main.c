@@ -32,7 +32,7 @@ static void print_help(FILE *out)
     fputs("\nHow to run (--NAME=VALUE):\n", out);
     bench_print_setting_help(out);
     fputs("\nEnvironment: XEJIT_DESC (or desc), XEJIT_VERBOSE (or ONEDNN_VERBOSE), XEJIT_REGISTRY (or\n"
-          "ONEDNN_GPU_CONV_PLAN_REGISTRY_PATH), XEJIT_DUMP, XEJIT_SIM_HW.\n"
+          "ONEDNN_GPU_CONV_PLAN_REGISTRY_PATH), XEJIT_TUNING, XEJIT_DUMP, XEJIT_SIM_HW.\n"
           "Exit status: 0, 1 if a case failed, 2 for bad input.\n",
           out);
 }

@@ -15,11 +15,24 @@ typedef struct Choice {
     int64_t splits; /* 0 where nothing has been chosen */
 } Choice;
 
+typedef struct Survey Survey;
+typedef struct Tuning Tuning;
+
+/* Lets selection prefer a kernel that exists. */
+typedef struct KernelStock {
+    void *owner;
+    bool (*has)(void *owner, const KernelKey *key);
+    int (*count_in_class)(void *owner, int plan_class);
+} KernelStock;
+
 typedef struct Schedule {
     Job *job;
     const Target *target;
     int cores;
     const Registry *registry;
+    const Tuning *tuning; /* or NULL */
+    Survey *survey;       /* or NULL */
+    KernelStock stock;    /* or zeroed */
     const xejit_attr *attr;
     const Descriptor *forced;   /* or NULL; it must serve the tensors as they are */
     const Descriptor *rejected; /* plans whose kernels turned out not to fit */

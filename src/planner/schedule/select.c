@@ -2,20 +2,23 @@
 #include <math.h>
 
 #include "planner/schedule/product.h"
+#include "planner/schedule/survey.h"
 
-enum { EXTENSION_STREAM_K = 1 << 4, MAX_SPLITS = 1024, NOMINAL_BATCH = 32 };
+enum { NOMINAL_BATCH = 32, LARGEST_FIXED_STRIDE = 2, PLENTY_OF_KERNELS = 8 };
 
-typedef struct Candidate {
-    const Plan *plan;
-    int64_t splits;
-    double time; /* with every tensor used in place */
-} Candidate;
+static const double NEARLY_AS_GOOD = 1.02, TOLERANCE_GROWTH = 0.005;
 
 typedef struct Selection {
     Schedule *schedule;
     const Product *product;
     Step *trial;
+    DeviceModel device;
 } Selection;
+
+DeviceModel device_model(const Registry *registry, int cores)
+{
+    return registry->device.costs[COPY_LAUNCH] > 0 ? registry->device : estimate_device(cores);
+}
 
 static const Memory *memory_in(const Product *product, int slot)
 {
@@ -31,18 +34,21 @@ Dim first_unmet_spec(const Descriptor *desc, const Problem *problem)
     return DIM_NONE;
 }
 
-static bool suits(const Selection *selection, const Plan *plan, const Staging *staging)
+static int class_of_product(const Product *product, const Staging *staging)
 {
-    const Descriptor *desc = &plan->desc;
-    const Product *product = selection->product;
-    if (desc->op != product->op || desc->prop != product->prop ||
-        desc->hw != selection->schedule->target->hw || desc->fpmath != staging->uses_tf32)
-        return false;
-    /* A plan serves every type of its operands' size. */
-    xejit_type type = (product->prop == XEJIT_BACKWARD_DATA ? desc->dst : desc->src).type;
-    return element_bytes(type) == element_bytes(staging->types[SLOT_A]) &&
-           (!plan->tiling.fuses_taps || !product->problem->sizes[DIM_DW]) &&
-           first_unmet_spec(desc, product->problem) == DIM_NONE;
+    return class_of(product->op, product->prop, staging->types[SLOT_A], staging->uses_tf32);
+}
+
+/* Why a plan of the right class cannot serve a problem of these sizes, or NULL. */
+static const char *obstacle_to(const Plan *plan, const Problem *problem)
+{
+    static const Descriptor zeros;
+    if (plan->tiling.fuses_taps && problem->sizes[DIM_DW])
+        return "fusing kw with ic needs dw0";
+    bool has_spec = memcmp(plan->desc.multiple, zeros.multiple, sizeof zeros.multiple) != 0 ||
+                    memcmp(plan->desc.fixed_plus_one, zeros.fixed_plus_one, sizeof zeros.fixed_plus_one) != 0;
+    return has_spec && first_unmet_spec(&plan->desc, problem) != DIM_NONE ? "its spec rules out these sizes"
+                                                                          : NULL;
 }
 
 static void fix_if(Descriptor *desc, const Problem *problem, const Dim *dims, const int64_t *values,
@@ -56,7 +62,7 @@ static void fix_if(Descriptor *desc, const Problem *problem, const Dim *dims, co
 }
 
 /* A registry's plan stands for a family: either orientation of B, and a kernel apiece for the commonest
- * problems, those with no depth and those with no stride. */
+ * problems, those with no depth and those with a stride of 1 or 2, which then need no division. */
 static Descriptor adapt(const Selection *selection, const Plan *plan, const Staging *staging)
 {
     const Product *product = selection->product;
@@ -67,8 +73,10 @@ static Descriptor adapt(const Selection *selection, const Plan *plan, const Stag
         fix_if(&desc, product->problem, (Dim[]){DIM_ID, DIM_OD, DIM_KD, DIM_SD, DIM_PD},
                (int64_t[]){1, 1, 1, 1, 0}, 5);
         bool tiles_space = plan->tiling.dims[ROLE_M] != DIM_MB && plan->tiling.dims[ROLE_K] != DIM_MB;
+        int64_t stride = min_int64(product->problem->sizes[DIM_SW], LARGEST_FIXED_STRIDE);
         if (tiles_space || product->prop == XEJIT_BACKWARD_DATA)
-            fix_if(&desc, product->problem, (Dim[]){DIM_SD, DIM_SH, DIM_SW}, (int64_t[]){1, 1, 1}, 3);
+            fix_if(&desc, product->problem, (Dim[]){DIM_SD, DIM_SH, DIM_SW}, (int64_t[]){1, stride, stride},
+                   3);
     }
     const Memory *b = memory_in(product, SLOT_B);
     int rows = side_axis(product, &plan->tiling, SLOT_B, ROWS);
@@ -84,56 +92,26 @@ static Descriptor adapt(const Selection *selection, const Plan *plan, const Stag
     return desc;
 }
 
-static double repack_time(const Selection *selection, const Step *step, int slot)
+/* Adds the repacking that a choice needs, and notes why in `reasons`. False where even that does not help. */
+static bool stage(const Selection *selection, const Choice *choice, const Tiling *tiling, Staging *staging,
+                  Unmet *reasons)
 {
-    const Memory *from = memory_in(selection->product, slot), *to = &step->problem.slots[slot].memory;
-    return predict_stream((double)(memory_elements(from) * element_bytes(from->type) +
-                                   memory_elements(to) * element_bytes(to->type)),
-                          selection->schedule->cores);
-}
-
-/* Adds the repacking that a choice needs, and returns its time; infinite where even that does not help. */
-static double stage(const Selection *selection, const Choice *choice, const Tiling *tiling, Staging *staging)
-{
-    for (;;) {
+    for (bool is_met = false; !is_met;) {
         Unmet unmet =
             plan_product(selection->schedule, selection->product, choice, tiling, staging, selection->trial);
         bool *remedies[] = {&staging->repacks[SLOT_A], &staging->repacks[SLOT_B], &staging->stages_output};
-        bool is_met = true;
+        is_met = true;
         for (int slot = SLOT_A; slot <= SLOT_C; slot++) {
-            if (unmet.rules[slot] && *remedies[slot])
-                return INFINITY;
-            *remedies[slot] |= unmet.rules[slot] != NULL;
-            is_met &= !unmet.rules[slot];
+            if (!unmet.rules[slot])
+                continue;
+            reasons->rules[slot] = unmet.rules[slot];
+            if (*remedies[slot])
+                return false;
+            *remedies[slot] = true;
+            is_met = false;
         }
-        if (is_met)
-            break;
     }
-    double time = 0;
-    for (int slot = SLOT_A; slot <= SLOT_B; slot++)
-        time += staging->repacks[slot] ? repack_time(selection, selection->trial, slot) : 0;
-    return time;
-}
-
-/* The best number of parts to split the reduction in: 1, or up to as many as fill the GPU. */
-static Candidate best_split(const Selection *selection, const Plan *plan, bool may_split)
-{
-    const Schedule *schedule = selection->schedule;
-    const Descriptor *desc = &plan->desc;
-    Workload workload = workload_of(schedule->job, desc, &plan->tiling, selection->product->problem);
-    Candidate best = {plan, 1,
-                      predict_contraction(desc, &plan->tiling, &plan->model, &workload, 1, schedule->cores)};
-    int64_t most = (int64_t)schedule->cores * resident_groups(desc, &plan->tiling) / workload.groups;
-    most = min_int64(min_int64(most, MAX_SPLITS), workload.iterations / plan->tiling.threads[ROLE_K]);
-    for (int64_t splits = most; splits > 1 && may_split; splits /= 2) {
-        double bytes = 4 * (double)(splits * memory_elements(memory_in(selection->product, SLOT_C)));
-        double time =
-            predict_contraction(desc, &plan->tiling, &plan->model, &workload, splits, schedule->cores) +
-            predict_stream(2 * bytes, schedule->cores) + 100 * (double)splits;
-        if (time < best.time)
-            best = (Candidate){plan, splits, time};
-    }
-    return best;
+    return true;
 }
 
 static bool is_rejected(const Schedule *schedule, const Descriptor *desc)
@@ -145,44 +123,242 @@ static bool is_rejected(const Schedule *schedule, const Descriptor *desc)
     return false;
 }
 
+static double bytes_of(const Memory *memory)
+{
+    return (double)memory_elements(memory) * element_bytes(memory->type);
+}
+
+/* Completes a candidate and its staging, and leaves its kernel's key in the trial step. */
+static void examine(const Selection *selection, Candidate *candidate, Staging *staging)
+{
+    candidate->is_examined = true;
+    candidate->time = INFINITY;
+    if (candidate->obstacle)
+        return;
+    candidate->choice.desc = adapt(selection, candidate->plan, staging);
+    candidate->choice = choice_with_splits(candidate, candidate->prediction.splits);
+    if (is_rejected(selection->schedule, &candidate->choice.desc)) {
+        candidate->obstacle = "its kernel does not fit the registers";
+        return;
+    }
+    if (!stage(selection, &candidate->choice, &candidate->plan->tiling, staging, &candidate->unmet)) {
+        candidate->obstacle = "even repacked tensors do not suit its messages";
+        return;
+    }
+    candidate->time = candidate->prediction.time;
+    for (int slot = SLOT_A; slot <= SLOT_B; slot++) {
+        if (!staging->repacks[slot])
+            continue;
+        Repack *repack = &candidate->repacks[slot];
+        *repack = (Repack){bytes_of(memory_in(selection->product, slot)),
+                           bytes_of(&selection->trial->problem.slots[slot].memory)};
+        candidate->time += predict_copy(&selection->device, repack->read_bytes, repack->written_bytes);
+    }
+}
+
+static Survey predict_class(const Selection *selection, const Staging *staging)
+{
+    const Schedule *schedule = selection->schedule;
+    const Problem *problem = selection->product->problem;
+    const Plan *first = schedule->registry->classes[class_of_product(selection->product, staging)];
+    Survey survey = {0};
+    for (const Plan *plan = first; plan; plan = plan->next_in_class)
+        survey.count++;
+    if (!first)
+        return survey;
+    Candidate *candidate = survey.candidates = JOB_NEW(schedule->job, Candidate, survey.count);
+    Shape shape = shape_of_problem(schedule->job, &first->desc, &first->tiling, problem);
+    for (const Plan *plan = first; plan; plan = plan->next_in_class, candidate++) {
+        candidate->plan = plan;
+        candidate->obstacle = obstacle_to(plan, problem);
+        candidate->prediction.time = INFINITY;
+        if (candidate->obstacle)
+            continue;
+        candidate->workload = workload_of(schedule->job, &plan->desc, &plan->tiling, &shape);
+        candidate->prediction = predict_best(&plan->model, &selection->device, &candidate->workload,
+                                             may_split(plan), schedule->cores);
+    }
+    return survey;
+}
+
+static Candidate *fastest_unexamined(const Survey *survey)
+{
+    Candidate *fastest = NULL;
+    for (int i = 0; i < survey->count; i++) {
+        Candidate *candidate = &survey->candidates[i];
+        if (!candidate->is_examined && (!fastest || candidate->prediction.time < fastest->prediction.time))
+            fastest = candidate;
+    }
+    return fastest;
+}
+
+/* ---- Preferring a kernel that exists ---- */
+
+/* The reduction's loops that take more than one step, innermost first. */
+static int turning_loops(const Tiling *tiling, const Problem *problem, Dim loops[MAX_LOOPS])
+{
+    int count = 0;
+    for (int i = 0; i < tiling->loop_count; i++)
+        if (problem->sizes[tiling->loops[i]] > 1)
+            loops[count++] = tiling->loops[i];
+    return count;
+}
+
+/* Whether two plans add every output's products in one order, when both make these splits. */
+static bool give_same_bits(const Plan *a, const Plan *b, const Problem *problem, int64_t splits)
+{
+    if (a->desc.fma != b->desc.fma || a->desc.stream_k != b->desc.stream_k)
+        return false;
+    if (is_integer_type(a->desc.wei.type))
+        return true;
+    const Tiling *first = &a->tiling, *second = &b->tiling;
+    Dim loops[MAX_LOOPS], others[MAX_LOOPS];
+    int count = turning_loops(first, problem, loops);
+    turning_loops(second, problem, others);
+    if (first->fuses_taps != second->fuses_taps ||
+        (first->fuses_taps && a->desc.block_2d != b->desc.block_2d) ||
+        first->dims[ROLE_K] != second->dims[ROLE_K] || first->threads[ROLE_K] != second->threads[ROLE_K] ||
+        memcmp(loops, others, sizeof(Dim) * (size_t)count) != 0)
+        return false;
+    /* One thread that runs through the tiled dimension first does so in order, whatever its tile. */
+    bool runs_through = splits * first->threads[ROLE_K] == 1 && !first->fuses_taps &&
+                        (!count || loops[0] == first->dims[ROLE_K]);
+    return runs_through || first->tile[ROLE_K] == second->tile[ROLE_K];
+}
+
+/* How much slower than the best a plan may be, and still win because its kernel exists. A program that keeps
+ * asking for new kernels has shapes that do not last, so the more it has, the more it saves by making none.
+ */
+static double tolerance(int kernels_in_class)
+{
+    double excess = max_int(kernels_in_class - PLENTY_OF_KERNELS, 0);
+    return NEARLY_AS_GOOD + TOLERANCE_GROWTH * excess * excess;
+}
+
+/* What is in the cache depends on history, so it may decide only among kernels whose results are the same. */
+static const Candidate *stocked_alternative(const Selection *selection, const Survey *survey,
+                                            const Candidate *best, const Staging *required, Staging *staging)
+{
+    const Schedule *schedule = selection->schedule;
+    const KernelStock *stock = &schedule->stock;
+    int64_t splits = best->prediction.splits;
+    double limit =
+        best->time * tolerance(stock->count_in_class(stock->owner, class_of_plan(&best->plan->desc)));
+    for (Candidate *other = survey->candidates; other < survey->candidates + survey->count; other++) {
+        other->is_examined = other == best || other->obstacle || other->prediction.time > limit ||
+                             (splits > 1 && !may_split(other->plan)) ||
+                             !give_same_bits(best->plan, other->plan, selection->product->problem, splits);
+        if (!other->is_examined && other->prediction.splits != splits)
+            other->prediction =
+                (Prediction){splits, predict_split(&other->plan->model, &selection->device, &other->workload,
+                                                   splits, schedule->cores)};
+    }
+    for (Candidate *next; (next = fastest_unexamined(survey)) && next->prediction.time <= limit;) {
+        Staging trial = *required;
+        examine(selection, next, &trial);
+        if (next->time <= limit && stock->has(stock->owner, &selection->trial->key)) {
+            *staging = trial;
+            return next;
+        }
+    }
+    return best;
+}
+
+/* ---- Choosing ---- */
+
 static Choice choose_from_registry(const Selection *selection, Staging *staging)
 {
     Schedule *schedule = selection->schedule;
-    const Registry *registry = schedule->registry;
-    Candidate *candidates = JOB_NEW(schedule->job, Candidate, registry->count);
-    int count = 0;
-    for (const Plan *plan = registry->plans; plan < registry->plans + registry->count; plan++)
-        if (suits(selection, plan, staging))
-            candidates[count++] = best_split(selection, plan, plan->desc.extensions & EXTENSION_STREAM_K);
-
-    /* Repacking only adds time, so plans are examined from the fastest on until none can win. */
-    Choice best = {0};
-    Staging required = *staging;
+    Survey survey = predict_class(selection, staging);
+    const Staging required = *staging;
+    const Candidate *best = NULL;
     double best_time = INFINITY;
-    while (count) {
-        Candidate *next = candidates;
-        for (Candidate *candidate = candidates; candidate < candidates + count; candidate++)
-            next = candidate->time < next->time ? candidate : next;
-        if (next->time >= best_time)
+    const KernelStock *stock =
+        schedule->stock.owner && !schedule->attr->is_batch_invariant ? &schedule->stock : NULL;
+    bool needs_new_kernel = false;
+    /* Repacking only adds time, so plans are examined from the fastest on until none can win. */
+    for (Candidate *next; (next = fastest_unexamined(&survey));) {
+        if (next->prediction.time >= best_time && !schedule->survey)
             break;
         Staging trial = required;
-        Choice choice = {adapt(selection, next->plan, &trial), next->splits};
-        choice.desc.stream_k |= choice.splits > 1;
-        double time = is_rejected(schedule, &choice.desc)
-                          ? INFINITY
-                          : next->time + stage(selection, &choice, &next->plan->tiling, &trial);
-        if (time < best_time) {
-            best_time = time;
-            best = choice;
+        examine(selection, next, &trial);
+        if (next->time < best_time) {
+            best = next;
+            best_time = next->time;
+            needs_new_kernel = stock && !stock->has(stock->owner, &selection->trial->key);
             *staging = trial;
         }
-        *next = candidates[--count];
     }
-    if (!best.splits)
+    if (schedule->survey) {
+        schedule->survey->candidates = survey.candidates;
+        schedule->survey->count = survey.count;
+    }
+    if (!best)
         job_fail(schedule->job, XEJIT_UNIMPLEMENTED,
                  "the registry has no plan that serves this problem in %s",
                  element_type_names[staging->uses_tf32 ? XEJIT_TF32 : staging->types[SLOT_A]]);
-    return best;
+    return (needs_new_kernel ? stocked_alternative(selection, &survey, best, &required, staging) : best)
+        ->choice;
+}
+
+static uint64_t mix(uint64_t hash, const int64_t *words, int count)
+{
+    for (int i = 0; i < count; i++) {
+        hash = (hash ^ (uint64_t)words[i]) * 0x9E3779B97F4A7C15U;
+        hash ^= hash >> 29;
+    }
+    return hash;
+}
+
+/* Of all that decides which plan is fastest. Tuning files hold it, so a change needs a new format version. */
+static uint64_t hash_product(const Product *product, const Staging *staging)
+{
+    const Problem *problem = product->problem;
+    uint64_t hash = mix(0, (int64_t[]){class_of_product(product, staging) + 1, problem->item_count}, 2);
+    hash = mix(hash, problem->sizes, DIM_COUNT);
+    for (int i = 0; i < problem->item_count; i++)
+        hash = mix(hash, (int64_t[]){problem->items[i].kind, problem->items[i].function}, 2);
+    for (int slot = SLOT_A; slot <= SLOT_C; slot++) {
+        const Memory *memory = memory_in(product, slot);
+        hash = mix(hash, (int64_t[]){memory->type, slot < SLOT_C && staging->repacks[slot]}, 2);
+        hash = mix(mix(hash, memory->extents, AXES), memory->strides, AXES);
+    }
+    return hash;
+}
+
+/* Replaces the choice, where this problem was tuned and its winner can still serve. */
+static bool choose_tuned(const Selection *selection, uint64_t problem, Staging *staging)
+{
+    Schedule *schedule = selection->schedule;
+    const Tuned *tuned = schedule->tuning ? find_tuned(schedule->tuning, problem) : NULL;
+    if (!tuned || class_of_plan(&tuned->plan.desc) != class_of_product(selection->product, staging))
+        return false;
+    Candidate candidate = {.plan = &tuned->plan,
+                           .prediction.splits = tuned->splits,
+                           .obstacle = obstacle_to(&tuned->plan, selection->product->problem)};
+    Staging trial = *staging;
+    examine(selection, &candidate, &trial);
+    if (candidate.obstacle)
+        return false;
+    schedule->choice = candidate.choice;
+    *staging = trial;
+    return true;
+}
+
+static void choose_freely(const Selection *selection, Staging *staging)
+{
+    Schedule *schedule = selection->schedule;
+    uint64_t problem = hash_product(selection->product, staging);
+    Staging required = *staging;
+    bool is_tuned = choose_tuned(selection, problem, staging);
+    if (!is_tuned)
+        schedule->choice = choose_from_registry(selection, staging);
+    if (!schedule->survey)
+        return;
+    schedule->survey->problem = problem;
+    schedule->survey->is_tuned = is_tuned;
+    if (is_tuned)
+        choose_from_registry(selection, &required);
 }
 
 _Noreturn void refuse_forced(Job *job, const char *tensor, const char *rule)
@@ -220,7 +396,11 @@ static Choice choose_forced(const Selection *selection, const Staging *staging)
     }
     if (plan.tiling.fuses_taps && product->problem->sizes[DIM_DW])
         refuse_forced(job, "", "fusing kw with ic needs dw0");
-    Choice choice = {*desc, best_split(selection, &plan, desc->stream_k).splits};
+    Shape shape = shape_of_problem(job, desc, &plan.tiling, product->problem);
+    Workload workload = workload_of(job, desc, &plan.tiling, &shape);
+    Choice choice = {
+        *desc,
+        predict_best(&plan.model, &selection->device, &workload, desc->stream_k, schedule->cores).splits};
     choice.desc.bias = XEJIT_TYPE_NONE;
     Unmet unmet = plan_product(schedule, product, &choice, &plan.tiling, staging, selection->trial);
     for (int slot = SLOT_A; slot <= SLOT_C; slot++)
@@ -256,25 +436,28 @@ static const Product *at_nominal_batch(Job *job, const Product *product)
 
 void select_plan(Schedule *schedule, const Product *product, Staging *staging)
 {
-    Selection selection = {schedule, product, JOB_NEW(schedule->job, Step, 1)};
+    Selection selection = {schedule, product, JOB_NEW(schedule->job, Step, 1),
+                           device_model(schedule->registry, schedule->cores)};
     Choice *choice = &schedule->choice;
     if (!choice->splits && schedule->forced) {
         *choice = choose_forced(&selection, staging);
         return;
     }
     if (!choice->splits && (!schedule->attr->is_batch_invariant || product->prop == XEJIT_BACKWARD_WEIGHTS)) {
-        *choice = choose_from_registry(&selection, staging);
+        choose_freely(&selection, staging);
         return;
     }
     if (!choice->splits) {
-        Selection nominal = {schedule, at_nominal_batch(schedule->job, product), selection.trial};
+        Selection nominal = {schedule, at_nominal_batch(schedule->job, product), selection.trial,
+                             selection.device};
         Staging unused = *staging;
         *choice = choose_from_registry(&nominal, &unused);
     }
     Tiling tiling = tiling_of(schedule->job, &choice->desc);
-    if (isinf(stage(&selection, choice, &tiling, staging))) {
+    Unmet reasons;
+    if (!stage(&selection, choice, &tiling, staging, &reasons)) {
         /* Scattered loads add in the same order, and always work. */
         choice->desc.block_2d = OPERANDS_NONE;
-        stage(&selection, choice, &tiling, staging);
+        stage(&selection, choice, &tiling, staging, &reasons);
     }
 }

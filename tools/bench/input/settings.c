@@ -145,6 +145,16 @@ static bool set_profile(BenchSettings *settings, const char *text, BenchError *e
     return parsed;
 }
 
+static bool set_tune(BenchSettings *settings, const char *text, BenchError *error)
+{
+    int index;
+    bool parsed = bench_parse_choice(or_default(text, "false"), "false|true|0|1", &index, error);
+    settings->tunes = parsed && index % 2;
+    const char *path = getenv("XEJIT_TUNING");
+    return parsed && (!settings->tunes || (path && *path) ||
+                      bench_bad_input(error, "set XEJIT_TUNING to the file that is to keep the winners"));
+}
+
 static bool set_trace(BenchSettings *settings, const char *text, BenchError *error)
 {
     (void)error;
@@ -192,6 +202,8 @@ static const Setting table[] = {
     {"save", set_save, "a folder that gets every tensor as NAME.npy"},
     {"profile", set_profile,
      "alone, or true or false: prints each kernel's assembly with its modelled stalls"},
+    {"tune", set_tune,
+     "alone, or true or false: first times a few plans, and saves the best in XEJIT_TUNING"},
     {"trace", set_trace, "a file that gets the simulator's timeline, for Perfetto"},
     {"shuffle", set_shuffle, "a seed for the order of the simulator's work-groups"},
     {"memory-kind", set_memory_kind, "buffer or usm"},
@@ -218,7 +230,7 @@ bool bench_is_setting(const char *name)
 bool bench_change_setting(BenchSettings *settings, const char *name, const char *value, BenchError *error)
 {
     const Setting *setting = find_setting(name);
-    if (!value && setting && setting->set == set_profile)
+    if (!value && setting && (setting->set == set_profile || setting->set == set_tune))
         value = "true";
     if (!value)
         return bench_bad_input(error, "expected --%s=VALUE", name);

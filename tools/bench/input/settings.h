@@ -34,7 +34,7 @@ typedef struct BenchSettings {
     float max_milliseconds;
     const char *perf_template, *load_folder, *save_folder, *trace_file;
     uint64_t shuffle_seed;
-    bool uses_usm, profiles;
+    bool uses_usm, profiles, tunes;
     BenchFilter global_filter;
     /* --reset clears these. */
     BenchFilter filter;

@@ -358,6 +358,21 @@ static void skip(BenchResult *result, const char *reason)
     bench_set_error(&result->cause, BENCH_OK, "%s", reason);
 }
 
+/* Replaces the operation with one that has the fastest of its plans. */
+static bool tune(Case *run)
+{
+    xejit_engine *engine = run->device->engine;
+    run->queue = tool_create_queue(run->device, true, 0);
+    if (!run->queue)
+        return bench_fail(run->error, BENCH_FAILED, "%s", run->device->error);
+    if (!bench_succeeds(xejit_op_tune(run->op, run->queue), run->error) ||
+        !bench_succeeds(xejit_engine_save_tuning(engine, getenv("XEJIT_TUNING")), run->error))
+        return false;
+    xejit_op_destroy(run->op);
+    run->op = NULL;
+    return bench_create_op(engine, run->problem, &run->op, run->error);
+}
+
 static bool create_and_run(Case *run)
 {
     const BenchSettings *settings = run->settings;
@@ -367,6 +382,8 @@ static bool create_and_run(Case *run)
         return true;
     }
     if (!charge(run, BENCH_CREATE, bench_create_op(run->device->engine, run->problem, &run->op, run->error)))
+        return false;
+    if (settings->tunes && !charge(run, BENCH_EXECUTE, tune(run)))
         return false;
     const char *name = xejit_op_name(run->op);
     if (is_filtered_out(settings->global_filter.names ? &settings->global_filter : &settings->filter, name)) {

@@ -1,0 +1,76 @@
+#include "runtime/stopwatch.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "xejit/sim.h"
+
+enum { RUNS_ON_HARDWARE = 5 };
+
+typedef struct Buffers {
+    xejit_memory memories[ARG_COUNT];
+    size_t count;
+} Buffers;
+
+/* The simulator gives the same time on every run. */
+static bool is_modelled(const xejit_engine *engine)
+{
+    char hw[16];
+    return clGetDeviceInfo(engine->device, CL_DEVICE_HW_XEJIT, sizeof hw, hw, NULL) == CL_SUCCESS;
+}
+
+/* Its contents are left undefined: no kernel takes a branch on data. */
+static xejit_status add_buffer(Buffers *buffers, const xejit_engine *engine, xejit_arg arg, size_t bytes)
+{
+    if (!bytes)
+        return XEJIT_SUCCESS;
+    cl_int error;
+    cl_mem buffer = clCreateBuffer(engine->context, CL_MEM_READ_WRITE, bytes, NULL, &error);
+    if (!buffer)
+        return report_opencl(error, "clCreateBuffer, for timing,");
+    buffers->memories[buffers->count++] = (xejit_memory){.arg = arg, .buffer = buffer};
+    return XEJIT_SUCCESS;
+}
+
+static xejit_status time_runs(xejit_op *op, cl_command_queue queue, const Buffers *buffers,
+                              double *nanoseconds)
+{
+    *nanoseconds = INFINITY;
+    for (int runs = is_modelled(op->engine) ? 1 : RUNS_ON_HARDWARE; runs > 0; runs--) {
+        double milliseconds;
+        xejit_status status = xejit_op_time(op, queue, buffers->memories, buffers->count, &milliseconds);
+        if (status != XEJIT_SUCCESS)
+            return status;
+        *nanoseconds = fmin(*nanoseconds, round(milliseconds * 1e6));
+    }
+    return XEJIT_SUCCESS;
+}
+
+static xejit_status time_one_launch(xejit_op *op, cl_command_queue queue, const Buffers *buffers, int launch,
+                                    double *nanoseconds)
+{
+    Sequence *whole = op->sequences, *part = calloc(1, sizeof(Sequence) + sizeof(Launch));
+    if (!part)
+        return report(XEJIT_OUT_OF_MEMORY, "no host memory for timing");
+    part->scratch_bytes = whole->scratch_bytes;
+    part->launches[part->count++] = whole->launches[launch];
+    op->sequences = part;
+    xejit_status status = time_runs(op, queue, buffers, nanoseconds);
+    op->sequences = whole;
+    free(part);
+    return status;
+}
+
+xejit_status time_on_own_buffers(xejit_op *op, cl_command_queue queue, int launch, double *nanoseconds)
+{
+    Buffers buffers = {0};
+    xejit_status status = add_buffer(&buffers, op->engine, XEJIT_ARG_SCRATCH, op->sequences->scratch_bytes);
+    for (int i = 0; i < op->tensor_count && status == XEJIT_SUCCESS; i++)
+        status = add_buffer(&buffers, op->engine, op->tensors[i].arg, op->tensors[i].bytes);
+    if (status == XEJIT_SUCCESS)
+        status = launch == ALL_LAUNCHES ? time_runs(op, queue, &buffers, nanoseconds)
+                                        : time_one_launch(op, queue, &buffers, launch, nanoseconds);
+    while (buffers.count)
+        clReleaseMemObject(buffers.memories[--buffers.count].buffer);
+    return status;
+}

@@ -1,0 +1,12 @@
+/* Timing an operation on buffers that exist only for that. */
+#ifndef XEJIT_RUNTIME_STOPWATCH_H
+#define XEJIT_RUNTIME_STOPWATCH_H
+
+#include "runtime/op.h"
+
+enum { ALL_LAUNCHES = -1 };
+
+/* The least of a few runs, of one of the launches or of all. No other thread may be using the operation. */
+xejit_status time_on_own_buffers(xejit_op *op, cl_command_queue queue, int launch, double *nanoseconds);
+
+#endif

@@ -1,0 +1,5 @@
+xejit_add_test(plan-parts SOURCES test_parts.c LIBRARIES xejit-plan-core)
+xejit_add_test(plan-selection SOURCES test_selection.c LIBRARIES xejit-plan-core)
+add_dependencies(test-plan-selection xejit-sim)
+xejit_add_test(plan-commands SOURCES test_commands.c)
+add_dependencies(test-plan-commands xejit-plan xejit-bench)

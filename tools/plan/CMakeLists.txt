@@ -1,0 +1,21 @@
+file(GLOB core_sources CONFIGURE_DEPENDS *.c)
+list(FILTER core_sources EXCLUDE REGEX "/main\\.c$")
+
+add_library(xejit-plan-core STATIC ${core_sources})
+xejit_strict(xejit-plan-core)
+target_link_libraries(xejit-plan-core PUBLIC xejit-bench-core xejit-static m)
+
+add_executable(xejit-plan main.c)
+xejit_strict(xejit-plan)
+target_link_libraries(xejit-plan PRIVATE xejit-plan-core)
+if(TARGET xejit-sim)
+    add_dependencies(xejit-plan xejit-sim)
+endif()
+install(TARGETS xejit-plan)
+
+file(GLOB cookbooks CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/registry/*.recipes)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/xejit/recipes)
+foreach(cookbook ${cookbooks})
+    configure_file(${cookbook} ${PROJECT_BINARY_DIR}/share/xejit/recipes/ COPYONLY)
+endforeach()
+install(FILES ${cookbooks} DESTINATION share/xejit/recipes)
