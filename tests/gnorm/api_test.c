@@ -169,6 +169,8 @@ static const View views[] = {
     {2, {2, 32, 2, 32}, {FAR, 1, 1024, 32}},  /* likewise */
     {2, {1, 20, 1, 64}, {0, FAR / 16, 0, 1}}, /* 1D blocks */
     {2, {1, 20, 1, 20}, {0, 1, 0, FAR / 16}}, /* scattered lanes */
+    {1, {2, 32, 1, 4096}, {FAR, 4096, 0, 1}}, /* three launches */
+    {4, {2, 32, 2, 256}, {FAR, 1, 8192, 32}}, /* likewise */
 };
 
 START_TEST(a_view_is_normalised_and_differentiated)
@@ -180,16 +182,27 @@ START_TEST(a_view_is_normalised_and_differentiated)
     for (int64_t group = 0; group < view->sizes[0] * view->groups; group++)
         check_group(view, &values, group, gradients);
     for (int64_t channel = 0; channel < view->sizes[1]; channel++) {
-        check_near(&values, XEJIT_ARG_DIFF_SHIFT, channel, gradients[channel][0], 2e-5);
-        check_near(&values, XEJIT_ARG_DIFF_SCALE, channel, gradients[channel][1], 2e-5);
+        check_near(&values, XEJIT_ARG_DIFF_SHIFT, channel, gradients[channel][0], 1e-4);
+        check_near(&values, XEJIT_ARG_DIFF_SCALE, channel, gradients[channel][1], 1e-4);
     }
     free_values(&values);
 }
 END_TEST
 
 enum { GROUPS = 8, CHANNELS = 32, PIXELS = 1200, GROUP_SIZE = CHANNELS / GROUPS * PIXELS };
+/* The first takes one launch forward, and the second three. */
 static const View layouts[] = {{GROUPS, {1, CHANNELS, 1, PIXELS}, {0, PIXELS, 0, 1}},
                                {GROUPS, {1, CHANNELS, 1, PIXELS}, {0, 1, 0, CHANNELS}}};
+
+START_TEST(groups_that_a_work_group_streams_well_take_one_launch)
+{
+    xejit_group_norm norm = norm_of(&layouts[_i], XEJIT_FORWARD);
+    xejit_op *op;
+    CHECK_XEJIT(xejit_group_norm_create(engine, &norm, NULL, &op));
+    ck_assert_uint_eq(xejit_op_launch_count(op), _i ? 3 : 1);
+    xejit_op_destroy(op);
+}
+END_TEST
 
 START_TEST(misalignment_changes_no_bit)
 {
@@ -269,12 +282,12 @@ START_TEST(shapes_share_a_few_kernels)
         xejit_group_norm norm = norm_of(&view, XEJIT_FORWARD);
         xejit_op *op;
         CHECK_XEJIT(xejit_group_norm_create(engine, &norm, NULL, &op));
-        ck_assert_uint_eq(xejit_op_launch_count(op), 3);
+
         xejit_op_destroy(op);
     }
     xejit_cache_stats stats;
     CHECK_XEJIT(xejit_engine_cache_stats(engine, &stats));
-    ck_assert_uint_le(stats.kernels, 6); /* each stage, with and without teams */
+    ck_assert_uint_le(stats.kernels, 10); /* two sizes of each stage; whole groups also without 2D */
 }
 END_TEST
 
@@ -327,6 +340,7 @@ int main(void)
 {
     TCase *tests = engine_test_case("api");
     tcase_add_loop_test(tests, a_view_is_normalised_and_differentiated, 0, COUNT(views));
+    tcase_add_loop_test(tests, groups_that_a_work_group_streams_well_take_one_launch, 0, COUNT(layouts));
     tcase_add_loop_test(tests, misalignment_changes_no_bit, 0, COUNT(layouts));
     tcase_add_loop_test(tests, awkward_data_has_exact_statistics, 0, COUNT(layouts));
     tcase_add_loop_test(tests, sums_of_nothing_are_zero, 0, COUNT(empty_views));

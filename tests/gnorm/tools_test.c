@@ -24,7 +24,7 @@ START_TEST(printed_descriptors_build)
 {
     ShellResult kernels =
         run_shell(BENCH " -v5 --mode=I --dir=FWD_D,BWD_D,BWD_DW --dt=f32,f16 --tag=abx,axb --flags=CH "
-                        "g2ic64ih64 g2ic6iw7 2>&1 | sed -n 's/^kernel:.* op=gnorm //p' | sort -u");
+                        "g1ic64ih128 g2ic64ih8 g2ic6iw7 2>&1 | sed -n 's/^kernel:.* op=gnorm //p' | sort -u");
     int count = 0;
     for (char *rest, *line = strtok_r(kernels.output, "\n", &rest); line;
          line = strtok_r(NULL, "\n", &rest)) {
@@ -40,7 +40,8 @@ END_TEST
 
 static const char *const bad_descriptors[] = {
     "",
-    "stage=3",
+    "stage=4",
+    "stage=3 src=abx:f16 dst=abx:f16 iter=ic8iw64",
     "stage=2 iter=ic32iw16",
     "stage=2 tg=iw4",
     "stage=1 iter=ic32iw16",
@@ -62,8 +63,8 @@ END_TEST
 START_TEST(narrow_images_move_as_whole_planes)
 {
     ShellResult result =
-        run_shell(BENCH " -v5 --mode=I --dt=f16 --tag=abx --flags=CH g2ic64ih12 2>&1 | grep -c 2d=1");
-    ck_assert_str_eq(result.output, "2\n");
+        run_shell(BENCH " -v5 --mode=I --dt=f16 --tag=abx --flags=CH g2ic64ih12 2>&1 | grep ^kernel:");
+    ck_assert_msg(strstr(result.output, "stage=3") && strstr(result.output, "2d=1"), "%s", result.output);
     free(result.output);
 }
 END_TEST

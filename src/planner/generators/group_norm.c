@@ -16,15 +16,17 @@ void generate_group_norm(Generator *gen)
 {
     static void (*const stages[GROUP_NORM_STAGES])(Generator *) = {[STAGE_APPLY] = generate_norm_apply,
                                                                    [STAGE_SUMS] = generate_norm_sums,
-                                                                   [STAGE_MERGE] = generate_norm_merge};
+                                                                   [STAGE_MERGE] = generate_norm_merge,
+                                                                   [STAGE_WHOLE] = generate_norm_whole};
     const Descriptor *desc = gen->desc;
     int members = tile_size(desc->tg, DIM_IW);
     if (desc->stage >= GROUP_NORM_STAGES || !has_valid_tile(desc) || tile_product(desc->tg) != members ||
-        (members != 1 && members != NORM_THREADS))
+        (members != NORM_THREADS && members != (is_whole(gen) ? MOST_NORM_THREADS : 1)))
         job_fail(
             gen->job, XEJIT_INVALID_ARGUMENT,
-            "op=gnorm takes tg=iw8 or no tg. Stages 0 and 1 need src, dst, and an iter such as ic32iw16 or "
-            "ic8iw64, of 256, 512 or 1024 elements; stage 2, the last, takes no iter");
+            "op=gnorm has stages 0 to 2, with tg=iw8 or no tg, and stage 3, with tg=iw8 or iw32. Stage 2 "
+            "takes no iter; "
+            "the rest need src, dst, and an iter such as ic32iw16 or ic8iw64, of 256, 512 or 1024 elements");
     stages[desc->stage](gen);
 }
 
@@ -91,4 +93,48 @@ Operand sum_neighbours(Generator *gen, Operand values, int count, int width)
         values = sums;
     }
     return values;
+}
+
+void moments_about(Generator *gen, Mode mode, Operand terms, Operand moments, int pitch, Operand pivot)
+{
+    Program *program = gen->program;
+    Operand counts = moments, means = at_lane(moments, pitch), squares = at_lane(means, pitch);
+    Operand distances = new_vector(program, TYPE_F, mode.lanes);
+    emit2(program, OP_ADD, mode.lanes, distances, means, negated(pivot));
+    emit(program, OP_MUL, mode, terms, counts, distances, no_operand);
+    emit(program, OP_MAD, mode, at_lane(terms, mode.lanes), squares, terms, distances);
+}
+
+Operand divided_by_group_size(Generator *gen, Operand sums)
+{
+    emit2(gen->program, OP_MUL, 2, sums, sums,
+          float_parameter(gen, &gen->problem->constants[CONSTANT_RECIPROCAL_OF_GROUP_SIZE]));
+    return sums;
+}
+
+Operand mean_and_variance(Generator *gen, Operand pivot, Operand means_of_terms)
+{
+    Program *program = gen->program;
+    Operand pair = new_vector(program, TYPE_F, 2), error = lane_of(means_of_terms, 0),
+            variance = at_lane(pair, 1);
+    emit2(program, OP_ADD, 1, pair, pivot, error);
+    emit_mad(program, 1, variance, lane_of(means_of_terms, 1), negated(error), error);
+    /* Rounding can leave a constant group just below zero; unlike max, this keeps a NaN. */
+    emit_mov(program, 1, variance, absolute(lane_of(pair, 1)));
+    return pair;
+}
+
+void store_pair(Generator *gen, int first_slot, int second_slot, Scalar index, Operand pair)
+{
+    const int slots[] = {first_slot, second_slot};
+    for (int i = 0; i < 2; i++) {
+        if (!has_slot(gen, slots[i]))
+            continue;
+        bool is_one_record = first_slot == second_slot;
+        Operand data = new_vector(gen->program, TYPE_F, 1);
+        convert_elements(gen->program, 1, data, lane_of(pair, i));
+        Records records = {slots[i], 1, is_one_record ? offset_of(gen, index, constant(2)) : index,
+                           int_immediate(is_one_record ? 4 * i : 0)};
+        scatter_records(gen, lanes(1), &records, data);
+    }
 }

@@ -1,12 +1,13 @@
-/* GroupNorm's three kernels. The first sums each channel of each image over DIM_SPLIT parts of its pixels,
- * the second merges those sums, and the third normalises. docs/group-norm.md has the formulas. */
+/* GroupNorm's kernels. One sums each channel of each image over DIM_SPLIT parts of its pixels, the next
+ * merges those sums, and the last normalises; or one does all three, with a work-group for each whole group.
+ * docs/group-norm.md has the formulas. */
 #ifndef XEJIT_PLANNER_GENERATORS_GROUP_NORM_H
 #define XEJIT_PLANNER_GENERATORS_GROUP_NORM_H
 
 #include "planner/generators/generators.h"
 #include "planner/kernel/access.h"
 
-enum { STAGE_APPLY, STAGE_SUMS, STAGE_MERGE, GROUP_NORM_STAGES };
+enum { STAGE_APPLY, STAGE_SUMS, STAGE_MERGE, STAGE_WHOLE, GROUP_NORM_STAGES };
 
 /* A is src, B is diff_dst and C is the output. The rest are dense f32, and a kernel skips those that are
  * absent. */
@@ -28,15 +29,21 @@ enum { MOMENT_FIELDS = 3, GRADIENT_FIELDS = 2 };
 enum { CONSTANT_EPSILON = CONSTANT_SPLIT_STRIDE + 1, CONSTANT_RECIPROCAL_OF_GROUP_SIZE };
 
 enum {
-    NORM_THREADS = 8,    /* in a work-group */
-    RUN = 32,            /* the neighbours in memory that one instruction works on */
-    PLANAR_CHANNELS = 8, /* in a tile whose runs are pixels */
-    MERGED_RECORDS = 64  /* by a thread at a time */
+    NORM_THREADS = 8,       /* in a work-group */
+    MOST_NORM_THREADS = 32, /* or so many, where it has a whole group */
+    RUN = 32,               /* the neighbours in memory that one instruction works on */
+    PLANAR_CHANNELS = 8,    /* in a tile whose runs are pixels */
+    MERGED_RECORDS = 64     /* by a thread at a time */
 };
 
 static inline bool has_slot(const Generator *gen, int slot)
 {
     return gen->key->slots[slot].type != XEJIT_TYPE_NONE;
+}
+
+static inline bool is_whole(const Generator *gen)
+{
+    return gen->desc->stage == STAGE_WHOLE;
 }
 
 static inline bool is_forward(const Generator *gen)
@@ -58,6 +65,15 @@ void scatter_records(Generator *gen, Mode mode, const Records *records, Operand 
 /* Adds up each `width` neighbours, and returns the count / width sums. */
 Operand sum_neighbours(Generator *gen, Operand values, int count, int width);
 
+/* Turns moments, with fields `pitch` lanes apart, into two vectors of mode.lanes `terms`: the sums of their
+ * elements' distances from `pivot`, and of the squares of those. */
+void moments_about(Generator *gen, Mode mode, Operand terms, Operand moments, int pitch, Operand pivot);
+/* These three take and give pairs of floats. */
+Operand divided_by_group_size(Generator *gen, Operand sums);
+Operand mean_and_variance(Generator *gen, Operand pivot, Operand means_of_terms);
+/* Skips a slot that is absent. */
+void store_pair(Generator *gen, int first_slot, int second_slot, Scalar index, Operand pair);
+
 /* ---- A thread's pass over its tiles, which all have the same channels of one image ---- */
 
 typedef struct Sweep {
@@ -67,6 +83,7 @@ typedef struct Sweep {
     int lanes; /* of a vector with a value for each channel */
     Guards has_channels, has_pixels;
     Scalar image, channel, part, member;
+    Scalar group, thread; /* where a work-group has a whole group, which then is an axis of its own */
     Scalar part_start, part_pixels;
     Scalar first_pixel, pixel, trips;
     Walk *walk;
@@ -118,6 +135,25 @@ enum { RUNS_AT_ONCE = 4 };
 /* That many, from `run` on, as floats that may be overwritten. */
 Operand float_runs(Generator *gen, const Tile *tile, int run);
 
+/* These sweep the tensors, and return a record for each channel, with fields sweep->lanes apart. What follows
+ * runs in a team's first member alone, until end_guarded(is_first). The second also writes
+ * SLOT_CHANNEL_PARTS. */
+Operand begin_moments(Sweep *sweep, Guards *is_first);
+Operand begin_gradient_sums(Sweep *sweep, Guards *is_first);
+/* Sets flag 0 in the lanes whose channels exist. */
+Mode existing_channels(const Sweep *sweep);
+
+/* A value for each channel. */
+typedef struct NormInputs {
+    Operand scale, shift, mean, variance, gradient_means;
+} NormInputs;
+
+/* Leaves out what a whole group's work-group finds for itself. */
+NormInputs load_norm_inputs(const Sweep *sweep);
+/* Sweeps the tensors, and stores the output. It overwrites the inputs. */
+void apply_norm(Sweep *sweep, const NormInputs *inputs);
+
+void generate_norm_whole(Generator *gen);
 void generate_norm_sums(Generator *gen);
 void generate_norm_merge(Generator *gen);
 void generate_norm_apply(Generator *gen);

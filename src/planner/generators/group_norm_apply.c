@@ -8,18 +8,29 @@ typedef struct Coefficients {
     Operand mean, slope, intercept, gain;
 } Coefficients;
 
-static Coefficients find_coefficients(const Sweep *sweep)
+NormInputs load_norm_inputs(const Sweep *sweep)
+{
+    const Generator *gen = sweep->gen;
+    NormInputs inputs = {.scale = channel_values(sweep, SLOT_SCALE, 1)};
+    if (is_forward(gen))
+        inputs.shift = channel_values(sweep, SLOT_SHIFT, 0);
+    if (is_forward(gen) && is_whole(gen))
+        return inputs;
+    inputs.variance = group_values(sweep, SLOT_VARIANCE, 1);
+    if (has_slot(gen, SLOT_A))
+        inputs.mean = group_values(sweep, SLOT_MEAN, 1);
+    if (has_slot(gen, SLOT_A) && !is_forward(gen) && !is_whole(gen))
+        inputs.gradient_means = group_values(sweep, SLOT_GROUP_MEANS, GRADIENT_FIELDS);
+    return inputs;
+}
+
+static Coefficients find_coefficients(const Sweep *sweep, const NormInputs *inputs)
 {
     Generator *gen = sweep->gen;
     Program *program = gen->program;
     int count = sweep->lanes;
-    Operand reciprocal = group_values(sweep, SLOT_VARIANCE, 1), gain = channel_values(sweep, SLOT_SCALE, 1);
-    Coefficients terms = {.gain = gain, .slope = gain};
-    if (has_slot(gen, SLOT_A)) {
-        terms.mean = group_values(sweep, SLOT_MEAN, 1);
-        terms.intercept = is_forward(gen) ? channel_values(sweep, SLOT_SHIFT, 0)
-                                          : group_values(sweep, SLOT_GROUP_MEANS, GRADIENT_FIELDS);
-    }
+    Operand reciprocal = inputs->variance, gain = inputs->scale;
+    Coefficients terms = {inputs->mean, gain, is_forward(gen) ? inputs->shift : inputs->gradient_means, gain};
     invert_deviations(sweep, reciprocal);
     emit2(program, OP_MUL, count, gain, gain, reciprocal);
     if (has_slot(gen, SLOT_A) && !is_forward(gen)) {
@@ -69,6 +80,22 @@ static Site current_site(const Sweep *sweep)
     return site;
 }
 
+void apply_norm(Sweep *sweep, const NormInputs *inputs)
+{
+    Generator *gen = sweep->gen;
+    Coefficients terms = find_coefficients(sweep, inputs);
+    prepare_value(gen, NULL, plus(address_of(gen, SLOT_C), widened(outer_offset(gen, SLOT_C, &sweep->site))));
+    Tile tiles[2];
+    begin_tiles(sweep, tiles);
+    const Side *sides = sweep->site.sides;
+    Tile result = new_tile(gen, plain_layout(TYPE_F, sides[ROWS].size, sides[COLUMNS].size, RUN), BANK_ANY);
+    for (int run = 0; run < run_count(sweep); run += RUNS_AT_ONCE)
+        normalise_runs(sweep, &terms, tiles, run, result.data);
+    Site site = current_site(sweep);
+    emit_epilogue(gen, &site, &result);
+    end_tiles(sweep);
+}
+
 void generate_norm_apply(Generator *gen)
 {
     Sweep sweep = plan_sweep(gen);
@@ -76,17 +103,7 @@ void generate_norm_apply(Generator *gen)
     if (is_planning(gen))
         return;
     begin_channels(&sweep);
-    Coefficients terms = find_coefficients(&sweep);
-    prepare_value(gen, NULL, plus(address_of(gen, SLOT_C), widened(outer_offset(gen, SLOT_C, &sweep.site))));
-
-    Tile tiles[2];
-    begin_tiles(&sweep, tiles);
-    const Side *sides = sweep.site.sides;
-    Tile result = new_tile(gen, plain_layout(TYPE_F, sides[ROWS].size, sides[COLUMNS].size, RUN), BANK_ANY);
-    for (int run = 0; run < run_count(&sweep); run += RUNS_AT_ONCE)
-        normalise_runs(&sweep, &terms, tiles, run, result.data);
-    Site site = current_site(&sweep);
-    emit_epilogue(gen, &site, &result);
-    end_tiles(&sweep);
+    NormInputs inputs = load_norm_inputs(&sweep);
+    apply_norm(&sweep, &inputs);
     end_channels(&sweep);
 }

@@ -15,17 +15,6 @@ typedef struct Segment {
     Scalar index, records;
 } Segment;
 
-/* Moments become sums of distances from `pivot`, and of their squares. */
-static Operand moments_about(Program *program, Operand moments, Operand pivot)
-{
-    Operand counts = moments, distances = run_of(moments, 1), squares = run_of(moments, 2);
-    Operand terms = new_vector(program, TYPE_F, 2 * RUN);
-    emit2(program, OP_ADD, RUN, distances, distances, negated(pivot));
-    emit2(program, OP_MUL, RUN, terms, counts, distances);
-    emit_mad(program, RUN, run_of(terms, 1), squares, terms, distances);
-    return terms;
-}
-
 static void add_own_records(const Merge *merge, const Segment *segment, Operand pivot, Operand sums)
 {
     Generator *gen = merge->gen;
@@ -48,9 +37,12 @@ static void add_own_records(const Merge *merge, const Segment *segment, Operand 
         loaded[i] = gather_records(gen, lanes_where(RUN, 2 * i), &records);
     }
     emit2(program, OP_ADD, MERGED_RECORDS, numbers, numbers, int_immediate(step));
-    for (int i = 0; i < MERGED_RECORDS / RUN; i++)
-        emit2(program, OP_ADD, 2 * RUN, sums, sums,
-              is_forward(gen) ? moments_about(program, loaded[i], pivot) : loaded[i]);
+    for (int i = 0; i < MERGED_RECORDS / RUN; i++) {
+        Operand terms = is_forward(gen) ? new_vector(program, TYPE_F, 2 * RUN) : loaded[i];
+        if (is_forward(gen))
+            moments_about(gen, lanes(RUN), terms, loaded[i], RUN, pivot);
+        emit2(program, OP_ADD, 2 * RUN, sums, sums, terms);
+    }
     end_loop(gen, remaining);
 }
 
@@ -71,58 +63,30 @@ static Operand sum_segment(const Merge *merge, const Segment *segment, Operand p
     return sum_neighbours(gen, sums.data, 2 * RUN, RUN);
 }
 
-static Operand mean_segment(const Merge *merge, const Segment *segment, Operand pivot, int pass)
-{
-    Generator *gen = merge->gen;
-    Operand sums = sum_segment(merge, segment, pivot, pass);
-    emit2(gen->program, OP_MUL, 2, sums, sums,
-          float_parameter(gen, &gen->problem->constants[CONSTANT_RECIPROCAL_OF_GROUP_SIZE]));
-    return sums;
-}
-
-static void store_float(Generator *gen, int slot, Scalar index, Operand value)
-{
-    if (!has_slot(gen, slot))
-        return;
-    Operand data = new_vector(gen->program, TYPE_F, 1);
-    convert_elements(gen->program, 1, data, value);
-    scatter_records(gen, lanes(1), &(Records){slot, 1, index, int_immediate(0)}, data);
-}
-
 /* The first pass finds the mean roughly, and the second takes moments about that. */
 static void merge_moments(const Merge *merge, const Segment *group)
 {
     Generator *gen = merge->gen;
-    Program *program = gen->program;
-    Operand rough = lane_of(mean_segment(merge, group, float_immediate(0), 0), 0);
-    Operand moments = mean_segment(merge, group, rough, 1), error = lane_of(moments, 0);
+    Operand rough = lane_of(divided_by_group_size(gen, sum_segment(merge, group, float_immediate(0), 0)), 0);
+    Operand means = divided_by_group_size(gen, sum_segment(merge, group, rough, 1));
     begin_guarded(gen, &merge->is_first);
-    Operand mean = new_scalar(program, TYPE_F), variance = new_scalar(program, TYPE_F);
-    emit2(program, OP_ADD, 1, mean, rough, error);
-    emit_mad(program, 1, variance, lane_of(moments, 1), negated(error), error);
-    /* Rounding can leave a constant group just below zero; unlike max, this keeps a NaN. */
-    emit_mov(program, 1, variance, absolute(variance));
-    store_float(gen, SLOT_MEAN, group->index, mean);
-    store_float(gen, SLOT_VARIANCE, group->index, variance);
+    store_pair(gen, SLOT_MEAN, SLOT_VARIANCE, group->index, mean_and_variance(gen, rough, means));
     end_guarded(gen, &merge->is_first);
 }
 
 static void merge_group_gradients(const Merge *merge, const Segment *group)
 {
-    Operand means = mean_segment(merge, group, no_operand, 0);
-    begin_guarded(merge->gen, &merge->is_first);
-    for (int i = 0; i < GRADIENT_FIELDS; i++)
-        store_float(merge->gen, SLOT_GROUP_MEANS,
-                    offset_by(offset_of(merge->gen, group->index, constant(GRADIENT_FIELDS)), i),
-                    lane_of(means, i));
-    end_guarded(merge->gen, &merge->is_first);
+    Generator *gen = merge->gen;
+    Operand means = divided_by_group_size(gen, sum_segment(merge, group, no_operand, 0));
+    begin_guarded(gen, &merge->is_first);
+    store_pair(gen, SLOT_GROUP_MEANS, SLOT_GROUP_MEANS, group->index, means);
+    end_guarded(gen, &merge->is_first);
 }
 
 static void merge_channel_gradients(const Merge *merge, const Segment *channel)
 {
-    Operand sums = sum_segment(merge, channel, no_operand, 0);
-    store_float(merge->gen, SLOT_SHIFT, channel->index, lane_of(sums, 0));
-    store_float(merge->gen, SLOT_SCALE, channel->index, lane_of(sums, 1));
+    store_pair(merge->gen, SLOT_SHIFT, SLOT_SCALE, channel->index,
+               sum_segment(merge, channel, no_operand, 0));
 }
 
 static void merge_if_below(const Merge *merge, const Segment *segment, Scalar count,

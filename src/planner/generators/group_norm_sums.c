@@ -43,7 +43,6 @@ static Tile fold(const Sweep *sweep, const Sums *sums)
     return folded;
 }
 
-/* What follows runs in a team's first member alone, until end_guarded(is_first). */
 static Operand begin_totals(const Sweep *sweep, const Sums *sums, Guards *is_first)
 {
     Generator *gen = sweep->gen;
@@ -66,17 +65,7 @@ static void store_parts(const Sweep *sweep, int slot, int field_count, Scalar fi
     Records records = {slot, field_count, first, new_vector(gen->program, TYPE_D, sweep->lanes)};
     emit2(gen->program, OP_MUL, sweep->lanes, records.bytes, value_of(gen, scaled(stride, 4 * field_count)),
           sweep->lane_indices);
-    emit_compare(gen->program, sweep->lanes, 0, sweep->channel_steps, CONDITION_EQ, sweep->lane_indices);
-    scatter_records(gen, lanes_where(sweep->lanes, 0), &records, fields);
-}
-
-static void store_group_parts(const Sweep *sweep, int field_count, Operand fields)
-{
-    Generator *gen = sweep->gen;
-    Scalar parts = size_of(gen, DIM_SPLIT),
-           channel = plus(times(sweep->image, size_of(gen, DIM_IC)), sweep->channel);
-    store_parts(sweep, SLOT_GROUP_PARTS, field_count, plus(offset_of(gen, channel, parts), sweep->part),
-                parts, fields);
+    scatter_records(gen, existing_channels(sweep), &records, fields);
 }
 
 /* Moments are taken about a value near the mean, so that their difference cancels few digits. The median of
@@ -93,13 +82,17 @@ static Operand find_pivots(const Sweep *sweep)
     emit2(program, OP_MUL, count, records.bytes,
           (is_wide ? wide_value_of : value_of)(gen, stride_of(gen, SLOT_A, AXIS_CHANNEL)),
           with_stride(with_type(sweep->channel_steps, TYPE_W), 2));
+    Scalar first =
+        is_whole(gen) ? smaller(sweep->part_start, offset_by(size_of(gen, DIM_IW), -1)) : sweep->part_start;
     Scalar start = plus(offset_of(gen, sweep->image, parameter(gen, &memory->strides[AXIS_BATCH])),
-                        offset_of(gen, sweep->channel, parameter(gen, &memory->strides[AXIS_CHANNEL])));
+                        offset_of(gen, sweep->site.sides[sweep->is_planar ? ROWS : COLUMNS].index,
+                                  parameter(gen, &memory->strides[AXIS_CHANNEL])));
+    start = plus(start, offset_of(gen, sweep->group, parameter(gen, &memory->strides[AXIS_GROUP])));
     /* Sevenths keep clear of the edges of images, where outliers gather. */
     Scalar seventh = quotient(sweep->part_pixels, constant(7));
     Operand samples[3];
     for (int i = 0; i < 3; i++) {
-        Scalar pixel = plus(sweep->part_start, scaled(seventh, 2 * i + 1));
+        Scalar pixel = plus(first, scaled(seventh, 2 * i + 1));
         records.first = plus(start, offset_of(gen, pixel, parameter(gen, &memory->strides[AXIS_WIDTH])));
         samples[i] = gather_records(gen, lanes(count), &records);
     }
@@ -128,7 +121,7 @@ static Operand pixel_weights(const Sweep *sweep, Operand positions)
     return weights;
 }
 
-static void sum_moments(Sweep *sweep)
+Operand begin_moments(Sweep *sweep, Guards *is_first)
 {
     Generator *gen = sweep->gen;
     Program *program = gen->program;
@@ -149,22 +142,21 @@ static void sum_moments(Sweep *sweep)
     }
     end_tiles(sweep);
 
-    Guards is_first = {0};
-    Operand totals = begin_totals(sweep, &sums, &is_first);
+    Operand totals = begin_totals(sweep, &sums, is_first);
     int count = sweep->channels;
     Operand pixels = new_vector(program, TYPE_F, MOMENT_FIELDS * sweep->lanes);
     Operand means = at_lane(pixels, sweep->lanes), squares = at_lane(means, sweep->lanes);
     emit_mov(program, count, pixels, value_of(gen, sweep->part_pixels));
-    emit1(program, OP_INV, count, means, pixels);
+    emit_max(program, count, means, pixels, float_immediate(1));
+    emit1(program, OP_INV, count, means, means);
     emit2(program, OP_MUL, count, means, means, totals);
     emit_mad(program, count, squares, at_lane(totals, count), negated(means), totals);
     emit2(program, OP_ADD, count, means, means, pivots);
-    store_group_parts(sweep, MOMENT_FIELDS, pixels);
-    end_guarded(gen, &is_first);
+    return pixels;
 }
 
 /* Past the tensor's end dy loads as 0, so the tail needs no mask. */
-static void sum_gradients(Sweep *sweep)
+Operand begin_gradient_sums(Sweep *sweep, Guards *is_first)
 {
     Generator *gen = sweep->gen;
     Program *program = gen->program;
@@ -183,8 +175,7 @@ static void sum_gradients(Sweep *sweep)
     }
     end_tiles(sweep);
 
-    Guards is_first = {0};
-    Operand totals = begin_totals(sweep, &sums, &is_first);
+    Operand totals = begin_totals(sweep, &sums, is_first);
     int count = sweep->channels;
     Operand fields = new_vector(program, TYPE_F, GRADIENT_FIELDS * sweep->lanes);
     invert_deviations(sweep, reciprocals);
@@ -194,26 +185,31 @@ static void sum_gradients(Sweep *sweep)
         Scalar parts = size_of(gen, DIM_SPLIT), stride = times(size_of(gen, DIM_MB), parts);
         Scalar first =
             plus(offset_of(gen, sweep->channel, stride), plus(times(sweep->image, parts), sweep->part));
+        Guards has_part = {.count = is_whole(gen), .items = {{sweep->part, parts}}};
+        begin_guarded(gen, &has_part);
         store_parts(sweep, SLOT_CHANNEL_PARTS, GRADIENT_FIELDS, first, stride, fields);
+        end_guarded(gen, &has_part);
     }
-    if (has_slot(gen, SLOT_GROUP_PARTS)) {
-        Operand weighted = new_vector(program, TYPE_F, GRADIENT_FIELDS * sweep->lanes);
-        for (int i = 0; i < GRADIENT_FIELDS; i++)
-            emit2(program, OP_MUL, count, at_lane(weighted, i * sweep->lanes),
-                  at_lane(fields, i * sweep->lanes), scales);
-        store_group_parts(sweep, GRADIENT_FIELDS, weighted);
-    }
-    end_guarded(gen, &is_first);
+    Operand weighted = new_vector(program, TYPE_F, GRADIENT_FIELDS * sweep->lanes);
+    for (int i = 0; i < GRADIENT_FIELDS; i++)
+        emit2(program, OP_MUL, count, at_lane(weighted, i * sweep->lanes), at_lane(fields, i * sweep->lanes),
+              scales);
+    return weighted;
 }
 
 void generate_norm_sums(Generator *gen)
 {
     Sweep sweep = plan_sweep(gen);
-    Scalar channel_bytes = scaled(times(size_of(gen, DIM_MB), size_of(gen, DIM_SPLIT)), 4 * MOMENT_FIELDS);
-    require_32_bits(gen, scaled(channel_bytes, sweep.channels), "bytes of sums for a tile of channels");
     if (is_planning(gen))
         return;
     begin_channels(&sweep);
-    (is_forward(gen) ? sum_moments : sum_gradients)(&sweep);
+    Guards is_first = {0};
+    Operand fields = (is_forward(gen) ? begin_moments : begin_gradient_sums)(&sweep, &is_first);
+    Scalar parts = size_of(gen, DIM_SPLIT),
+           channel = plus(times(sweep.image, size_of(gen, DIM_IC)), sweep.channel);
+    if (has_slot(gen, SLOT_GROUP_PARTS))
+        store_parts(&sweep, SLOT_GROUP_PARTS, is_forward(gen) ? MOMENT_FIELDS : GRADIENT_FIELDS,
+                    plus(offset_of(gen, channel, parts), sweep.part), parts, fields);
+    end_guarded(gen, &is_first);
     end_channels(&sweep);
 }

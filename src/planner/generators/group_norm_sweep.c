@@ -12,47 +12,80 @@ static int step_of(const Sweep *sweep)
     return sweep->members * sweep->pixels;
 }
 
-Sweep plan_sweep(Generator *gen)
+static void deal_parts(Sweep *sweep)
 {
-    const Descriptor *desc = gen->desc;
-    Sweep sweep = {.gen = gen,
-                   .channels = tile_size(desc->iter, DIM_IC),
-                   .pixels = tile_size(desc->iter, DIM_IW),
-                   .members = tile_size(desc->tg, DIM_IW)};
-    sweep.is_planar = sweep.channels == PLANAR_CHANNELS;
-    sweep.lanes = max_int(sweep.channels, gen->target->simd);
-    Scalar channels = size_of(gen, DIM_IC), pixels = size_of(gen, DIM_IW), parts = size_of(gen, DIM_SPLIT);
-    require_32_bits(gen, pixels, "pixels in a channel");
-    require_32_bits(gen, times(channels, size_of(gen, DIM_MB)), "channels in a batch");
-
+    Generator *gen = sweep->gen;
     /* Only the last stage meets spatial axes that could not be merged. */
-    bool has_rows = desc->stage == STAGE_APPLY;
-    GridDim grid[] = {{.size = constant(sweep.members), .tile = 1},
-                      {.size = channels, .tile = sweep.channels},
-                      {.size = parts, .tile = 1},
+    bool has_rows = gen->desc->stage == STAGE_APPLY;
+    sweep->members = tile_size(gen->desc->tg, DIM_IW);
+    GridDim grid[] = {{.size = constant(sweep->members), .tile = 1},
+                      {.size = size_of(gen, DIM_IC), .tile = sweep->channels},
+                      {.size = size_of(gen, DIM_SPLIT), .tile = 1},
                       {.size = size_of(gen, DIM_MB), .tile = 1},
                       {.size = has_rows ? size_of(gen, DIM_IH) : constant(1), .tile = 1},
                       {.size = has_rows ? size_of(gen, DIM_ID) : constant(1), .tile = 1}};
-    sweep.has_channels = (Guards){.count = 1, .items = {deal_tiles(gen, grid, COUNT_OF(grid), NORM_THREADS)}};
-    sweep.member = grid[0].index;
-    sweep.channel = grid[1].index;
-    sweep.part = grid[2].index;
-    sweep.image = grid[3].index;
+    sweep->has_channels =
+        (Guards){.count = 1, .items = {deal_tiles(gen, grid, COUNT_OF(grid), NORM_THREADS)}};
+    sweep->member = grid[0].index;
+    sweep->channel = grid[1].index;
+    sweep->part = grid[2].index;
+    sweep->image = grid[3].index;
+    sweep->site.origin[AXIS_HEIGHT] = grid[4].index;
+    sweep->site.origin[AXIS_DEPTH] = grid[5].index;
+    sweep->site.sides[!pixel_side(sweep)] =
+        plain_side(AXIS_CHANNEL, sweep->channels, sweep->channel, grid[1].size);
+}
+
+/* Threads that are left over get parts past the last, which have no pixels. */
+static void deal_whole_groups(Sweep *sweep)
+{
+    Generator *gen = sweep->gen;
+    int threads = tile_size(gen->desc->tg, DIM_IW);
+    GridDim grid[] = {{.size = constant(threads), .tile = 1, .threads = threads},
+                      {.size = size_of(gen, DIM_G), .tile = 1, .threads = 1},
+                      {.size = size_of(gen, DIM_MB), .tile = 1, .threads = 1}};
+    spread_grid(gen, grid, COUNT_OF(grid));
+    Scalar per_group = quotient(size_of(gen, DIM_IC), grid[1].size),
+           tiles = quotient_up(per_group, constant(sweep->channels));
+    sweep->members = 1;
+    sweep->thread = grid[0].thread;
+    sweep->group = sweep->site.origin[AXIS_GROUP] = grid[1].index;
+    sweep->image = grid[2].index;
+    sweep->part = quotient(sweep->thread, tiles);
+    Scalar within = scaled(modulo(sweep->thread, tiles), sweep->channels);
+    sweep->channel = plus(times(sweep->group, per_group), within);
+    sweep->site.sides[!pixel_side(sweep)] = plain_side(AXIS_CHANNEL, sweep->channels, within, per_group);
+}
+
+Sweep plan_sweep(Generator *gen)
+{
+    Sweep sweep = {.gen = gen,
+                   .channels = tile_size(gen->desc->iter, DIM_IC),
+                   .pixels = tile_size(gen->desc->iter, DIM_IW)};
+    sweep.is_planar = sweep.channels == PLANAR_CHANNELS;
+    sweep.lanes = max_int(sweep.channels, gen->target->simd);
+    Scalar pixels = size_of(gen, DIM_IW), parts = size_of(gen, DIM_SPLIT), images = size_of(gen, DIM_MB);
+    require_32_bits(gen, pixels, "pixels in a channel");
+    require_32_bits(gen, times(size_of(gen, DIM_IC), images), "channels in a batch");
+    if (has_slot(gen, SLOT_CHANNEL_PARTS) || has_slot(gen, SLOT_GROUP_PARTS))
+        require_32_bits(gen, scaled(times(images, parts), 4 * MOMENT_FIELDS * sweep.channels),
+                        "bytes of sums for a tile of channels");
+    (is_whole(gen) ? deal_whole_groups : deal_parts)(&sweep);
 
     Scalar step = constant(step_of(&sweep)), rounds = quotient_up(pixels, times(parts, step));
     sweep.part_start = times(sweep.part, times(rounds, step));
     sweep.part_pixels = smaller(times(rounds, step), minus(pixels, sweep.part_start));
+    if (is_whole(gen))
+        sweep.part_pixels = larger(sweep.part_pixels, constant(0));
     sweep.first_pixel = plus(sweep.part_start, scaled(sweep.member, sweep.pixels));
     sweep.trips = quotient_up(minus(sweep.part_pixels, scaled(sweep.member, sweep.pixels)), step);
-    if (sweep.members > 1)
+    if (sweep.members > 1 || is_whole(gen))
         add_guard(&sweep.has_pixels, sweep.first_pixel, pixels);
     sweep.walk = new_walk(gen, &rounds, 1, constant(0));
     sweep.pixel = plus(sweep.first_pixel, times(sweep.walk->at[0], step));
 
-    sweep.site = (Site){
-        .origin = {[AXIS_BATCH] = sweep.image, [AXIS_HEIGHT] = grid[4].index, [AXIS_DEPTH] = grid[5].index}};
+    sweep.site.origin[AXIS_BATCH] = sweep.image;
     sweep.site.sides[pixel_side(&sweep)] = plain_side(AXIS_WIDTH, sweep.pixels, sweep.pixel, pixels);
-    sweep.site.sides[!pixel_side(&sweep)] = plain_side(AXIS_CHANNEL, sweep.channels, sweep.channel, channels);
     for (int slot = SLOT_A; slot <= SLOT_B; slot++)
         if (has_slot(gen, slot))
             choose_access(gen, slot, &sweep.site, BY_2D | BY_BLOCKS | BY_LANES);
@@ -95,13 +128,16 @@ void begin_channels(Sweep *sweep)
     prefetch_first_tiles(sweep);
     sweep->lane_indices = with_type(emit_lane_indices(program, count), TYPE_W);
     sweep->channel_steps = new_vector(program, TYPE_D, count);
-    Scalar last = offset_by(minus(size_of(gen, DIM_IC), sweep->channel), -1);
+    const Side *side = &sweep->site.sides[!pixel_side(sweep)];
+    Scalar last = offset_by(minus(side->count, side->index), -1);
     emit_min(program, count, sweep->channel_steps, sweep->lane_indices,
              value_of(gen, smaller(last, constant(sweep->channels - 1))));
-    if (!has_slot(gen, SLOT_MEAN) || (is_forward(gen) && gen->desc->stage == STAGE_SUMS))
+    if (is_forward(gen) && gen->desc->stage == STAGE_SUMS)
         return;
     sweep->channel_bytes = new_vector(program, TYPE_D, count);
     emit2(program, OP_SHL, count, sweep->channel_bytes, sweep->channel_steps, int_immediate(2));
+    if (is_forward(gen) && is_whole(gen))
+        return;
 
     Scalar per_group = quotient(size_of(gen, DIM_IC), size_of(gen, DIM_G));
     Operand groups = sweep->group_bytes = new_vector(program, TYPE_UD, count);
@@ -154,6 +190,14 @@ void end_tiles(Sweep *sweep)
     advance_walk(sweep->walk);
     end_loop(sweep->gen, sweep->remaining);
     end_guarded(sweep->gen, &sweep->has_pixels);
+    sweep->walk->cursors = sweep->walk->derived = NULL; /* so that it can be taken again */
+}
+
+Mode existing_channels(const Sweep *sweep)
+{
+    emit_compare(sweep->gen->program, sweep->lanes, 0, sweep->channel_steps, CONDITION_EQ,
+                 sweep->lane_indices);
+    return lanes_where(sweep->lanes, 0);
 }
 
 Operand channel_values(const Sweep *sweep, int slot, float otherwise)
