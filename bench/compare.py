@@ -1,6 +1,8 @@
 """Measures xejit beside oneDNN, in one run, and prints each figure with its target."""
 
 import argparse
+import contextlib
+import io
 import os
 import re
 import sys
@@ -60,7 +62,7 @@ def report(label: str, value: float, unit: str, *, least: float = 0, most: float
         met = value >= least if least else value <= most
         verdict = f"{'met' if met else 'MISSED'} ({'>=' if least else '<='} {least or most:g})"
     print(
-        f"  {label:<58}{value:>9.{0 if value >= 100 else 2}f} {unit:<4}{verdict:<18}{note}".rstrip(),
+        f"  {label:<58}{value:>9.{0 if value >= 100 or isinstance(value, int) else 2}f} {unit:<4}{verdict:<18}{note}".rstrip(),
         flush=True,
     )
 
@@ -77,7 +79,8 @@ def mean_ms(cases: Cases, keys: Iterable[str]) -> float:
 
 
 def short(problem: str) -> str:
-    return re.sub(r'--(conv|matmul|gnorm|engine=\S+|mode=\S+) |n"?resnet.*', "", problem)
+    bare = re.sub(r"--(conv|matmul|gnorm|engine=\S+|mode=\S+) |--\w+=|(?<=\d)n\S*$", "", problem)
+    return re.sub(r"\b(\w+):\1(:\1)?\b", r"\1", bare)
 
 
 def report_speedup(label: str, theirs: Cases, ours: Cases, *, least: float = 0, floor: float = 0) -> None:
@@ -252,6 +255,8 @@ def gnorm(session: Session) -> None:
 
 def simulator(session: Session) -> None:
     print("The simulator's own speed, checks on: ResNet-50 forward, mb 2; wall time")
+    if os.getloadavg()[0] > 1.5 * (os.cpu_count() or 1):
+        print("  The host is busy, so trust the CPU times over the wall times.")
     executed = {dt: measure(XEJIT, "run", 2, session.layers(types=dt, mb=2)) for dt in ("bf16", "f32")}
     # A call on a new kernel, so that nothing that the model keeps is counted in its favour.
     timed = measure(XEJIT, "model", 1, session.layers(types="bf16", mb=128))
@@ -307,6 +312,7 @@ def parse_options() -> argparse.Namespace:
     add("--match", help="only the ResNet-50 layers that match this regular expression")
     add("--table", type=Path, help="write each resnet case's modelled ms to this file")
     add("--chart", type=Path, help="draw resnet's ratios in this SVG file")
+    add("--update", type=existing, help="replace the figures in this page, for the sections that run")
     options = parser.parse_args()
     for name in options.sections:
         if name not in SECTIONS:
@@ -314,11 +320,27 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
+class Transcript(io.StringIO):
+    """Keeps what is printed, and shows it too."""
+
+    def write(self, text: str) -> int:
+        print(text, end="", file=sys.__stdout__, flush=True)
+        return super().write(text)
+
+
+def update_page(page: Path, section: str, figures: str) -> None:
+    block = re.compile(rf"(<!-- {section} -->\n```text\n).*?(```)", re.DOTALL)
+    page.write_text(block.sub(lambda found: found[1] + figures + found[2], page.read_text()))
+
+
 def main() -> int:
     session = Session(parse_options())
     os.environ["XEJIT_SIM_HW"] = session.options.hw
     for name in session.options.sections or SECTIONS:
-        session.attempt(name, partial(SECTIONS[name], session))
+        with contextlib.redirect_stdout(Transcript()) as transcript:
+            session.attempt(name, partial(SECTIONS[name], session))
+        if session.options.update:
+            update_page(session.options.update, name, transcript.getvalue())
         print()
     for heading, lines in (("skipped", session.skipped), ("FAILED", session.failed)):
         for line in lines:
