@@ -80,7 +80,7 @@ def mean_ms(cases: Cases, keys: Iterable[str]) -> float:
 
 def short(problem: str) -> str:
     bare = re.sub(r"--(conv|matmul|gnorm|engine=\S+|mode=\S+) |--\w+=|(?<=\d)n\S*$", "", problem)
-    return re.sub(r"\b(\w+):\1(:\1)?\b", r"\1", bare)
+    return re.sub(r"\b([a-z]\w+):\1(:\1)?\b", r"\1", bare)
 
 
 def report_speedup(label: str, theirs: Cases, ours: Cases, *, least: float = 0, floor: float = 0) -> None:
@@ -260,8 +260,10 @@ def simulator(session: Session) -> None:
     executed = {dt: measure(XEJIT, "run", 2, session.layers(types=dt, mb=2)) for dt in ("bf16", "f32")}
     # A call on a new kernel, so that nothing that the model keeps is counted in its favour.
     timed = measure(XEJIT, "model", 1, session.layers(types="bf16", mb=128))
-    shares = [a.ms / b.ms for a, b in zip(timed.values(), executed["bf16"].values(), strict=True)]
-    times = f"{mean_ms(timed, timed):.3g} ms a layer; worst {max(shares):.2f}"
+    pairs = list(zip(timed.values(), executed["bf16"].values(), strict=True))
+    shares = [a.ms / b.ms for a, b in pairs]
+    in_cpu_time = median(a.cpu_ms / b.cpu_ms for a, b in pairs)
+    times = f"in CPU time {in_cpu_time:.2f} x; {mean_ms(timed, timed):.3g} ms a layer"
     report("timing mb 128, over executing mb 2 (median)", median(shares), "x", most=0.1, note=times)
     peak = max(case.peak_mib for cases in (*executed.values(), timed) for case in cases.values())
     report("memory beyond the buffers", peak, "MiB", most=256)
