@@ -118,7 +118,8 @@ static void put_later_first(Scalar *a, Scalar *b)
 /* Whether `x` is `later op earlier`, and can be regrouped with `other` without changing its width. */
 static bool has_earlier_part(Scalar x, ScalarOp op, Scalar other)
 {
-    return has_op(x, op) && level_of(x.node->right) < level_of(x) && !is_wide(x) && !is_wide(other);
+    return x.node && x.node->op == op && level_of(x.node->right) < level_of(x) && !is_wide(x) &&
+           !is_wide(other);
 }
 
 /* Terms are grouped by level, so that the host or the prologue adds up all that it can. */

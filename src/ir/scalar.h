@@ -79,7 +79,8 @@ static inline bool is_between(Scalar x, int64_t low, int64_t high)
 
 bool is_multiple(Scalar x, int64_t divisor);
 
-Scalar scalar_leaf(ScalarPool *pool, ScalarOp op, int64_t number, Level level, int zero_bits);
+/* It is a multiple of 2^zeros. */
+Scalar scalar_leaf(ScalarPool *pool, ScalarOp op, int64_t number, Level level, int zeros);
 /* A value of which nothing is known. */
 Scalar new_variable(ScalarPool *pool, Level level);
 

@@ -26,6 +26,7 @@ typedef enum Operands { OPERANDS_NONE, OPERANDS_A, OPERANDS_B, OPERANDS_BOTH } O
 typedef struct TensorFormat {
     Tag tag;
     uint8_t type;
+    uint8_t unused; /* in place of padding, which a copy need not keep */
 } TensorFormat;
 
 enum { MAX_LOOPS = 4 };

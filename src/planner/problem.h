@@ -91,7 +91,7 @@ typedef struct KernelKey {
     Descriptor desc;
     uint8_t wide_offsets; /* some offset may not fit 32 bits */
     uint8_t variant;      /* a generator's own */
-    uint8_t item_count;
+    uint16_t item_count;
     EpilogueItem items[MAX_EPILOGUE_ITEMS];
     SlotKey slots[SLOTS];
 } KernelKey;

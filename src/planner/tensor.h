@@ -24,8 +24,8 @@ typedef struct Tag {
 Tag parse_tag(Job *job, const char *text, size_t length);
 void print_tag(Text *text, const Tag *tag);
 
-/* Gives a tensor the dense layout that `tag` names. */
-void lay_out_tensor(Job *job, xejit_tensor *tensor, const char *tag);
+/* Gives a tensor the dense layout that a tag names. */
+void lay_out_tensor(Job *job, xejit_tensor *tensor, const char *text);
 /* Fails, naming the tensor, unless its type, sizes, strides and blocks are sound. */
 void check_tensor(Job *job, const xejit_tensor *tensor, const char *name);
 /* Fails, naming the tensor and dimension, if two elements share an address. */

@@ -3,20 +3,20 @@
 
 static void check_refusal(xejit_status status, xejit_status expected, const char *reason)
 {
-    ck_assert_msg(status == expected && strstr(xejit_last_error(), reason), "status %d, '%s': expected '%s'", status,
-                  xejit_last_error(), reason);
+    ck_assert_msg(status == expected && strstr(xejit_last_error(), reason), "status %d, '%s': expected '%s'",
+                  status, xejit_last_error(), reason);
 }
 
 #define REFUSED(call, reason) check_refusal(call, XEJIT_INVALID_ARGUMENT, reason)
 
 /* The convolution, after `change`, is refused. */
-#define CONV_REFUSED(change, reason)                                 \
-    do {                                                             \
-        xejit_conv conv = conv_of((Shape){2, 4, 6, 9, 3});           \
-        xejit_op *op = (xejit_op *)&conv;                            \
-        (change);                                                    \
+#define CONV_REFUSED(change, reason)                                  \
+    do {                                                              \
+        xejit_conv conv = conv_of((Shape){2, 4, 6, 9, 3});            \
+        xejit_op *op = (xejit_op *)&conv;                             \
+        (change);                                                     \
         REFUSED(xejit_conv_create(engine, &conv, NULL, &op), reason); \
-        ck_assert_ptr_null(op);                                      \
+        ck_assert_ptr_null(op);                                       \
     } while (0)
 
 START_TEST(inconsistent_convolutions_name_the_tensor_and_dimension)
@@ -61,14 +61,16 @@ END_TEST
 
 START_TEST(tags_give_the_documented_strides)
 {
-    xejit_tensor tensor;
+    xejit_tensor tensor = {0};
     const int64_t sizes[] = {2, 20, 3, 5};
     CHECK_XEJIT(xejit_tensor_init(&tensor, XEJIT_BF16, 4, sizes, "aBx16b"));
-    ck_assert_mem_eq(tensor.strides, ((int64_t[]){480, 240, 80, 16}), 4 * sizeof(int64_t));
+    ck_assert(memcmp(tensor.strides, (int64_t[]){480, 240, 80, 16}, 4 * sizeof(int64_t)) == 0);
     ck_assert_uint_eq(xejit_tensor_bytes(&tensor), 2 * 960);
-    REFUSED(xejit_tensor_init(&tensor, XEJIT_F32, 4, sizes, "abc"), "names 3 dimensions, and the tensor has 4");
+    REFUSED(xejit_tensor_init(&tensor, XEJIT_F32, 4, sizes, "abc"),
+            "names 3 dimensions, and the tensor has 4");
     REFUSED(xejit_tensor_init(&tensor, XEJIT_F32, 7, sizes, "abx"), "has 7 dimensions");
-    REFUSED(xejit_tensor_init(&tensor, XEJIT_F32, 3, (int64_t[]){1 << 30, 1 << 30, 1 << 30}, "abx"), "overflows");
+    REFUSED(xejit_tensor_init(&tensor, XEJIT_F32, 3, (int64_t[]){1 << 30, 1 << 30, 1 << 30}, "abx"),
+            "overflows");
     ck_assert_int_eq(tensor.type, XEJIT_BF16);
 }
 END_TEST
@@ -89,9 +91,11 @@ START_TEST(attributes_are_checked)
     xejit_attr_destroy(attr);
 
     CHECK_XEJIT(xejit_attr_create(&attr));
-    CHECK_XEJIT(xejit_attr_set_descriptor(attr, "src=axb:f32 wei=axcb:f32 dst=axb:f32 iter=ic16oc16ow8 2d=1"));
+    CHECK_XEJIT(
+        xejit_attr_set_descriptor(attr, "src=axb:f32 wei=axcb:f32 dst=axb:f32 iter=ic16oc16ow8 2d=1"));
     REFUSED(xejit_conv_create(engine, &conv, attr, &op), "src: a 2D surface's rows must have from 64");
-    CHECK_XEJIT(xejit_attr_set_descriptor(attr, "src=axb:f32 wei=axcb:f32 dst=axb:f32 iter=ic16oc16ow8 spec=oc@4"));
+    CHECK_XEJIT(
+        xejit_attr_set_descriptor(attr, "src=axb:f32 wei=axcb:f32 dst=axb:f32 iter=ic16oc16ow8 spec=oc@4"));
     REFUSED(xejit_conv_create(engine, &conv, attr, &op), "spec rules out oc6");
     xejit_attr_destroy(attr);
 }
@@ -105,11 +109,14 @@ START_TEST(a_run_with_bad_memory_writes_nothing)
     float before[17] = {1, 2, 3}, after[17];
     cl_mem input = create_test_buffer(device, sizeof before, before);
     cl_mem output = create_test_buffer(device, sizeof before, before);
-    xejit_memory memories[] = {{XEJIT_ARG_SRC, input, NULL, 0}, {XEJIT_ARG_DST, output, NULL, 0}, {XEJIT_ARG_WEIGHTS, input, NULL, 2}};
+    xejit_memory memories[] = {{XEJIT_ARG_SRC, input, NULL, 0},
+                               {XEJIT_ARG_DST, output, NULL, 0},
+                               {XEJIT_ARG_WEIGHTS, input, NULL, 2}};
     REFUSED(xejit_op_run(op, device.queue, memories, 2, NULL, 0, NULL), "no memory was given for weights");
     REFUSED(xejit_op_run(op, device.queue, memories, 3, NULL, 0, NULL), "weights is not aligned to 4 bytes");
     memories[2].offset = 8;
-    REFUSED(xejit_op_run(op, device.queue, memories, 3, NULL, 0, NULL), "needs 64 bytes from offset 8, and its buffer has 68");
+    REFUSED(xejit_op_run(op, device.queue, memories, 3, NULL, 0, NULL),
+            "needs 64 bytes from offset 8, and its buffer has 68");
     memories[2].arg = XEJIT_ARG_SRC;
     REFUSED(xejit_op_run(op, device.queue, memories, 3, NULL, 0, NULL), "given twice");
     read_test_buffer(device, output, sizeof after, after);

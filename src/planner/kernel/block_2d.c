@@ -11,9 +11,10 @@ typedef struct Surface {
     bool may_start_early; /* by up to 60 bytes, to be aligned */
 } Surface;
 
-/* A fused side runs along the whole row of pixels. Where it is reduced it is masked after loading, so the surface
- * is free to start on the cache line before that row. */
-static Scalar span_fused_row(Generator *gen, int slot, const Site *site, int inner, Surface *surface, Scalar offset)
+/* A fused side runs along the whole row of pixels. Where it is reduced it is masked after loading, so the
+ * surface is free to start on the cache line before that row. */
+static Scalar span_fused_row(Generator *gen, int slot, const Site *site, int inner, Surface *surface,
+                             Scalar offset)
 {
     int bytes = type_bytes(type_of(gen, slot));
     surface->width = scaled(site->joint.extent, bytes);
@@ -44,12 +45,14 @@ static const char *folding_rule(Generator *gen, int slot, const Site *site, int 
     const Side *down = &site->sides[!inner];
     Scalar pitch = stride_of(gen, slot, down->axis), last[AXES];
     bool folds = !down->is_strided && !down->is_reduced && !gen->key->wide_offsets &&
-                 is_between(extent_of(gen, slot, down->axis), 2, MAX_SURFACE) && is_between(pitch, 1, MAX_SURFACE);
+                 is_between(extent_of(gen, slot, down->axis), 2, MAX_SURFACE) &&
+                 is_between(pitch, 1, MAX_SURFACE);
     for (int axis = 0; axis < AXES && folds; axis++) {
         last[axis] = offset_by(extent_of(gen, slot, axis), -1);
         folds = axis == site->sides[inner].axis || is_multiple(stride_of(gen, slot, axis), pitch.value);
     }
-    if (folds && is_between(plus(folded_rows(gen, slot, site, inner, last), last[down->axis]), 0, MAX_SURFACE - 1))
+    if (folds &&
+        is_between(plus(folded_rows(gen, slot, site, inner, last), last[down->axis]), 0, MAX_SURFACE - 1))
         return NULL;
     return "a tensor that is one 2D surface must have under 2^24 rows, evenly spaced and all read";
 }
@@ -90,7 +93,8 @@ static Surface find_surface(Generator *gen, int slot, const Site *site, int inne
 
     /* A lone row has stride 0, and still needs a legal pitch. */
     Scalar is_lone = minus(constant(2), smaller(extent, constant(2)));
-    Scalar full_width = site->joint.exists ? offset_by(scaled(site->joint.extent, bytes), ROW_BYTES) : surface.width;
+    Scalar full_width =
+        site->joint.exists ? offset_by(scaled(site->joint.extent, bytes), ROW_BYTES) : surface.width;
     Scalar lone_pitch = scaled(quotient_up(full_width, constant(ROW_BYTES)), ROW_BYTES);
     surface.pitch = plus(times(down->step, stride), times(is_lone, lone_pitch));
     return surface;
@@ -120,7 +124,9 @@ const char *block_2d_rule(Generator *gen, int slot, const Site *site, bool is_tr
     if (!is_multiple(surface.width, 4) || !starts_on_dword(site, &surface, bytes) ||
         site->sides[inner].size * bytes % 4)
         return "a 2D surface's rows must be a multiple of 4 bytes";
-    if (!is_between(surface.pitch, surface.width.value + (surface.may_start_early ? ROW_BYTES : 0), MAX_SURFACE - 1) || !is_multiple(surface.pitch, 16))
+    if (!is_between(surface.pitch, surface.width.value + (surface.may_start_early ? ROW_BYTES : 0),
+                    MAX_SURFACE - 1) ||
+        !is_multiple(surface.pitch, 16))
         return "a 2D surface's pitch must be a multiple of 16 bytes, at least its width and below 2^24";
     if (!is_between(extent_of(gen, slot, site->sides[!inner].axis), 1, MAX_SURFACE))
         return "a 2D surface may have 2^24 rows";
@@ -194,7 +200,7 @@ static bool next_piece(const Access *access, Direction direction, Piece *piece)
 
 static Operand shape_of(const Piece *piece)
 {
-    return int_immediate((piece->width - 1) | (piece->height - 1) << 8 | (piece->count - 1) << 16);
+    return int_immediate((piece->width - 1) + (piece->height - 1) * 0x100 + (piece->count - 1) * 0x10000);
 }
 
 static Operand base_field(Operand header)
@@ -304,4 +310,3 @@ void run_block_2d(const Access *access, Direction direction, Mode mode, const Ti
         emit_message(gen->program, mode, message, access->headers[i], data);
     }
 }
-

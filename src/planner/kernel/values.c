@@ -57,7 +57,7 @@ static Operand operand_of(Generator *gen, Scalar x, bool wide)
     ScalarNode *node = x.node;
     if (!node && (!wide || is_between(x, INT32_MIN, INT32_MAX)))
         return int_immediate((int32_t)x.value);
-    if (level_of(x) <= LEVEL_LAUNCH)
+    if (!node || node->level == LEVEL_LAUNCH)
         return launch_argument(gen, x, wide);
     if (node->home.file != FILE_NULL)
         return node->home;

@@ -59,8 +59,8 @@ static void describe_tiles(const Norm *norm, Step *step)
     xejit_type src = slots[SLOT_A].memory.type, diff_dst = slots[SLOT_B].memory.type;
     xejit_type output = desc->stage == STAGE_SUMS ? src : slots[SLOT_C].memory.type;
     Tag tag = parse_tag(norm->schedule->job, norm->is_planar ? "abx" : "axb", 3);
-    desc->src = (TensorFormat){tag, (uint8_t)(src ? src : output)};
-    desc->dst = (TensorFormat){tag, (uint8_t)(diff_dst ? diff_dst : output)};
+    desc->src = (TensorFormat){.tag = tag, .type = (uint8_t)(src ? src : output)};
+    desc->dst = (TensorFormat){.tag = tag, .type = (uint8_t)(diff_dst ? diff_dst : output)};
     int bytes = max_int(max_int(element_bytes(desc->src.type), element_bytes(desc->dst.type)), 2);
     bytes = max_int(bytes, element_bytes(output));
     desc->iter[DIM_IC] = norm->is_planar ? PLANAR_CHANNELS : RUN;

@@ -131,8 +131,8 @@ static void describe_map(Step *step, Hw hw, unsigned variant)
     Descriptor *desc = &step->key.desc;
     desc->hw = (uint8_t)hw;
     desc->op = OPERATION_MAP;
-    desc->src = (TensorFormat){row_major, (uint8_t)input->type};
-    desc->dst = (TensorFormat){row_major, (uint8_t)output->type};
+    desc->src = (TensorFormat){.tag = row_major, .type = (uint8_t)input->type};
+    desc->dst = (TensorFormat){.tag = row_major, .type = (uint8_t)output->type};
     desc->simd = (uint16_t)target_of(hw)->simd;
     desc->tg[DIM_N] = 8;
     desc->iter[DIM_N] = 32;
