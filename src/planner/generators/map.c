@@ -3,7 +3,7 @@
 #include "planner/generators/generators.h"
 #include "planner/kernel/epilogue.h"
 
-enum { PARTS_IN_FLIGHT = 4 };
+enum { MAX_PARTS_IN_FLIGHT = 16, REGISTERS_IN_FLIGHT = 64 };
 
 static const Dim axis_dims[AXES] = {DIM_B0, DIM_B1, DIM_B2, DIM_B3, DIM_M, DIM_N};
 
@@ -13,15 +13,17 @@ static Tile sum_parts(Generator *gen, const Site *site, Layout layout)
     Program *program = gen->program;
     Tile sum = new_tile(gen, layout, BANK_ANY);
     emit_zero(program, sum.data, tile_bytes(&sum));
-    Scalar parts = size_of(gen, DIM_SPLIT), trips = quotient_up(parts, constant(PARTS_IN_FLIGHT));
+    int in_flight = max_int(REGISTERS_IN_FLIGHT * gen->target->grf_bytes / tile_bytes(&sum), 1);
+    in_flight = min_int(in_flight, gen->key->slots[SLOT_A].access == ACCESS_2D ? MAX_PARTS_IN_FLIGHT : 4);
+    Scalar parts = size_of(gen, DIM_SPLIT), trips = quotient_up(parts, constant(in_flight));
     Scalar stride =
         scaled(parameter(gen, &gen->problem->constants[CONSTANT_SPLIT_STRIDE]), type_bytes(layout.type));
 
     Walk *walk = new_walk(gen, &trips, 1, constant(0));
     start_walk(walk);
-    Access *loads[PARTS_IN_FLIGHT];
-    for (int i = 0; i < PARTS_IN_FLIGHT; i++) {
-        Scalar part = offset_by(scaled(walk->at[0], PARTS_IN_FLIGHT), i);
+    Access *loads[MAX_PARTS_IN_FLIGHT];
+    for (int i = 0; i < in_flight; i++) {
+        Scalar part = offset_by(scaled(walk->at[0], in_flight), i);
         Site part_site = *site;
         part_site.extra_offset = offset_of(gen, part, stride);
         loads[i] = open_load(gen, walk, SLOT_A, &part_site, layout);
@@ -34,11 +36,12 @@ static Tile sum_parts(Generator *gen, const Site *site, Layout layout)
 
     begin_loop(gen);
     refresh_fields(walk);
-    Tile tiles[PARTS_IN_FLIGHT];
-    for (int i = 0; i < PARTS_IN_FLIGHT; i++)
-        tiles[i] = load_or_zero(loads[i]);
-    for (int i = 0; i < PARTS_IN_FLIGHT; i++)
-        emit2(program, OP_ADD, layout.rows * layout.columns, sum.data, sum.data, tiles[i].data);
+    Tile tiles[MAX_PARTS_IN_FLIGHT];
+    for (int i = 0; i < in_flight; i++)
+        tiles[i] = send_load_or_zero(loads[i]);
+    for (int i = 0; i < in_flight; i++)
+        emit2(program, OP_ADD, layout.rows * layout.columns, sum.data, sum.data,
+              finish_load(loads[i], &tiles[i], BANK_ANY).data);
     advance_walk(walk);
     end_loop(gen, remaining);
     return sum;
@@ -84,6 +87,9 @@ void generate_map(Generator *gen)
     int columns = input.sides[COLUMNS].size;
     int panel =
         variant & MAP_TRANSPOSES ? columns : 64 / min_int(type_bytes(type), type_bytes(type_of(gen, SLOT_C)));
+    /* Many parts are added in the layout that they load in. */
+    if ((variant & (MAP_SUMS | MAP_TRANSPOSES)) == MAP_SUMS)
+        panel = 16;
     Layout layout = plain_layout(type, input.sides[ROWS].size, columns, panel);
     Tile tile = variant & MAP_SUMS ? sum_parts(gen, &input, layout) : load_tile(gen, SLOT_A, &input, layout);
     if (variant & MAP_TRANSPOSES)

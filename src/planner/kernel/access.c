@@ -198,9 +198,16 @@ void run_prefetch(const Access *access)
     end_guarded(gen, guards);
 }
 
-Tile load_or_zero(const Access *access)
+Tile send_load_or_zero(const Access *access)
 {
     Generator *gen = access->gen;
+    if (access->guards.count && is_2d(access->kind)) {
+        Tile sent = new_tile(gen, access->raw, BANK_ANY);
+        test_guards(gen, &access->guards);
+        emit_zero(gen->program, sent.data, tile_bytes(&sent));
+        run_block_2d(access, LOADING, lanes_where(1, FLAG_GUARD), &sent);
+        return sent;
+    }
     begin_guarded(gen, &access->guards);
     Tile sent = send_load(access, BANK_ANY);
     if (access->guards.count) {
@@ -208,6 +215,12 @@ Tile load_or_zero(const Access *access)
         emit_zero(gen->program, sent.data, tile_bytes(&sent));
     }
     end_guarded(gen, &access->guards);
+    return sent;
+}
+
+Tile load_or_zero(const Access *access)
+{
+    Tile sent = send_load_or_zero(access);
     return finish_load(access, &sent, BANK_ANY);
 }
 

@@ -92,7 +92,8 @@ Access *open_prefetch(Generator *gen, Walk *walk, int slot, const Site *site, Sc
 /* A load in two halves, so that several can be sent before any is waited for and rearranged. */
 Tile send_load(const Access *access, Bank bank);
 Tile finish_load(const Access *access, const Tile *sent, Bank bank);
-/* These two test their own guards. */
+/* These test their own guards. */
+Tile send_load_or_zero(const Access *access);
 Tile load_or_zero(const Access *access);
 void run_prefetch(const Access *access);
 

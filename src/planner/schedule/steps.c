@@ -2,6 +2,8 @@
 #include "planner/generators/generators.h"
 #include "planner/schedule/schedule.h"
 
+enum { FEW_PARTS = 4 };
+
 Problem *new_problem(Job *job)
 {
     Problem *problem = JOB_NEW(job, Problem, 1);
@@ -141,6 +143,10 @@ static void describe_map(Step *step, Hw hw, unsigned variant)
         desc->iter[DIM_N] = variant & MAP_SUMS ? 16 : 32;
     } else if (problem->sizes[DIM_M] == 1) {
         desc->iter[DIM_N] = variant & MAP_SUMS ? 32 : 128;
+    } else if (problem->sizes[DIM_SPLIT] > FEW_PARTS) {
+        /* Small tiles make more threads, and let each have more parts in flight. */
+        desc->iter[DIM_M] = 4;
+        desc->iter[DIM_N] = 16;
     } else {
         desc->iter[DIM_M] = variant & MAP_SUMS ? 8 : 16;
     }
