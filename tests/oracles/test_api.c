@@ -98,6 +98,22 @@ START_TEST(a_matmul_with_a_post_op_launches)
 }
 END_TEST
 
+/* With a work-group for each group, and then in three stages; forward, and then backward. */
+START_TEST(a_group_norm_launches)
+{
+    xejit_tensor tensor = tensor_of(XEJIT_F16, 4, (int64_t[]){2, 320, 32, 32}, _i % 2 ? "axb" : "abx");
+    xejit_group_norm norm = {.direction = _i < 2 ? XEJIT_FORWARD : XEJIT_BACKWARD_WEIGHTS,
+                             .src = tensor,
+                             .dst = tensor,
+                             .diff_src = tensor,
+                             .groups = 32,
+                             .flags = XEJIT_NORM_SCALE | XEJIT_NORM_SHIFT};
+    xejit_op *op;
+    ASSERT_SUCCEEDS(xejit_group_norm_create(engine, &norm, NULL, &op));
+    run_and_destroy(op);
+}
+END_TEST
+
 START_TEST(a_reorder_launches)
 {
     const int64_t sizes[] = {2, 24, 5, 5};
@@ -114,6 +130,7 @@ int main(void)
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_loop_test(tests, a_convolution_launches, 0, COUNT_OF(convolutions));
     tcase_add_test(tests, a_matmul_with_a_post_op_launches);
+    tcase_add_loop_test(tests, a_group_norm_launches, 0, 4);
     tcase_add_test(tests, a_reorder_launches);
     return run_test_case("oracles-api", tests);
 }

@@ -43,7 +43,7 @@ static inline xejit_conv conv_of(Shape shape)
 /* Values whose sums round, so that their order shows in the bits. The caller frees them. */
 static inline float *random_floats(size_t bytes, uint64_t seed)
 {
-    float *values = malloc(bytes);
+    float *values = calloc(1, bytes);
     Random random = {seed};
     for (size_t i = 0; i < bytes / sizeof(float); i++)
         values[i] = (float)random_below(&random, 1 << 24) / (1 << 23) - 1;

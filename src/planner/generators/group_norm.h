@@ -71,7 +71,7 @@ void moments_about(Generator *gen, Mode mode, Operand terms, Operand moments, in
 /* These three take and give pairs of floats. */
 Operand divided_by_group_size(Generator *gen, Operand sums);
 Operand mean_and_variance(Generator *gen, Operand pivot, Operand means_of_terms);
-/* Skips a slot that is absent. */
+/* Skips a slot that is absent. One slot, named twice, holds records of two fields. */
 void store_pair(Generator *gen, int first_slot, int second_slot, Scalar index, Operand pair);
 
 /* ---- A thread's pass over its tiles, which all have the same channels of one image ---- */

@@ -188,7 +188,7 @@ void schedule_group_norm(Schedule *schedule, const xejit_group_norm *request)
     Placed written =
         start_output(schedule, &output, src.tensor.strides[1] > 1 && !src.tensor.block_count ? rank - 1 : 1);
     problem->slots[SLOT_C].memory = memory_of(schedule, &written, &map);
-    norm.is_planar = prefers_planar(problem);
+    norm.is_planar = !is_empty(&src.tensor) && prefers_planar(problem);
     AxisMap operands = activation_axes(rank, norm.is_planar ? 0 : 1); /* without groups, "any" is row-major */
     Quantized tensors[QUANTIZED_TENSORS] = {
         [OF_SRC] = {&src.tensor, map, map}, [OF_DST] = {&output.tensor, map, operands}};

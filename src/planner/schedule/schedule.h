@@ -52,7 +52,7 @@ typedef struct Schedule {
 
 void schedule_conv(Schedule *schedule, const xejit_conv *conv);
 void schedule_matmul(Schedule *schedule, const xejit_matmul *matmul);
-void schedule_group_norm(Schedule *schedule, const xejit_group_norm *norm);
+void schedule_group_norm(Schedule *schedule, const xejit_group_norm *request);
 void schedule_reorder(Schedule *schedule, const xejit_tensor *src, const xejit_tensor *dst);
 
 /* ---- What those are built from ---- */
