@@ -187,6 +187,10 @@ typedef struct xejit_cache_stats {
 XEJIT_API xejit_status xejit_engine_cache_stats(xejit_engine *engine, xejit_cache_stats *stats);
 /* Kernels that no operation uses are dropped, oldest first, to stay under the limit. */
 XEJIT_API xejit_status xejit_engine_set_cache_limit(xejit_engine *engine, size_t bytes);
+/* Above 0, any cached kernel that is predicted to take at most 1 + margin times as long is used in place of a
+ * new one. That makes fewer kernels, but how a result is rounded then depends on the operations created
+ * before it. */
+XEJIT_API xejit_status xejit_engine_set_reuse_margin(xejit_engine *engine, double margin);
 
 /* ---- Operations ---- */
 

@@ -317,6 +317,8 @@ static int64_t dispatch_batch(const Workload *workload, const Wave *wave)
 static WaveTime time_wave(const double *costs, const Workload *workload, const Wave *wave)
 {
     double groups = (double)wave->groups, worked = wave->is_only ? workload->most_worked : workload->worked;
+    /* Threads that split the reduction wait for the one that skips least. */
+    worked = workload->k_threads > 1 ? (worked + workload->most_worked) / 2 : worked;
     double per_eu = groups * (wave->groups == 1 ? workload->most_threads : workload->threads) / workload->eus;
     double on_busiest = wave->is_only ? ceil(per_eu) : most(per_eu, 1);
     double steps = (double)divide_up(workload->steps, wave->splits * workload->k_threads) *
@@ -376,6 +378,11 @@ double predict_kernel(const CostModel *model, const DeviceModel *device, const W
         wave.groups = groups % resident;
         WaveTime last = wave.groups ? time_wave(costs, workload, &wave) : (WaveTime){0};
         time += costs[FACTOR_LATER_WAVE] * last.fixed + last.loop;
+    }
+    if (groups > resident && groups < 4 * resident && workload->worked < 0.8 * workload->most_worked) {
+        WaveTime heaviest =
+            time_wave(costs, workload, &(Wave){1, splits, true, cores, SHARE_OF_PORT, wave.missing});
+        time = most(time, heaviest.fixed + heaviest.loop);
     }
     return costs[COST_LAUNCH] + most(time, beyond_cache(device, workload->bytes) + UNHIDDEN_SHARE * time);
 }

@@ -6,7 +6,7 @@
 
 static const char device_word[] = "device";
 
-bool is_contraction(const Descriptor *desc)
+static bool is_contraction(const Descriptor *desc)
 {
     return desc->op == OPERATION_CONV ? !desc->depthwise && !desc->stage
                                       : desc->op == OPERATION_MATMUL && desc->prop == XEJIT_FORWARD;

@@ -25,7 +25,6 @@ typedef struct Registry {
     DeviceModel device; /* zeroed where it has not been measured */
 } Registry;
 
-bool is_contraction(const Descriptor *desc);
 int class_of(Operation op, xejit_direction prop, xejit_type type, bool uses_tf32);
 int class_of_plan(const Descriptor *desc);
 /* With an estimated model. Fails where the descriptor is no contraction's. */

@@ -13,7 +13,7 @@
 
 enum { MAX_FILE_BYTES = 64 << 20, MAX_EXPONENT = 30, MAX_TEMPORARY_NAMES = 1000 };
 
-static const char blanks[] = " \t\r";
+static const char blanks[] = " \t";
 
 typedef struct Reading {
     const FileFormat *format;
@@ -71,8 +71,11 @@ void parse_lines(Job *job, const FileFormat *format, const char *text, const cha
     Reading reading = {.format = format, .context = context};
     text += strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     int number = 0;
-    for (char *rest = copy_string(job, text); rest && *rest;) {
-        reading.line = strsep(&rest, "\n");
+    for (char *rest = copy_string(job, text); *rest;) {
+        reading.line = rest;
+        char *end = rest + strcspn(rest, "\r\n");
+        rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
+        *end = '\0';
         number++;
         if (job_try(job, parse_line, &reading) != XEJIT_SUCCESS)
             job_fail(job, job->status, "%s:%d: %s", source, number, job->reason);

@@ -3,6 +3,8 @@
 
 #include "runtime/engine.h"
 
+enum { MAX_REUSE_MARGIN = 100 };
+
 static Kernel **link_to(xejit_engine *engine, const KernelKey *key, uint64_t hash)
 {
     Kernel **link = &engine->buckets[hash % CACHE_BUCKETS];
@@ -94,18 +96,6 @@ bool has_kernel(void *owner, const KernelKey *key)
     return exists;
 }
 
-int count_kernels_in_class(void *owner, int plan_class)
-{
-    xejit_engine *engine = owner;
-    int count = 0;
-    pthread_mutex_lock(&engine->lock);
-    for (int i = 0; i < CACHE_BUCKETS; i++)
-        for (const Kernel *kernel = engine->buckets[i]; kernel; kernel = kernel->next_in_bucket)
-            count += is_contraction(&kernel->key.desc) && class_of_plan(&kernel->key.desc) == plan_class;
-    pthread_mutex_unlock(&engine->lock);
-    return count;
-}
-
 void release_kernel(xejit_engine *engine, Kernel *kernel)
 {
     pthread_mutex_lock(&engine->lock);
@@ -132,5 +122,15 @@ xejit_status xejit_engine_set_cache_limit(xejit_engine *engine, size_t bytes)
     engine->cache_limit = bytes;
     trim_cache(engine, bytes);
     pthread_mutex_unlock(&engine->lock);
+    return XEJIT_SUCCESS;
+}
+
+xejit_status xejit_engine_set_reuse_margin(xejit_engine *engine, double margin)
+{
+    REQUIRE_ARGUMENT(engine);
+    if (!(margin >= 0 && margin <= MAX_REUSE_MARGIN))
+        return report(XEJIT_INVALID_ARGUMENT, "the reuse margin is %g: expected 0 to %d", margin,
+                      MAX_REUSE_MARGIN);
+    atomic_store(&engine->reuse_margin, margin);
     return XEJIT_SUCCESS;
 }

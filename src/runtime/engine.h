@@ -55,15 +55,15 @@ struct xejit_engine {
     xejit_cache_stats stats;
     size_t cache_limit;
     uint64_t clock;
+    _Atomic double reuse_margin;
 };
 
 enum { VERBOSE_OFF, VERBOSE_CALLS, VERBOSE_LISTINGS };
 
 /* From the cache, or newly built. Give it back with release_kernel. */
 xejit_status acquire_kernel(xejit_engine *engine, const KernelKey *key, Kernel **kernel);
-/* These two take the engine, as a KernelStock's owner. */
+/* `owner` is the engine. */
 bool has_kernel(void *owner, const KernelKey *key);
-int count_kernels_in_class(void *owner, int plan_class);
 void release_kernel(xejit_engine *engine, Kernel *kernel);
 /* With the engine's lock held, or when no one else has it. */
 void trim_cache(xejit_engine *engine, size_t limit);

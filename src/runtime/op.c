@@ -68,7 +68,7 @@ static void schedule_until_it_fits(Job *job, Sequencing *sequencing, Schedule *s
     Descriptor *rejected = NULL;
     for (int rejected_count = 0;; rejected_count++) {
         *schedule = start_schedule(job, op);
-        schedule->stock = (KernelStock){op->engine, has_kernel, count_kernels_in_class};
+        schedule->stock = (KernelStock){op->engine, has_kernel, atomic_load(&op->engine->reuse_margin)};
         schedule->rejected = rejected;
         schedule->rejected_count = rejected_count;
         schedule->choice = op->choice;

@@ -95,7 +95,7 @@ JOB_TEST(a_registry_may_come_from_another_editor)
     Registry registry = parse_registry(
         job,
         "\xEF\xBB\xBF# mine\r\nxejit-registry 2 \r\n\r\n\tdevice\t| 1 2.5 3e2 4e-2 .5 6 7e+08 8\r\n"
-        "  " PLAN " # no costs\r\nend",
+        "  " PLAN " # no costs\rend",
         "f", HW_XEHPC);
     static const double expected[DEVICE_COSTS] = {1, 2.5, 300, 0.04, 0.5, 6, 7e8, 8};
     for (int i = 0; i < DEVICE_COSTS; i++)

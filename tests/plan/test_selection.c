@@ -126,6 +126,19 @@ START_TEST(batch_invariance_and_a_clear_lead_ignore_the_cache)
 }
 END_TEST
 
+START_TEST(a_margin_admits_a_cached_kernel_with_other_bits)
+{
+    use_plans(HEAD "iter=ic32ow8oc32 tg=ic2", NULL);
+    xejit_op_destroy(create(LAYER, false));
+    use_plans(HEAD "iter=ic32ow8oc32", HEAD "iter=ic32ow8oc32 tg=ic2");
+    lab.engine->registry.plans[1].model.costs[COST_LAUNCH] *= 1.2;
+    ck_assert_int_eq(xejit_engine_set_reuse_margin(lab.engine, -1), XEJIT_INVALID_ARGUMENT);
+    ck_assert_int_eq(xejit_engine_set_reuse_margin(lab.engine, _i ? 0.1 : 0.3), XEJIT_SUCCESS);
+    xejit_op_destroy(create(LAYER, false));
+    ck_assert_int_eq(lab.engine->stats.kernels, 1 + _i);
+}
+END_TEST
+
 static double time_of(xejit_op *op)
 {
     double time;
@@ -158,6 +171,7 @@ int main(void)
     tcase_add_loop_test(tests, a_cached_kernel_is_preferred_just_where_its_bits_are_the_same, 0,
                         COUNT_OF(pairs));
     tcase_add_loop_test(tests, batch_invariance_and_a_clear_lead_ignore_the_cache, 0, 2);
+    tcase_add_loop_test(tests, a_margin_admits_a_cached_kernel_with_other_bits, 0, 2);
     tcase_add_test(tests, tuning_corrects_a_wrong_prediction);
     return run_test_case("plan-selection", tests);
 }

@@ -24,8 +24,10 @@ Cookbook load_cookbook(Job *job, const Lab *lab, const Options *options)
     const Target *target = lab->engine->target;
     char folder[PATH_MAX] = "";
     tool_path_from_program("../share/xejit/recipes/", folder, sizeof folder);
-    const char *path =
-        options->recipes ? options->recipes : joined(job, joined(job, folder, target->name), ".recipes");
+    const char *path = joined(job, joined(job, folder, target->name), ".recipes");
+    if (access(path, F_OK) != 0)
+        path = joined(job, folder, "xehpc.recipes");
+    path = options->recipes ? options->recipes : path;
     Cookbook cookbook = parse_cookbook(job, read_text_file(job, path, false), path, target->hw);
     cookbook.effort = options->effort > 0 ? options->effort : cookbook.effort;
     for (int i = 0; i < cookbook.count; i++)

@@ -28,7 +28,7 @@ static double cpu_microseconds(void)
     return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
 }
 
-static const char *draw_new(Job *job, Census *census)
+static const char *draw_new(Job *job, Census *census, BenchProblem *problem)
 {
     for (int draws = 0; draws < MAX_DRAWS_FOR_A_NEW_SHAPE; draws++) {
         const char *text = draw_pattern(job, census->pattern, &census->random_state);
@@ -36,13 +36,16 @@ static const char *draw_new(Job *job, Census *census)
         size_t place = hash % census->seen_size;
         while (census->seen[place] && census->seen[place] != hash)
             place = (place + 1) % census->seen_size;
-        if (census->seen[place])
+        BenchError error;
+        if (!bench_parse_problem(text, problem, &error))
+            job_fail(job, XEJIT_INVALID_ARGUMENT, "%s", error.message);
+        if (census->seen[place] || !is_modest(problem))
             continue;
         census->seen[place] = hash;
         return text;
     }
-    job_fail(job, XEJIT_INVALID_ARGUMENT, "the pattern gave only %d different problems: lower --problems",
-             census->count);
+    job_fail(job, XEJIT_INVALID_ARGUMENT,
+             "the pattern gave only %d different problems of modest size: lower --problems", census->count);
 }
 
 /* Predicted, against the plan that an engine with an empty cache would select. */
@@ -67,12 +70,10 @@ static double slowdown(Job *job, const Lab *lab, const Trial *trial, const Choic
 static void create_next(Job *job, void *context)
 {
     Census *census = context;
-    Trial trial = {.text = draw_new(job, census)};
     BenchProblem problem;
+    Trial trial = {.text = draw_new(job, census, &problem)};
     BenchError error;
     xejit_op *op;
-    if (!bench_parse_problem(trial.text, &problem, &error))
-        job_fail(job, XEJIT_INVALID_ARGUMENT, "%s", error.message);
     double start = cpu_microseconds();
     if (!bench_create_op(census->lab->engine, &problem, &op, &error))
         job_fail(job, XEJIT_INVALID_ARGUMENT, "%s: %s", trial.text, error.message);
@@ -106,6 +107,7 @@ void take_census(Job *job, Lab *lab, const Options *options)
                      2 * (size_t)shapes + 1,
                      .microseconds = JOB_NEW(job, double, shapes)};
     pass_on(job, xejit_engine_set_cache_limit(lab->engine, SIZE_MAX));
+    pass_on(job, xejit_engine_set_reuse_margin(lab->engine, options->margin / 100.0));
     printf("%8s %8s %9s\n", "shapes", "kernels", "heap KiB");
     for (int report = 1; report <= REPORTS; report++) {
         while (census.count < shapes * report / REPORTS)

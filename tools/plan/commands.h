@@ -10,6 +10,7 @@ typedef struct Options {
     double effort;     /* 0 for the recipes' own */
     int shard, shards; /* from 1; 0 without --shard */
     int problems, seed;
+    int margin; /* in percent */
     bool overwrites, is_verbose;
 } Options;
 

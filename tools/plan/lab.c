@@ -9,7 +9,6 @@
 
 enum { MAX_DRAWS = 1000, KERNEL_CACHE_BYTES = 1 << 20 };
 
-/* Beyond the largest layers of real networks. */
 static const double MOST_OPERATIONS = 1e12, MOST_ELEMENTS = 3e8;
 
 void open_lab(Job *job, Lab *lab, const ToolDeviceChoice *choice)
@@ -54,7 +53,7 @@ static Registry swap_registry(Lab *lab, Registry registry)
 
 /* ---- Problems ---- */
 
-static bool is_modest(const BenchProblem *problem)
+bool is_modest(const BenchProblem *problem)
 {
     double elements = 0;
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++)

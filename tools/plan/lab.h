@@ -5,6 +5,7 @@
 #include "common/device.h"
 #include "journal.h"
 #include "planner/schedule/survey.h"
+#include "problem.h"
 #include "recipe.h"
 #include "runtime/stopwatch.h"
 
@@ -29,6 +30,8 @@ typedef struct Trial {
 void open_lab(Job *job, Lab *lab, const ToolDeviceChoice *choice);
 void close_lab(Lab *lab);
 
+/* No larger than the largest layers of real networks. */
+bool is_modest(const BenchProblem *problem);
 /* The registry must have a plan that serves it. Returns false for one too large to be worth timing, if it
  * `must_be_modest`. */
 bool read_trial(Job *job, Lab *lab, const Registry *registry, const char *text, bool must_be_modest,

@@ -33,6 +33,7 @@ static const char help[] =
     "  --overwrite           replace a damaged or foreign registry\n"
     "  --problems COUNT      for --census, --bench (16), and each class of --evaluate (16)\n"
     "  --seed NUMBER         draw other problems for those three\n"
+    "  --margin PERCENT      the engine's reuse margin, for --census\n"
     "  --verbose             --explain times every plan, and --evaluate lists every problem\n"
     "  --help, --version\n"
     "\n"
@@ -157,6 +158,7 @@ static void parse_arguments(Job *job, Invocation *invocation)
               take_text(invocation, "--timings", &options->timings) ||
               take_text(invocation, "--only", &options->only) ||
               take_count(invocation, "--problems", 1, &options->problems) ||
+              take_count(invocation, "--margin", 0, &options->margin) ||
               take_count(invocation, "--seed", 0, &options->seed) ||
               take_flag(invocation, "--overwrite", &options->overwrites) ||
               take_flag(invocation, "--verbose", &options->is_verbose)))

@@ -142,7 +142,7 @@ static void read_recipe(Reader *reader, char *rest)
     reader->recipe = &cookbook->recipes[cookbook->count++];
     *reader->recipe = (Recipe){.name = take_word(&rest), .keep = 1};
     parse_descriptor(reader->job, rest, &reader->recipe->base);
-    require_hw(reader->job, &reader->recipe->base, reader->hw);
+    reader->recipe->base.hw = (uint8_t)reader->hw;
 }
 
 static void read_refit(Reader *reader, char *rest)

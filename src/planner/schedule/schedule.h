@@ -22,7 +22,7 @@ typedef struct Tuning Tuning;
 typedef struct KernelStock {
     void *owner;
     bool (*has)(void *owner, const KernelKey *key);
-    int (*count_in_class)(void *owner, int plan_class);
+    double margin; /* see xejit_engine_set_reuse_margin */
 } KernelStock;
 
 typedef struct Schedule {

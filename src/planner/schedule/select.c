@@ -4,9 +4,11 @@
 #include "planner/schedule/product.h"
 #include "planner/schedule/survey.h"
 
-enum { NOMINAL_BATCH = 32, LARGEST_FIXED_STRIDE = 2, PLENTY_OF_KERNELS = 8 };
+enum { NOMINAL_BATCH = 32, LARGEST_FIXED_STRIDE = 2 };
 
-static const double NEARLY_AS_GOOD = 1.02, TOLERANCE_GROWTH = 0.005;
+/* How much slower than the best a plan with the same results may be, and still win because its kernel exists.
+ */
+static const double NEARLY_AS_GOOD = 1.03;
 
 typedef struct Selection {
     Schedule *schedule;
@@ -226,33 +228,30 @@ static bool give_same_bits(const Plan *a, const Plan *b, const Problem *problem,
     return runs_through || first->tile[ROLE_K] == second->tile[ROLE_K];
 }
 
-/* How much slower than the best a plan may be, and still win because its kernel exists. A program that keeps
- * asking for new kernels has shapes that do not last, so the more it has, the more it saves by making none.
- */
-static double tolerance(int kernels_in_class)
+/* What is in the cache depends on history. So unless the user allows more, it decides only among kernels
+ * whose results are the same. */
+static bool may_stand_in(const Selection *selection, const Candidate *best, Candidate *other)
 {
-    double excess = max_int(kernels_in_class - PLENTY_OF_KERNELS, 0);
-    return NEARLY_AS_GOOD + TOLERANCE_GROWTH * excess * excess;
+    const Schedule *schedule = selection->schedule;
+    int64_t splits = best->prediction.splits;
+    if (schedule->stock.margin > 0)
+        return true;
+    if ((splits > 1 && !may_split(other->plan)) ||
+        !give_same_bits(best->plan, other->plan, selection->product->problem, splits))
+        return false;
+    other->prediction = (Prediction){splits, predict_split(&other->plan->model, &selection->device,
+                                                           &other->workload, splits, schedule->cores)};
+    return true;
 }
 
-/* What is in the cache depends on history, so it may decide only among kernels whose results are the same. */
 static const Candidate *stocked_alternative(const Selection *selection, const Survey *survey,
                                             const Candidate *best, const Staging *required, Staging *staging)
 {
-    const Schedule *schedule = selection->schedule;
-    const KernelStock *stock = &schedule->stock;
-    int64_t splits = best->prediction.splits;
-    double limit =
-        best->time * tolerance(stock->count_in_class(stock->owner, class_of_plan(&best->plan->desc)));
-    for (Candidate *other = survey->candidates; other < survey->candidates + survey->count; other++) {
-        other->is_examined = other == best || other->obstacle || other->prediction.time > limit ||
-                             (splits > 1 && !may_split(other->plan)) ||
-                             !give_same_bits(best->plan, other->plan, selection->product->problem, splits);
-        if (!other->is_examined && other->prediction.splits != splits)
-            other->prediction =
-                (Prediction){splits, predict_split(&other->plan->model, &selection->device, &other->workload,
-                                                   splits, schedule->cores)};
-    }
+    const KernelStock *stock = &selection->schedule->stock;
+    double limit = best->time * (stock->margin > 0 ? 1 + stock->margin : NEARLY_AS_GOOD);
+    for (Candidate *other = survey->candidates; other < survey->candidates + survey->count; other++)
+        other->is_examined =
+            other == best || other->prediction.time > limit || !may_stand_in(selection, best, other);
     for (Candidate *next; (next = fastest_unexamined(survey)) && next->prediction.time <= limit;) {
         Staging trial = *required;
         examine(selection, next, &trial);
