@@ -5,15 +5,17 @@ add_library(xejit-objects OBJECT ${library_sources})
 xejit_strict(xejit-objects)
 target_link_libraries(xejit-objects PUBLIC OpenCL::OpenCL Threads::Threads m)
 
-# The registries are compiled in as text.
+# The registries are compiled in as text, each for the GPU that its name gives.
 file(GLOB registries CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/registry/*.txt)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${registries})
 foreach(registry ${registries})
     cmake_path(GET registry STEM hw)
     file(READ ${registry} bytes HEX)
     string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
-    file(CONFIGURE OUTPUT registry/${hw}.inc CONTENT "${bytes}\n")
+    string(TOUPPER ${hw} hw)
+    string(APPEND registry_texts "[HW_${hw}] = (const char[]){${bytes}0},\n")
 endforeach()
+file(CONFIGURE OUTPUT registry/texts.inc CONTENT "${registry_texts}")
 target_include_directories(xejit-objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_library(xejit SHARED $<TARGET_OBJECTS:xejit-objects>)

@@ -117,20 +117,34 @@ void print_registry(Text *text, const Registry *registry, const char *remarks)
     text_append(text, "end\n");
 }
 
+/* Another GPU's plans serve, but its measured costs do not. */
+static void retarget(Job *job, Registry *registry, Hw hw)
+{
+    for (Plan *plan = registry->plans; plan < registry->plans + registry->count; plan++) {
+        plan->desc.hw = (uint8_t)hw;
+        *plan = make_plan(job, &plan->desc);
+    }
+    registry->device = (DeviceModel){0};
+    index_registry(registry);
+}
+
+static const char *const builtin_texts[HW_COUNT] = {
+#include "registry/texts.inc"
+};
+
 Registry load_registry(Job *job, Hw hw)
 {
     const char *path = getenv("XEJIT_REGISTRY");
     if (path && *path)
         return parse_registry(job, read_text_file(job, path, false), path, hw);
-    const char *text = builtin_registry(hw);
-    return text ? parse_registry(job, text, "the built-in registry", hw) : (Registry){0};
+    Hw searched = builtin_registry(hw) ? hw : HW_XEHPC;
+    Registry registry = parse_registry(job, builtin_registry(searched), "the built-in registry", searched);
+    if (searched != hw)
+        retarget(job, &registry, hw);
+    return registry;
 }
 
 const char *builtin_registry(Hw hw)
 {
-    static const char xehpc[] = {
-#include "registry/xehpc.inc"
-        0};
-    static const char *const texts[HW_COUNT] = {[HW_XEHPC] = xehpc};
-    return texts[hw];
+    return builtin_texts[hw];
 }

@@ -74,25 +74,12 @@ static void query_device(Job *job, xejit_engine *engine)
     memcpy(&engine->set_usm_argument, &function, sizeof function);
 }
 
-/* A GPU with no registry of its own takes XeHPC's plans. */
-static Registry registry_for(Job *job, Hw hw)
-{
-    const char *path = getenv("XEJIT_REGISTRY");
-    if (builtin_registry(hw) || (path && *path))
-        return load_registry(job, hw);
-    Registry registry = load_registry(job, HW_XEHPC);
-    registry.device = (DeviceModel){0};
-    for (int i = 0; i < registry.count; i++)
-        registry.plans[i].desc.hw = (uint8_t)hw;
-    return registry;
-}
-
 static void set_up(Job *job, void *context)
 {
     xejit_engine *engine = context;
     if (engine->context)
         query_device(job, engine);
-    engine->registry = registry_for(job, engine->target->hw);
+    engine->registry = load_registry(job, engine->target->hw);
     const char *tuning = getenv("XEJIT_TUNING");
     if (tuning && *tuning)
         load_tuning(job, &engine->tuning, tuning, engine->target->hw);
