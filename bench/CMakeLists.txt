@@ -1,6 +1,7 @@
-# The programs that ./run drives. Each comes in two forms: on xejit, and with oneDNN in its place.
+# The programs that ./run drives. xejit-measure comes in two forms: on xejit, and with oneDNN in its place.
 add_executable(xejit-measure measure.c)
-set(programs xejit-measure)
+add_executable(xejit-runtime-cost runtime.c)
+set(programs xejit-measure xejit-runtime-cost)
 
 find_path(DNNL_INCLUDE_DIR oneapi/dnnl/dnnl_types.h)
 if(DNNL_INCLUDE_DIR)

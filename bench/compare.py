@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import io
+import json
 import os
 import re
 import sys
@@ -13,11 +14,25 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from chart import draw
-from programs import SOURCE, Cases, Failed, Library, Unavailable, bench, measure, model, only
+from programs import (
+    ON_INTEL_DRIVER,
+    SOURCE,
+    Cases,
+    Failed,
+    Library,
+    Unavailable,
+    bench,
+    measure,
+    model,
+    only,
+    program,
+    run,
+)
 
 XEJIT = Library("xejit")
 INPUTS = SOURCE / "bench" / "inputs"
 RESNET = "--batch=shapes_resnet_50_v1_5"
+LAUNCH_MS = 0.0011
 DEFAULT_JIT, V2 = "jit:ir", "jit:ir_v2"
 # Operations a second of 16-bit dpas, and bytes a second of memory.
 PEAKS = {
@@ -124,6 +139,16 @@ def creation(session: Session) -> None:
     session.attempt("creation beside the default JIT", lambda: beside_current(DEFAULT_JIT))
     session.attempt("creation beside v2", lambda: beside_current(V2))
     session.attempt("a new shape beside v2", new_shapes)
+
+
+def runtime(_session: Session) -> None:
+    print("The runtime, on Intel's driver with no GPU; CPU time")
+    costs = json.loads(run(XEJIT, [*ON_INTEL_DRIVER, program("xejit-runtime-cost")]))
+    note = f"{1e3 * costs['launch_ms']:.3g} us against {1e3 * costs['bare_ms']:.3g} us"
+    ratio = costs["launch_ms"] / costs["bare_ms"]
+    report("a repeated launch, over its bare OpenCL calls", ratio, "x", most=1.5, note=note)
+    note = f"{costs['creations']} creations, {costs['evictions']} evictions"
+    report("memory gained in the last 90% of a soak, in a 1 MiB cache", costs["growth_mib"], "MiB", note=note)
 
 
 def resnet_groups(session: Session) -> dict[str, list[str]]:
@@ -233,10 +258,33 @@ def roofline(session: Session) -> None:
         )
 
 
+def skinny(session: Session, label: str, batch: Path) -> None:
+    """The roofline is a launch, and one pass over memory."""
+    each = [
+        100 * (LAUNCH_MS + 1e3 * case.bytes / PEAKS[session.options.hw][1]) / case.ms
+        for case in model(XEJIT, ["--matmul", "--dt=f16", f"--batch={batch}"]).values()
+        if case.bytes >= 32e6
+    ]
+    report(f"{label}, f16, of the roofline: the worst", min(each), "%", least=80, note=f"{len(each)} cases")
+
+
 def matmul(session: Session) -> None:
+    print("Matmul, modelled")
+    square = ["--matmul", "--dt=bf16", "4096x4096:4096x4096"]
+    fusion = ["--bia-dt=bf16", "--attr-post-ops=gelu_erf+add:bf16:3"]
+    (bare,) = model(XEJIT, square).values()
+    (fused,) = model(XEJIT, [square[0], *fusion, *square[1:]]).values()
+    share = 1e5 * bare.operations / PEAKS[session.options.hw][0] / bare.ms
+    report("4096^3 in bf16, of the dpas peak", share, "%", least=70)
+    report("  with bias, GELU and a residual, over bare", fused.ms / bare.ms, "x", most=1.1)
+    skinny(session, "matrix-vector products", INPUTS / "matrix_vector")
+    if session.options.shapes:
+        skinny(session, "Llama 3 8B", session.options.shapes.parent / "matmul" / "shapes_llama3_8b")
+    else:
+        session.skipped.append("Llama 3 8B: needs benchdnn's shapes: pass --shapes")
     print("Matmul beside oneDNN, modelled")
     for dt in ("f16", "f32", "s8"):
-        beside(session, f"matmul, {dt}", ["--matmul", f"--dt={dt}", f"--batch={INPUTS}/matmuls"])
+        beside(session, f"beside oneDNN, {dt}", ["--matmul", f"--dt={dt}", f"--batch={INPUTS}/matmuls"])
 
 
 def gnorm(session: Session) -> None:
@@ -285,7 +333,9 @@ def check(session: Session) -> None:
             report(f"{library.name}, ResNet-50 forward, {dt}, mb 2: passed", output.count(":PASSED"), "")
 
 
-SECTIONS = {f.__name__: f for f in (creation, resnet, networks, roofline, matmul, gnorm, simulator, check)}
+SECTIONS = {
+    f.__name__: f for f in (creation, runtime, resnet, networks, roofline, matmul, gnorm, simulator, check)
+}
 
 
 def existing(text: str) -> Path:

@@ -11,6 +11,7 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("XEJIT_BUILD", SOURCE / "build" / "release"))
 SKIPPED = 77
+ON_INTEL_DRIVER: list[str | Path] = [SOURCE / "scripts" / "with-intel-driver", "pvc"]
 
 
 class Unavailable(Exception):
@@ -85,7 +86,7 @@ def measure(library: Library, mode: str, repeats: int, words: str, *, on_intel_d
     """Costs on the host: see measure.c."""
     command: list[str | Path] = [program("xejit-peer-measure" if library.path else "xejit-measure")]
     if on_intel_driver:
-        command = [SOURCE / "scripts" / "with-intel-driver", "pvc", *command]
+        command = [*ON_INTEL_DRIVER, *command]
         library = library.having(XEJIT_PEER_IDLE_DRIVER="1", XEJIT_DRIVER_SECONDS="3600")
     lines = run(library, [*command, mode, str(repeats), words]).splitlines()
     records = [json.loads(line) for line in lines if line.startswith("{")]

@@ -61,7 +61,7 @@ END_TEST
 
 START_TEST(installed_tools_state_their_version)
 {
-    expect("xejit-bench --version; xejit-gen --version", XEJIT_VERSION_STRING, 2);
+    expect("xejit-bench --version; xejit-gen --version; xejit-plan --version", XEJIT_VERSION_STRING, 3);
 }
 END_TEST
 
@@ -116,10 +116,14 @@ START_TEST(find_package_builds_shared_and_static_consumers)
 }
 END_TEST
 
-START_TEST(fetch_content_builds_consumers_from_source)
+/* From a repository of the sources as they are now, committed or not. */
+START_TEST(fetch_content_builds_consumers_from_a_git_url)
 {
-    expect(ON_SIMULATOR "'" XEJIT_CMAKE "' -G Ninja -S " CONSUMER " -B . -DXEJIT_SOURCE='" XEJIT_SOURCE_DIR
-                        "'; "
+    expect(ON_SIMULATOR "git init -qb main copy; cd '" XEJIT_SOURCE_DIR "'; "
+                        "cp -r CMakeLists.txt README.md cmake docs examples include registry src tools "
+                        "$OLDPWD/copy; cd $OLDPWD; "
+                        "git -C copy add -A; git -C copy -c user.name=test -c user.email= commit -qm copy; "
+                        "'" XEJIT_CMAKE "' -G Ninja -S " CONSUMER " -B . -DXEJIT_SOURCE=$PWD/copy; "
                         "ninja -j2 consumer-shared consumer-static; ./consumer-shared; ./consumer-static",
            CREATED, 2);
 }
@@ -137,6 +141,6 @@ int main(void)
     tcase_add_test(tests, pkg_config_builds_c_and_cpp_consumers);
     tcase_add_test(tests, the_examples_build_from_the_package_alone);
     tcase_add_test(tests, find_package_builds_shared_and_static_consumers);
-    tcase_add_test(tests, fetch_content_builds_consumers_from_source);
+    tcase_add_test(tests, fetch_content_builds_consumers_from_a_git_url);
     return run_test_case("package", tests);
 }
