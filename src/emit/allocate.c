@@ -394,6 +394,9 @@ static void rename_operands(const Allocator *allocator)
         if ((instruction->opcode == OP_MACL || instruction->opcode == OP_MACH) && index > 0 &&
             instruction[-1].dst.file == FILE_ACCUMULATOR)
             instruction[-1].dst.offset = instruction->dst.offset % (uint32_t)grf;
+        if (instruction->opcode == OP_ADDC && index + 1 < program->count &&
+            instruction[1].src[0].file == FILE_ACCUMULATOR)
+            instruction[1].src[0].offset = instruction->dst.offset % (uint32_t)grf;
     }
 }
 

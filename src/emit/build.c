@@ -88,6 +88,48 @@ static Instruction *append_send(Program *program, Mode mode, Message message, Op
     return send;
 }
 
+/* On fused EUs, a pipe can keep an operand that a predicated load has since replaced. Reading another
+ * register through all three of its ports clears them. */
+static void clear_operand_caches(Program *program)
+{
+    static const Type pipes[] = {TYPE_W, TYPE_F};
+    for (size_t i = 0; program->target->fuses_eus && i < COUNT_OF(pipes); i++) {
+        Operand any = with_stride(thread_header(pipes[i], 0), 1), unused = new_vector(program, pipes[i], 4);
+        *append_instruction(program, OP_CSEL) = (Instruction){.opcode = OP_CSEL,
+                                                              .mode = lanes_testing(4, CONDITION_EQ, 0),
+                                                              .dst = unused,
+                                                              .src = {any, any, any}};
+    }
+}
+
+/* Scattered lanes beyond the hardware's widest message. A vector's components must then be regrouped. */
+static void split_message(Program *program, Mode mode, Message message, Operand address, Operand data)
+{
+    int widest = 2 * program->target->simd,
+        lane_bytes = message.element_bytes < 4 ? 4 : message.element_bytes;
+    bool stores = message.kind == MESSAGE_STORE, has_data = data.file != FILE_NULL;
+    address = as_payload(program, address, mode.lanes, message.space == SPACE_GLOBAL ? 8 : 4);
+    if (stores && message.vector == 1)
+        data = as_payload(program, data, mode.lanes, lane_bytes);
+    if (has_data) {
+        data = claim_payload(program, data, message.vector * registers_for(program, mode.lanes * lane_bytes));
+        data = with_stride(with_type(data, integer_type(lane_bytes, false)), 1);
+    }
+    bool regroups = has_data && message.vector > 1;
+    for (int first = 0; first < mode.lanes; first += widest) {
+        Mode part = mode;
+        part.lanes = (uint16_t)widest;
+        part.flag = (uint8_t)(mode.flag + first / FLAG_LANES);
+        Operand own = at_lane(data, first);
+        Operand payload = regroups ? new_vector(program, data.type, message.vector * widest) : own;
+        for (int i = 0; regroups && (stores || mode.predicate) && i < message.vector; i++)
+            emit_mov(program, widest, at_lane(payload, i * widest), at_lane(own, i * mode.lanes));
+        emit_message(program, part, message, at_lane(address, first), payload);
+        for (int i = 0; regroups && !stores && i < message.vector; i++)
+            emit_mov(program, widest, at_lane(own, i * mode.lanes), at_lane(payload, i * widest));
+    }
+}
+
 void emit_message(Program *program, Mode mode, Message message, Operand address, Operand data)
 {
     int address_bytes = message.space == SPACE_GLOBAL ? 8 : 4;
@@ -95,6 +137,10 @@ void emit_message(Program *program, Mode mode, Message message, Operand address,
     uint8_t data_registers = message.dst_registers | message.data_registers;
     if (message.shape != SHAPE_BLOCK_2D && message.vector == 0)
         message.vector = 1;
+    if (message.shape == SHAPE_SCATTERED && mode.lanes > 2 * program->target->simd) {
+        split_message(program, mode, message, address, data);
+        return;
+    }
     if (message.shape == SHAPE_SCATTERED) {
         data_registers = (uint8_t)(message.vector * registers_for(program, mode.lanes * lane_bytes));
     } else {
@@ -114,6 +160,11 @@ void emit_message(Program *program, Mode mode, Message message, Operand address,
     message.data_registers = stores ? data_registers : 0;
     message.dst_registers = stores || data.file == FILE_NULL ? 0 : data_registers;
     address = claim_payload(program, address, message.address_registers);
+    /* Any other policy would need a fence before the thread ends. */
+    if (stores && message.space == SPACE_GLOBAL && program->target->needs_clean_exit)
+        message.cache = CACHE_BOTH;
+    if (mode.predicate && message.dst_registers)
+        clear_operand_caches(program);
     Instruction *send = append_send(program, mode, message, address);
     *(stores ? &send->src[1] : &send->dst) = data;
 }
@@ -156,6 +207,11 @@ void emit_end_of_thread(Program *program)
 {
     int simd = program->target->simd;
     Operand payload = new_vector(program, TYPE_UD, simd);
+    clear_operand_caches(program);
+    if (program->target->needs_clean_exit)
+        *append_instruction(program, OP_MOV) = operation(
+            OP_MOV, lanes(2 * simd), (Operand){.file = FILE_ACCUMULATOR, .type = TYPE_F, .stride = 1},
+            float_immediate(0), no_operand);
     emit_mov(program, simd, payload, with_stride(thread_header(TYPE_UD, 0), 1));
     append_send(program, lanes(1), (Message){.kind = MESSAGE_END_OF_THREAD, .address_registers = 1}, payload);
 }

@@ -29,6 +29,7 @@ const MachineOpcode machine_opcodes[OP_COUNT] = {
     [OP_MAD] = {FORM_TERNARY, 0x5B, 0},
     [OP_ADD3] = {FORM_TERNARY, 0x52, 0},
     [OP_CSEL] = {FORM_TERNARY, 0x72, 0},
+    [OP_ADDC] = {FORM_BINARY, 0x4E, 0},
     [OP_INV] = {FORM_UNARY, CODE_MATH, 1},
     [OP_LOG2] = {FORM_UNARY, CODE_MATH, 2},
     [OP_EXP2] = {FORM_UNARY, CODE_MATH, 3},
@@ -80,6 +81,21 @@ INLINED void put(Word *word, Field field, uint32_t value)
     word->halves[field.low / 64] |= field_bits(field, value);
 }
 
+/* The one pair that each kind of instruction has needs no code of its own. */
+static uint32_t encode_short_swsb(Swsb swsb)
+{
+    enum { LONG_PIPE = 10 };
+    static const uint8_t uses[] = {[TOKEN_WAIT_DST] = 2, [TOKEN_WAIT_SRC] = 3, [TOKEN_SET] = 4};
+    if (swsb.token_use == TOKEN_NONE)
+        return swsb.distance | (uint32_t)(swsb.pipe == PIPE_LONG ? LONG_PIPE : pipe_codes[swsb.pipe])
+                                   << swsb_fields.pipe.low;
+    uint64_t token = field_bits(short_swsb_fields.token, swsb.token);
+    if (swsb.distance == 0)
+        return (uint32_t)(token | field_bits(short_swsb_fields.token_use, uses[swsb.token_use]));
+    return (uint32_t)(token | field_bits(short_swsb_fields.paired_distance, swsb.distance) |
+                      field_bits(short_swsb_fields.paired, 1));
+}
+
 static uint32_t encode_swsb(const Program *program, const Instruction *instruction)
 {
     Swsb swsb = instruction->swsb;
@@ -108,8 +124,10 @@ INLINED void put_register(Word *word, const OperandFields *fields, const Target 
     RegisterAddress address = register_address(target, operand);
     put(word, fields->is_grf, operand->file == FILE_GRF);
     put(word, fields->number, first_register_numbers[operand->file] + address.number);
-    put(word, fields->word, address.byte / 2);
-    put(word, fields->odd_byte, address.byte % 2);
+    /* Five bits count the bytes of a 32-byte register, and only the words of a wider one. */
+    bool counts_bytes = target->grf_bytes == 32;
+    put(word, fields->word, counts_bytes ? address.byte : address.byte / 2);
+    put(word, fields->odd_byte, counts_bytes ? 0 : address.byte % 2);
 }
 
 INLINED void put_immediate(Word *word, const OperandFields *fields, const Operand *operand)
@@ -202,7 +220,7 @@ INLINED void put_pieces(Word *word, const DescriptorPiece *pieces, size_t count,
 
 INLINED void put_send(Word *word, const Target *target, const Instruction *send)
 {
-    SendDescriptors message = encode_message(send);
+    SendDescriptors message = encode_message(target, send);
     put(word, send_fields.end_of_thread, send->message.kind == MESSAGE_END_OF_THREAD);
     put(word, send_fields.unit, message.unit);
     put(word, send_fields.data_registers, message.data_registers);
@@ -223,16 +241,17 @@ INLINED void put_sync(Word *word, const Instruction *sync)
     }
 }
 
-INLINED void put_mode(Word *word, const Instruction *instruction)
+INLINED void put_mode(Word *word, bool is_short, const Instruction *instruction)
 {
     Mode mode = instruction->mode;
     Predicate predicate = machine_predicate(instruction);
     put(word, common_fields.no_mask, 1);
-    put(word, common_fields.log2_lanes, (uint32_t)__builtin_ctz(mode.lanes));
+    put(word, is_short ? short_fields.log2_lanes : common_fields.log2_lanes,
+        (uint32_t)__builtin_ctz(mode.lanes));
     put(word, common_fields.saturate, mode.saturate);
     if (predicate != PREDICATE_NONE || mode.condition != CONDITION_NONE) {
-        put(word, common_fields.flag, mode.flag);
-        put(word, common_fields.predicated, predicate != PREDICATE_NONE);
+        put(word, is_short ? short_fields.flag : common_fields.flag, mode.flag);
+        put(word, is_short ? short_fields.predicated : common_fields.predicated, predicate != PREDICATE_NONE);
         put(word, common_fields.predicate_inverted, predicate == PREDICATE_CLEAR);
         put(word, common_fields.function, condition_codes[mode.condition]);
     }
@@ -245,10 +264,18 @@ INLINED Word encode_instruction(const Program *program, const Instruction *instr
     Word word = {{0, 0}};
     put(&word, common_fields.opcode, opcode.code);
     put(&word, common_fields.function, opcode.function);
-    if (instruction->swsb.distance || instruction->swsb.token_use)
-        put(&word, common_fields.swsb, encode_swsb(program, instruction));
-    if (opcode.form != FORM_NOP)
-        put_mode(&word, instruction);
+    bool is_annotated = instruction->swsb.distance || instruction->swsb.token_use;
+    if (program->target->has_short_swsb) {
+        put(&word, short_fields.swsb, is_annotated ? encode_short_swsb(instruction->swsb) : 0);
+        put(&word, short_fields.writes_accumulator,
+            enables_accumulator(program->target, instruction->opcode));
+        if (opcode.form != FORM_NOP)
+            put_mode(&word, true, instruction);
+    } else {
+        put(&word, common_fields.swsb, is_annotated ? encode_swsb(program, instruction) : 0);
+        if (opcode.form != FORM_NOP)
+            put_mode(&word, false, instruction);
+    }
     switch ((Form)opcode.form) {
     case FORM_UNARY:
     case FORM_BINARY: put_binary(&word, program->target, instruction, (Form)opcode.form); break;
@@ -292,9 +319,6 @@ Bytes encode_program(const Program *program)
 {
     _Static_assert(sizeof(Word) == INSTRUCTION_BYTES && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                    "words are stored as they stand");
-    if (program->target->grf_bytes != 64)
-        job_fail(program->job, XEJIT_UNIMPLEMENTED, "there is no instruction encoding for %s",
-                 program->target->name);
     Word *code = JOB_NEW(program->job, Word, program->count + PADDING_NOPS);
     Word *next = code;
     Nesting nesting = {.depth = 0};

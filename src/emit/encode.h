@@ -91,6 +91,6 @@ typedef struct SendDescriptors {
     uint32_t data_registers;
 } SendDescriptors;
 
-SendDescriptors encode_message(const Instruction *send);
+SendDescriptors encode_message(const Target *target, const Instruction *send);
 
 #endif

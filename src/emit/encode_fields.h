@@ -1,4 +1,4 @@
-/* Where things lie in a 128-bit instruction and in a message descriptor. XeHPC, Xe2 and Xe3 share these. */
+/* Where things lie in a 128-bit instruction and in a message descriptor. */
 #ifndef XEJIT_EMIT_ENCODE_FIELDS_H
 #define XEJIT_EMIT_ENCODE_FIELDS_H
 
@@ -18,6 +18,12 @@ static const struct {
     .opcode = {0, 7}, .swsb = {8, 10}, .log2_lanes = {18, 3}, .flag = {21, 3}, .predicated = {26, 1},
     .predicate_inverted = {28, 1}, .no_mask = {31, 1}, .atomic = {32, 1}, .saturate = {34, 1},
     .function = {92, 4}, .immediate = {96, 32}};
+
+/* Where the short SWSB field moves them. */
+static const struct {
+    Field swsb, log2_lanes, flag, predicated, writes_accumulator;
+} short_fields = {
+    .swsb = {8, 8}, .log2_lanes = {16, 3}, .flag = {22, 2}, .predicated = {24, 1}, .writes_accumulator = {33, 1}};
 
 /* A field of no width is one that the operand lacks. */
 typedef struct OperandFields {
@@ -84,16 +90,20 @@ static const struct {
     .token = {0, 5}, .token_use = {5, 2}, .token_only = {7, 1},
     .paired_distance = {5, 3}, .pairing = {8, 2}};
 
+static const struct {
+    Field token, token_use, paired_distance, paired;
+} short_swsb_fields = {.token = {0, 4}, .token_use = {4, 3}, .paired_distance = {4, 3}, .paired = {7, 1}};
+
 /* Xe2 adds a low bit to `cache`, for L3's constant policy. Left zero, the codes mean the same. */
 static const struct {
     Field operation, address_size, vnni, element_size, vector, transposed, cache;
     Field dst_registers, address_registers, address_model;
-    Field fence_scope, table_index; /* the last is in the extended descriptor */
+    Field fence_scope, fence_flush, table_index; /* the last is in the extended descriptor */
 } descriptor_fields = {
     .operation = {0, 6}, .address_size = {7, 2}, .vnni = {7, 1}, .element_size = {9, 3}, .vector = {12, 3},
     .transposed = {15, 1}, .cache = {17, 3},
     .dst_registers = {20, 5}, .address_registers = {25, 4}, .address_model = {29, 2},
-    .fence_scope = {9, 3}, .table_index = {24, 8}};
+    .fence_scope = {9, 3}, .fence_flush = {12, 3}, .table_index = {24, 8}};
 /* clang-format on */
 
 /* The value, cut to the field's width and moved to its place in a 64-bit word. */

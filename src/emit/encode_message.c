@@ -13,7 +13,7 @@ enum {
 };
 enum { ADDRESS_32 = 2, ADDRESS_64 = 3 };
 enum { MODEL_FLAT = 0, MODEL_BINDING_TABLE = 3, STATELESS_TABLE_INDEX = 255 };
-enum { SCOPE_GROUP = 0, SCOPE_GPU = 3 };
+enum { SCOPE_GROUP = 0, SCOPE_GPU = 3, FLUSH_NONE_BEYOND_CORE = 6 };
 enum { MAX_ENCODED_RESPONSE = 31, WIDENED_TO_DWORD = 4 };
 
 static const struct {
@@ -56,7 +56,7 @@ static uint64_t vector_bits(const Message *message)
            field_bits(descriptor_fields.transposed, message->shape == SHAPE_BLOCK);
 }
 
-SendDescriptors encode_message(const Instruction *send)
+SendDescriptors encode_message(const Target *target, const Instruction *send)
 {
     const Message *message = &send->message;
     SendDescriptors result = {.unit = (SharedUnit)spaces[message->space].unit,
@@ -80,6 +80,8 @@ SendDescriptors encode_message(const Instruction *send)
         bits |= field_bits(descriptor_fields.operation, LSC_FENCE) |
                 field_bits(descriptor_fields.address_size, ADDRESS_32) |
                 field_bits(descriptor_fields.fence_scope, spaces[message->space].fence_scope);
+        if (target->needs_clean_exit && spaces[message->space].fence_scope != SCOPE_GROUP)
+            bits |= field_bits(descriptor_fields.fence_flush, FLUSH_NONE_BEYOND_CORE);
         break;
     case MESSAGE_BARRIER:
     case MESSAGE_END_OF_THREAD:

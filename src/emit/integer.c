@@ -72,6 +72,19 @@ static void multiply_dwords(Program *program, Opcode half, Mode mode, Operand ds
     place(program, op);
 }
 
+/* The low half of a product of dwords, from those by each of `right`'s words. */
+static void multiply_by_words(Program *program, Mode mode, Operand dst, Operand left, Operand right)
+{
+    int count = left.stride || right.stride ? mode.lanes : 1;
+    Operand upper = new_temporary(program, TYPE_UD, count), words[2];
+    for (int i = 0; i < 2; i++)
+        words[i] = is_immediate(right) ? immediate(TYPE_UD, right.bits >> 16 * i & UINT16_MAX)
+                                       : part_of(right, TYPE_UW, i);
+    lower2(program, OP_MUL, lanes(count), upper, left, words[1]);
+    lower2(program, OP_SHL, lanes(count), upper, upper, int_immediate(16));
+    emit(program, OP_MAD, mode, dst, upper, left, words[0]);
+}
+
 void emit_multiply_high(Program *program, int count, Operand dst, Operand left, Operand right)
 {
     Operand result = bytes_of(dst) == 4 ? dst : new_temporary(program, TYPE_UD, count);
@@ -155,7 +168,9 @@ static void multiply(Program *program, Instruction op)
         order_factors(&op.src[0], &op.src[1]);
         if (is_immediate(op.src[0]))
             op.src[0] = converted(program, 1, op.src[0], op.src[0].type);
-        if (bytes_of(op.src[1]) == 4)
+        if (bytes_of(op.src[1]) == 4 && program->target->lacks_macl)
+            multiply_by_words(program, op.mode, op.dst, op.src[0], op.src[1]);
+        else if (bytes_of(op.src[1]) == 4)
             multiply_dwords(program, OP_MACL, op.mode, op.dst, op.src[0], op.src[1], TYPE_UD);
         else
             place(program, op);

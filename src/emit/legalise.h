@@ -21,6 +21,10 @@ void settle_immediate(Program *program, Instruction *op);
 
 /* Appends an operation whose opcode, types and immediates the hardware has. Only MOV may narrow. */
 void place(Program *program, Instruction op);
+/* The same, for one with a 64-bit operand on a GPU that has none. */
+void place_by_halves(Program *program, Instruction op);
+/* The rules speak of offsets in a register, so a vector's must be known before allocation. */
+void pin_vector(Program *program, Operand operand);
 /* A move that keeps the bits, between operands of one size. */
 void copy_bits(Program *program, Mode mode, Operand dst, Operand src);
 /* Whether the operand lies on a multiple of `bytes`. It raises its register's alignment to make it so. */

@@ -101,7 +101,7 @@ static void print_dpas(Text *text, const Target *target, const Instruction *dpas
 
 static void print_send(Text *text, const Target *target, const Instruction *send)
 {
-    SendDescriptors message = encode_message(send);
+    SendDescriptors message = encode_message(target, send);
     text_append(text, "send.%s (%d|M0)", unit_names[message.unit], send->mode.lanes);
     for (int slot = -1; slot < 2; slot++) {
         text_append(text, " ");
@@ -140,13 +140,17 @@ static int jump_target(const Program *program, int jump)
     return -1;
 }
 
-static void print_options(Text *text, const Instruction *instruction)
+static void print_options(Text *text, const Target *target, const Instruction *instruction)
 {
     Swsb swsb = instruction->swsb;
     bool ends_thread = instruction->opcode == OP_SEND && instruction->message.kind == MESSAGE_END_OF_THREAD;
     const char *separator = " {";
     if (instruction->atomic || ends_thread) {
         text_append(text, "%s%s", separator, ends_thread ? "EOT" : "Atomic");
+        separator = ",";
+    }
+    if (enables_accumulator(target, instruction->opcode)) {
+        text_append(text, "%sAccWrEn", separator);
         separator = ",";
     }
     if (swsb.distance) {
@@ -221,7 +225,7 @@ static void print_operation(Text *text, const Program *program, int index)
     case FORM_JUMP: text_append(text, "jmpi L%d", jump_target(program, index)); break;
     default: print_alu(text, program->target, instruction); break;
     }
-    print_options(text, instruction);
+    print_options(text, program->target, instruction);
     if (instruction->opcode == OP_SEND)
         comment_on_send(text, instruction);
     else

@@ -292,8 +292,7 @@ static void place_padded(Program *program, Instruction op)
         copy_bits(program, lanes(count), dst, op.dst);
 }
 
-/* The rules speak of offsets in a register, so a vector's must be known before allocation. */
-static void pin_vector(Program *program, Operand operand)
+void pin_vector(Program *program, Operand operand)
 {
     if (operand.file == FILE_GRF && operand.stride)
         program->vregs[operand.vreg].alignment = (uint16_t)program->target->grf_bytes;
@@ -302,6 +301,10 @@ static void pin_vector(Program *program, Operand operand)
 void place(Program *program, Instruction op)
 {
     int count = op.mode.lanes, simd = program->target->simd;
+    if (!program->target->has_int64 && natural_pitch(&op) == 8) {
+        place_by_halves(program, op);
+        return;
+    }
     if (count == 1) {
         place_scalar(program, &op);
         return;

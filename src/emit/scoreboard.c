@@ -84,7 +84,8 @@ void find_accesses(const Target *target, const Instruction *instruction, Accesse
         return;
     int grf_shift = __builtin_ctz((unsigned)target->grf_bytes), count = instruction->mode.lanes;
     int reads = 0, writes = 0;
-    accesses->queue = opcode >= OP_INV                       ? QUEUE_MATH
+    accesses->queue = takes_token(target, opcode)            ? QUEUE_NONE
+                      : opcode >= OP_INV                     ? QUEUE_MATH
                       : type_is_float(instruction->dst.type) ? QUEUE_FLOAT
                                                              : QUEUE_INTEGER;
     for (int slot = 0; slot < 3; slot++)
@@ -102,7 +103,11 @@ void find_accesses(const Target *target, const Instruction *instruction, Accesse
         uint32_t begin = ((uint32_t)FLAG_REGISTER << grf_shift) + 2U * instruction->mode.flag;
         accesses->writes[writes++] = make_span(grf_shift, begin, count > FLAG_LANES ? 4 : 2, WHOLE_PATTERN);
     }
-    accesses->is_plain = writes == 1 && reads <= 3 && !touches_control_register(instruction);
+    if (enables_accumulator(target, opcode))
+        accesses->writes[writes++] = make_span(grf_shift, (uint32_t)ACCUMULATOR_REGISTER << grf_shift,
+                                               target->grf_bytes, WHOLE_PATTERN);
+    accesses->is_plain =
+        accesses->queue != QUEUE_NONE && writes == 1 && reads <= 3 && !touches_control_register(instruction);
     for (int slot = reads; slot < 3; slot++)
         accesses->reads[slot].first_register = accesses->reads[slot].last_register = UNWRITTEN_REGISTER;
     accesses->read_count = (uint8_t)reads;

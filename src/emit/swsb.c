@@ -95,18 +95,19 @@ static void move_distance_to_sync(Swsb *swsb, Syncs *syncs)
 }
 
 /* Takes one token wait off the syncs, where that saves one of them and the encoding has the pair. */
-static void fold_token(const Instruction *instruction, Queue queue, Swsb *swsb, Syncs *syncs)
+static void fold_token(const Target *target, const Instruction *instruction, Queue queue, Swsb *swsb,
+                       Syncs *syncs)
 {
     bool folds_result = is_single(syncs->results);
     uint32_t *folded = folds_result ? &syncs->results : &syncs->sources;
     if (!is_single(*folded))
         return;
     if (swsb->distance) {
-        if (can_infer(instruction, queue, swsb->pipe))
+        if (can_infer(instruction, queue, swsb->pipe) && (folds_result || !target->has_short_swsb))
             swsb->pipe = PIPE_INFERRED;
         else if (syncs->results && syncs->sources)
             move_distance_to_sync(swsb, syncs);
-        else if (folds_result && queue != QUEUE_NONE)
+        else if (folds_result && queue != QUEUE_NONE && !target->has_short_swsb)
             swsb->pipe = PIPE_ALL;
         else
             return;
@@ -127,17 +128,18 @@ static void retire_pipe(Scoreboard *board, Queue own, Pipe pipe, int distance)
 static void apply_waits(Walk *walk, int index, Waits waits, bool sets_token)
 {
     Instruction *instruction = &walk->program->instructions[index];
+    const Target *target = walk->program->target;
     Queue queue = walk->accesses[index].queue;
     Syncs *syncs = &walk->syncs[index];
     Swsb swsb = nearest_distance(&waits);
     syncs->results = waits.results;
     syncs->sources = waits.sources & ~waits.results;
     syncs->pipe = syncs->distance = 0;
-    if (instruction->opcode >= OP_NOP || (sets_token && instruction->opcode == OP_DPAS))
+    if (instruction->opcode >= OP_NOP || (sets_token && instruction->opcode != OP_SEND))
         move_distance_to_sync(&swsb, syncs);
     else if (!sets_token)
-        fold_token(instruction, queue, &swsb, syncs);
-    else if (swsb.pipe == PIPE_MATH)
+        fold_token(target, instruction, queue, &swsb, syncs);
+    else if (swsb.pipe == PIPE_MATH || (swsb.distance && target->has_short_swsb))
         swsb.pipe = PIPE_ALL;
     instruction->swsb = swsb;
     retire_pipe(walk->board, queue, swsb.pipe, swsb.distance);
@@ -191,9 +193,20 @@ static void visit_send(Walk *walk, int index)
         waits.results |= tokens->slm_loads;
     if (kind == MESSAGE_BARRIER || kind == MESSAGE_END_OF_THREAD)
         waits.results |= tokens->fences;
+    if (kind == MESSAGE_END_OF_THREAD && walk->program->target->needs_clean_exit)
+        waits.distances[QUEUE_INTEGER] = waits.distances[QUEUE_FLOAT] = 1;
     int token = token_of(walk, index);
     /* A send that is predicated off may skip the wait for its token. */
     wait_for_last_holder(walk, &waits, token, send->mode.predicate);
+    apply_waits(walk, index, waits, true);
+    set_token(walk, index, index, token);
+}
+
+static void visit_math(Walk *walk, int index)
+{
+    Waits waits = waits_of(walk, index);
+    int token = token_of(walk, index);
+    wait_for_last_holder(walk, &waits, token, walk->program->instructions[index].mode.predicate);
     apply_waits(walk, index, waits, true);
     set_token(walk, index, index, token);
 }
@@ -208,6 +221,9 @@ static bool may_chain(const Walk *walk, int first, int next)
 {
     const Instruction *head = &walk->program->instructions[first], *dpas = &walk->program->instructions[next];
     if (dpas->opcode != OP_DPAS || dpas->repeat != head->repeat || dpas->dst.type != head->dst.type)
+        return false;
+    /* With fused EUs, only full chains are known to work. */
+    if (dpas->repeat < FULL_REPEAT && walk->program->target->fuses_eus)
         return false;
     for (int slot = 0; slot < 3; slot++)
         if (dpas->src[slot].type != head->src[slot].type)
@@ -362,6 +378,8 @@ static void walk_program(Walk *walk)
             visit_send(walk, index);
         } else if (opcode == OP_DPAS) {
             index = visit_macro(walk, index);
+        } else if (takes_token(program->target, opcode)) {
+            visit_math(walk, index);
         } else {
             apply_waits(walk, index, waits_of(walk, index), false);
             if (walk->accesses[index].queue != QUEUE_NONE)

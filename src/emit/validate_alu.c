@@ -267,6 +267,12 @@ static bool special_register(const Subject *subject)
 static bool opcode_types(const Subject *subject)
 {
     const Instruction *instruction = subject->instruction;
+    if (instruction->opcode == OP_MACL && subject->program->target->lacks_macl)
+        return false;
+    if (instruction->opcode == OP_ADDC)
+        return instruction->dst.type == TYPE_UD && instruction->src[0].type == TYPE_UD &&
+               instruction->src[1].type == TYPE_UD &&
+               instruction->mode.lanes <= subject->program->target->simd && is_raw(instruction);
     if (instruction->opcode == OP_CSEL)
         FOR_EACH_SOURCE (source, subject)
             if (bytes_of(source) != bytes_of(&instruction->dst))

@@ -6,7 +6,7 @@
     X(flag_register, ALWAYS, "the flag must exist, and 32 lanes need an even one")                        \
     X(alu_only_modes, ALWAYS, "only ALU instructions saturate or test, and only dpas is Atomic")          \
     X(swsb_range, IS_ANNOTATED, "a distance is 1 to 7 and has a pipe; a token must exist")                \
-    X(swsb_owner, IS_ANNOTATED, "only send and dpas set a token, and a label carries nothing")            \
+    X(swsb_owner, IS_ANNOTATED, "only what runs out of order sets a token, and a label carries nothing")  \
     X(swsb_inferred_pipe, IS_ANNOTATED, "only ALU instructions and dpas have a pipe to infer")            \
     X(swsb_pair, IS_ANNOTATED, "this distance and token cannot share an instruction: put one on a sync")  \
     X(sync_mask, ALWAYS, "only sync.allrd and sync.allwr take a mask, an immediate of tokens that exist") \
@@ -31,9 +31,9 @@ static bool is_alu(const Instruction *instruction)
     return form == FORM_UNARY || form == FORM_BINARY || form == FORM_TERNARY;
 }
 
-static bool is_out_of_order(const Instruction *instruction)
+static bool is_out_of_order(const Subject *subject)
 {
-    return instruction->opcode == OP_SEND || instruction->opcode == OP_DPAS;
+    return takes_token(subject->program->target, subject->instruction->opcode);
 }
 
 static int token_count(const Program *program)
@@ -46,7 +46,7 @@ static bool execution_size(const Subject *subject)
     const Instruction *instruction = subject->instruction;
     unsigned lanes = instruction->mode.lanes;
     return lanes == 1 || (is_power_of_two(lanes) && lanes <= MAX_LANES &&
-                          (is_alu(instruction) || is_out_of_order(instruction)));
+                          (is_alu(instruction) || is_out_of_order(subject)));
 }
 
 static bool flag_register(const Subject *subject)
@@ -69,6 +69,8 @@ static bool alu_only_modes(const Subject *subject)
 static bool swsb_range(const Subject *subject)
 {
     Swsb swsb = subject->instruction->swsb;
+    if (swsb.distance && swsb.pipe == PIPE_MATH && subject->program->target->math_takes_token)
+        return false;
     return swsb.distance <= MAX_DISTANCE && (swsb.distance == 0 || swsb.pipe != PIPE_NONE) &&
            (swsb.token_use == TOKEN_NONE || swsb.token < token_count(subject->program));
 }
@@ -77,7 +79,7 @@ static bool swsb_owner(const Subject *subject)
 {
     const Instruction *instruction = subject->instruction;
     return form_of(instruction) != FORM_NOTHING &&
-           (instruction->swsb.token_use != TOKEN_SET || is_out_of_order(instruction));
+           (instruction->swsb.token_use != TOKEN_SET || is_out_of_order(subject));
 }
 
 static bool swsb_inferred_pipe(const Subject *subject)
@@ -92,6 +94,9 @@ static bool swsb_pair(const Subject *subject)
     Swsb swsb = subject->instruction->swsb;
     if (swsb.distance == 0 || swsb.token_use == TOKEN_NONE)
         return true;
+    if (subject->program->target->has_short_swsb)
+        return swsb.pipe == (subject->instruction->opcode == OP_SEND ? PIPE_ALL : PIPE_INFERRED) &&
+               swsb.token_use == (is_out_of_order(subject) ? TOKEN_SET : TOKEN_WAIT_DST);
     if (subject->instruction->opcode == OP_SEND)
         return swsb.token_use == TOKEN_SET &&
                (swsb.pipe == PIPE_ALL || swsb.pipe == PIPE_INTEGER || swsb.pipe == PIPE_FLOAT);

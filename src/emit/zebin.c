@@ -42,6 +42,9 @@ static void describe_execution(Text *info, const Program *program)
                 "%s%s",
                 interface->registers, interface->simd, interface->simd, interface->simd * interface->threads,
                 has_dpas ? "      has_dpas: true\n" : "", has_barrier ? "      barrier_count: 1\n" : "");
+    /* Our jumps may part the two threads of a fused pair, and NoMask code would then run in both. */
+    if (program->target->fuses_eus)
+        text_append(info, "      require_disable_eufusion: true\n");
     if (interface->slm_bytes)
         text_append(info, "      slm_size: %d\n", interface->slm_bytes);
 }
@@ -72,11 +75,12 @@ static void describe_arguments(Text *info, const KernelInterface *interface)
     }
 }
 
-/* Version 1.8 and its keys, because a driver rejects a key that it does not know. */
+/* The oldest version that has our keys, because a driver rejects a key that it does not know. */
 static Text describe_kernel(const Program *program)
 {
     Text info = {.job = program->job};
-    text_append(&info, "version: '1.8'\nkernels:\n  - name: %s\n", program->interface.name);
+    text_append(&info, "version: '%s'\nkernels:\n  - name: %s\n", program->target->fuses_eus ? "1.11" : "1.8",
+                program->interface.name);
     describe_execution(&info, program);
     describe_arguments(&info, &program->interface);
     return info;

@@ -49,6 +49,7 @@ typedef enum Type { TYPES(TYPE_ENUMERATOR) TYPE_COUNT } Type;
     X(MAD, "mad", 3) /* src0 + src1 * src2 */                                                 \
     X(ADD3, "add3", 3)                                                                        \
     X(CSEL, "csel", 3) /* (src2 `condition` 0) ? src0 : src1 */                               \
+    X(ADDC, "addc", 2) /* the carry goes to the accumulator */                                \
     X(INV, "math.inv", 1)                                                                     \
     X(LOG2, "math.log", 1)                                                                    \
     X(EXP2, "math.exp", 1)                                                                    \
@@ -238,6 +239,22 @@ static inline int source_count(Opcode opcode)
 #define OPCODE_SOURCES(name, text, sources) sources,
     static const uint8_t counts[] = {OPCODES(OPCODE_SOURCES)};
     return counts[opcode];
+}
+
+static inline bool is_math_opcode(Opcode opcode)
+{
+    return opcode >= OP_INV && opcode <= OP_RSQRT;
+}
+
+static inline bool takes_token(const Target *target, Opcode opcode)
+{
+    return opcode == OP_SEND || opcode == OP_DPAS || (target->math_takes_token && is_math_opcode(opcode));
+}
+
+/* Whether it writes the accumulator besides its destination, which the short encoding says with AccWrEn. */
+static inline bool enables_accumulator(const Target *target, Opcode opcode)
+{
+    return target->has_short_swsb && (opcode == OP_ADDC || opcode == OP_MACH);
 }
 
 /* The bytes from an operand's offset to the end of what the instruction touches. `slot` -1 is dst. */

@@ -59,6 +59,7 @@ static const Target targets[HW_COUNT] = {
                 .has_tf32 = true},
     [HW_XEHPG] = {.hw = HW_XEHPG,
                   .name = "xehpg",
+                  .supported = true,
                   .ip_versions = {12, 55, 57},
                   .core_family = 0xC07,
                   .grf_bytes = 32,
@@ -69,7 +70,12 @@ static const Target targets[HW_COUNT] = {
                   .flags = 4,
                   .slm_bytes = 64 * 1024,
                   .bundles = 16,
-                  .denormal_controls = 0x4C0},
+                  .denormal_controls = 0x4C0,
+                  .lacks_macl = true,
+                  .has_short_swsb = true,
+                  .math_takes_token = true,
+                  .fuses_eus = true,
+                  .needs_clean_exit = true},
 };
 
 const Target *target_of(Hw hw)

@@ -31,7 +31,18 @@ typedef struct Target {
     bool has_block_2d;
     bool has_int64;
     bool has_tf32;
+    bool lacks_macl;
+    bool has_short_swsb;   /* 8 bits, which moves the fields after it and pairs fewer waits */
+    bool math_takes_token; /* it runs out of order, like a message */
+    bool fuses_eus;        /* pairs of threads share an instruction pointer unless a kernel forbids it */
+    bool needs_clean_exit; /* a thread ends with its stores in L1, acc0 zero and its pipes empty */
 } Target;
+
+/* The register mode that gives a thread 8 KiB, which the tiles of kernels without dpas are sized for. */
+static inline uint16_t plain_registers(const Target *target)
+{
+    return (uint16_t)(8192 / target->grf_bytes);
+}
 
 const Target *target_of(Hw hw);
 /* NULL where there is none. */

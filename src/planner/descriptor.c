@@ -380,7 +380,7 @@ void parse_descriptor(Job *job, const char *text, Descriptor *desc)
     if (!desc->simd)
         desc->simd = (uint16_t)target_of(desc->hw)->simd;
     if (!desc->regs)
-        desc->regs = desc->fma == FMA_DPAS ? 256 : 128;
+        desc->regs = desc->fma == FMA_DPAS ? 256 : plain_registers(target_of(desc->hw));
 }
 
 void print_descriptor(Text *text, const Descriptor *desc)

@@ -54,8 +54,9 @@ static inline void append(Program *program, Instruction instruction)
 
 static inline void append_end_of_thread(Program *program)
 {
-    append(program, (Instruction){SEND(END_OF_THREAD, 1), LENGTHS(0, 1, 0), TOKEN(SET, 0),
-                                  .src = {RAW(program->interface.registers - 1)}});
+    Operand last = RAW(0);
+    last.offset = (uint32_t)((program->interface.registers - 1) * program->target->grf_bytes);
+    append(program, (Instruction){SEND(END_OF_THREAD, 1), LENGTHS(0, 1, 0), TOKEN(SET, 0), .src = {last}});
 }
 
 #define ASSERT_AGREES(check)                                 \

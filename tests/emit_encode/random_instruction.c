@@ -61,11 +61,11 @@ static void draw_alu(Random *random, Instruction *instruction)
         instruction->swsb = (Swsb){.pipe = PIPE_ALL, .distance = 1};
 }
 
-static void draw_dpas(Random *random, Instruction *dpas)
+static void draw_dpas(Random *random, int simd, Instruction *dpas)
 {
     Type sum = RANDOM_OF(random, TYPE_F, TYPE_F, TYPE_D, TYPE_UD, TYPE_HF, TYPE_BF);
     Type input = RANDOM_OF(random, TYPE_B, TYPE_UB, TYPE_HF, TYPE_BF, TYPE_TF32);
-    dpas->mode.lanes = 16;
+    dpas->mode.lanes = simd;
     dpas->repeat = 1 + random_below(random, 8);
     dpas->atomic = random_one_in(random, 2);
     dpas->dst = random_registers(random, sum);
@@ -77,7 +77,7 @@ static void draw_dpas(Random *random, Instruction *dpas)
     dpas->src[2].offset += RANDOM_OF(random, 0, 32);
 }
 
-static void draw_send(Random *random, Instruction *send)
+static void draw_send(Random *random, int grf, Instruction *send)
 {
     Message *message = &send->message;
     message->kind = random_one_in(random, 100) ? random_below(random, 5) : random_below(random, 2);
@@ -90,7 +90,7 @@ static void draw_send(Random *random, Instruction *send)
     message->vector = RANDOM_OF(random, 1, 1, 2, 3, 4, 8, 16, 32, 64);
     message->cache = random_below(random, 3);
     message->address_registers = 1;
-    int registers = (message->vector * message->element_bytes + 63) / 64;
+    int registers = (message->vector * message->element_bytes + grf - 1) / grf;
     if (message->kind > MESSAGE_STORE) {
         registers = message->kind == MESSAGE_FENCE;
     } else if (message->shape == SHAPE_BLOCK_2D) {
@@ -98,8 +98,8 @@ static void draw_send(Random *random, Instruction *send)
         registers = RANDOM_OF(random, 32, 1 + random_below(random, 8), 1 + random_below(random, 32));
     } else if (message->shape == SHAPE_SCATTERED) {
         int lanes = send->mode.lanes = 1 << random_below(random, 6);
-        message->address_registers = (lanes * (message->space == SPACE_GLOBAL ? 8 : 4) + 63) / 64;
-        registers = message->vector * ((lanes * (message->element_bytes == 8 ? 8 : 4) + 63) / 64);
+        message->address_registers = (lanes * (message->space == SPACE_GLOBAL ? 8 : 4) + grf - 1) / grf;
+        registers = message->vector * ((lanes * (message->element_bytes == 8 ? 8 : 4) + grf - 1) / grf);
     }
     send->src[0] = random_registers(random, TYPE_UD);
     if (message->kind == MESSAGE_STORE) {
@@ -111,7 +111,17 @@ static void draw_send(Random *random, Instruction *send)
     }
 }
 
-static Instruction draw(Random *random, Opcode opcode)
+/* Operands are drawn for 64-byte registers. Narrower ones keep the number, and what fits of the offset. */
+static void fit_registers(Instruction *instruction, uint32_t grf)
+{
+    for (int slot = -1; slot < 3; slot++) {
+        Operand *operand = slot < 0 ? &instruction->dst : &instruction->src[slot];
+        if (operand->file != FILE_IMMEDIATE && operand->file != FILE_FLAG)
+            operand->offset = operand->offset / 64 * grf + operand->offset % grf;
+    }
+}
+
+static Instruction draw(Random *random, const Target *target, Opcode opcode)
 {
     Instruction instruction = {.opcode = opcode, .mode = {.lanes = 1, .flag = random_below(random, 8)}};
     if (random_one_in(random, 3))
@@ -127,14 +137,16 @@ static Instruction draw(Random *random, Opcode opcode)
     case FORM_UNARY:
     case FORM_BINARY:
     case FORM_TERNARY: draw_alu(random, &instruction); break;
-    case FORM_DPAS: draw_dpas(random, &instruction); break;
-    case FORM_SEND: draw_send(random, &instruction); break;
+    case FORM_DPAS: draw_dpas(random, target->simd, &instruction); break;
+    case FORM_SEND: draw_send(random, target->grf_bytes, &instruction); break;
     case FORM_SYNC:
         if (source_count(opcode) && !random_one_in(random, 4))
-            instruction.src[0] = (Operand)IMM(random_bits(random) & random_bits(random), UD);
+            instruction.src[0] = (Operand)IMM(
+                random_bits(random) & random_bits(random) & ((UINT64_C(1) << target->tokens[1]) - 1), UD);
         break;
     default: break;
     }
+    fit_registers(&instruction, (uint32_t)target->grf_bytes);
     return instruction;
 }
 
@@ -158,7 +170,7 @@ static bool is_legal(const Target *target, Instruction instruction)
 Instruction random_instruction(Random *random, const Target *target, Opcode opcode)
 {
     for (int attempt = 0; attempt < 1000000; attempt++) {
-        Instruction instruction = draw(random, opcode);
+        Instruction instruction = draw(random, target, opcode);
         if (is_legal(target, instruction))
             return instruction;
     }

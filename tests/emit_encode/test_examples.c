@@ -162,11 +162,9 @@ static void encode(Job *job, void *program)
 
 START_TEST(the_encoder_refuses_what_it_cannot_say)
 {
-    Program *program = test_program(HW_XEHPG, 128);
-    ck_assert_int_eq(job_try(program->job, encode, program), XEJIT_UNIMPLEMENTED);
     const Instruction unsayable[] = {{OP(NOP, 1), WAIT(MATH, 1), TOKEN(WAIT_DST, 1)}, {OP(END_IF, 1)}};
     for (size_t i = 0; i < COUNT_OF(unsayable); i++) {
-        program = test_program(HW_XEHPC, 128);
+        Program *program = test_program(HW_XEHPC, 128);
         append(program, unsayable[i]);
         ck_assert_int_eq(job_try(program->job, encode, program), XEJIT_INTERNAL_ERROR);
     }

@@ -11,8 +11,11 @@ enum { ROUNDS = 150, DEEPEST = 6, EXTRA_SENDS = 8 };
 static const struct {
     Hw hw;
     ToolRelease release;
-} judges[] = {
-    {HW_XEHPC, TOOLS_INSTALLED}, {HW_XEHPC, TOOLS_NEWER}, {HW_XE2, TOOLS_NEWER}, {HW_XE3, TOOLS_NEWER}};
+} judges[] = {{HW_XEHPC, TOOLS_INSTALLED},
+              {HW_XEHPC, TOOLS_NEWER},
+              {HW_XE2, TOOLS_NEWER},
+              {HW_XE3, TOOLS_NEWER},
+              {HW_XEHPG, TOOLS_INSTALLED}};
 
 static void append_random(Program *program, Random *random, Opcode opcode)
 {
@@ -49,7 +52,8 @@ static Program *random_program(Hw hw, uint64_t seed)
     OpenMarkers open = {.depth = 0};
     for (int round = 0; round < ROUNDS; round++) {
         for (Opcode opcode = OP_NONE; opcode < OP_LOOP; opcode++) {
-            append_random(program, &random, opcode);
+            if (opcode != OP_MACL || !program->target->lacks_macl)
+                append_random(program, &random, opcode);
             while (random_one_in(&random, 8))
                 append_marker(program, &random, &open);
         }

@@ -49,22 +49,10 @@ START_TEST(random_operations_pass)
 }
 END_TEST
 
-START_TEST(xehpg_is_refused_by_name)
-{
-    ShellResult result = run_shell(BENCH "--engine=sim:xehpg --matmul 2x2:2x2");
-    ck_assert_int_eq(result.status, 1);
-    ck_assert_msg(strstr(result.output, "A770") &&
-                      strstr(result.output, "xehpg); it supports xehpc xe2 xe3\n"),
-                  "%s", result.output);
-    free(result.output);
-}
-END_TEST
-
 int main(void)
 {
     TCase *tests = tcase_create("gpus");
     tcase_add_loop_test(tests, an_ip_version_names_its_gpu, 0, COUNT_OF(products));
-    tcase_add_loop_test(tests, random_operations_pass, HW_XE2, HW_XE3 + 1);
-    tcase_add_test(tests, xehpg_is_refused_by_name);
+    tcase_add_loop_test(tests, random_operations_pass, HW_XE2, HW_COUNT);
     return run_test_case("gpus", tests);
 }

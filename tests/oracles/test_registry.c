@@ -41,9 +41,10 @@ static int judge_registry(const IntelTools *tools, char *registry, const char *f
     return kernels;
 }
 
-static void judge_with_driver(const char *folder, int kernels)
+static void judge_with_driver(const char *device, const char *folder, int kernels)
 {
-    ShellResult result = run_shell(WITH_INTEL_DRIVER " pvc " CHECK_ZEBINS " --driver-only '%s'", folder);
+    ShellResult result =
+        run_shell(WITH_INTEL_DRIVER " %s " CHECK_ZEBINS " --driver-only '%s'", device, folder);
     char *verdict = format_text("%d passed, 0 failed, 0 skipped\n", kernels);
     ck_assert_msg(result.status == 0 && strcmp(result.output, verdict) == 0, "%.2000s", result.output);
     free(verdict);
@@ -68,8 +69,8 @@ START_TEST(intel_accepts_every_registry_kernel)
         char *folder = make_temporary_folder();
         int kernels = judge_registry(&tools, registry, folder);
         ck_assert_int_gt(kernels, 0);
-        if (_i == HW_XEHPC)
-            judge_with_driver(folder, kernels);
+        if (_i == HW_XEHPC || _i == HW_XEHPG)
+            judge_with_driver(_i == HW_XEHPC ? "pvc" : "dg2", folder, kernels);
         remove_temporary_folder(folder);
     }
     free(registry);

@@ -309,9 +309,9 @@ static void run_prefetches(const Contraction *c, const Prefetch *prefetch, Opera
     for (int i = 0; i < c->tiling.loop_count; i++)
         is_clipped = walk->at[i].node ? c->tiling.loops[i] == c->tiling.dims[ROLE_K] : is_clipped;
     if (!is_clipped) {
-        emit_compare(gen->program, 1, FLAG_LOOP, remaining, CONDITION_GT,
+        emit_compare(gen->program, 1, loop_flag(gen), remaining, CONDITION_GT,
                      int_immediate(gen->desc->prefetch_distance));
-        begin_if(gen, lanes_where(1, FLAG_LOOP));
+        begin_if(gen, lanes_where(1, loop_flag(gen)));
     }
     send_prefetches(prefetch);
     if (!is_clipped)

@@ -93,9 +93,9 @@ static void clear_padding(RowStream *stream, const Tile *tile)
     const Layout *layout = &tile->layout;
     if (stream->inside.file == FILE_NULL)
         stream->inside = inputs_inside(stream->patch);
-    emit_compare(gen->program, 1, FLAG_GUARD, value_of(gen, first_input(stream->patch)), CONDITION_LT,
+    emit_compare(gen->program, 1, guard_flag(gen), value_of(gen, first_input(stream->patch)), CONDITION_LT,
                  int_immediate(0));
-    begin_if(gen, lanes_where(1, FLAG_GUARD));
+    begin_if(gen, lanes_where(1, guard_flag(gen)));
     for (int column = 0; column < layout->columns; column += layout->panel) {
         for (int row = 0; row < layout->rows; row++) {
             Operand bits = with_type(tile_at(tile, row, column), TYPE_D);

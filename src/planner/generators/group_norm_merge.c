@@ -32,9 +32,9 @@ static void add_own_records(const Merge *merge, const Segment *segment, Operand 
     Operand loaded[MERGED_RECORDS / RUN];
     for (int i = 0; i < MERGED_RECORDS / RUN; i++) {
         records.bytes = new_vector(program, TYPE_D, RUN);
-        emit_compare(program, RUN, 2 * i, run_of(numbers, i), CONDITION_LT, limit);
+        emit_compare(program, RUN, mask_flag(gen, i), run_of(numbers, i), CONDITION_LT, limit);
         emit2(program, OP_MUL, RUN, records.bytes, run_of(numbers, i), int_immediate(4 * segment->fields));
-        loaded[i] = gather_records(gen, lanes_where(RUN, 2 * i), &records);
+        loaded[i] = gather_records(gen, lanes_where(RUN, mask_flag(gen, i)), &records);
     }
     emit2(program, OP_ADD, MERGED_RECORDS, numbers, numbers, int_immediate(step));
     for (int i = 0; i < MERGED_RECORDS / RUN; i++) {

@@ -189,8 +189,8 @@ void run_prefetch(const Access *access)
     Generator *gen = access->gen;
     const Guards *guards = &access->guards;
     if (is_2d(access->kind)) {
-        run_block_2d(access, PREFETCHING, test_guards(gen, guards) ? lanes_where(1, FLAG_GUARD) : lanes(1),
-                     NULL);
+        run_block_2d(access, PREFETCHING,
+                     test_guards(gen, guards) ? lanes_where(1, guard_flag(gen)) : lanes(1), NULL);
         return;
     }
     begin_guarded(gen, guards);
@@ -205,7 +205,7 @@ Tile send_load_or_zero(const Access *access)
         Tile sent = new_tile(gen, access->raw, BANK_ANY);
         test_guards(gen, &access->guards);
         emit_zero(gen->program, sent.data, tile_bytes(&sent));
-        run_block_2d(access, LOADING, lanes_where(1, FLAG_GUARD), &sent);
+        run_block_2d(access, LOADING, lanes_where(1, guard_flag(access->gen)), &sent);
         return sent;
     }
     begin_guarded(gen, &access->guards);

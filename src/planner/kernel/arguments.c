@@ -11,6 +11,12 @@ static Message chunk_load(int bytes)
                      .cache = CACHE_BOTH};
 }
 
+/* All that one message can bring. */
+static int preloaded_bytes(const Generator *gen)
+{
+    return 8 * gen->target->grf_bytes;
+}
+
 static Operand load_arguments(Generator *gen, int offset, int bytes)
 {
     Program *program = gen->program;
@@ -22,20 +28,20 @@ static Operand load_arguments(Generator *gen, int offset, int bytes)
     return data;
 }
 
-/* The first chunks come in one load at entry. Later ones, which only long epilogues have, load when needed, so
- * that they take no registers from the main loop. */
+/* The first chunks come in one load at entry. Later ones, which only long epilogues have, load when needed,
+ * so that they take no registers from the main loop. */
 void begin_arguments(Generator *gen)
 {
-    Operand data = load_arguments(gen, 0, PRELOADED_CHUNKS * ARGUMENT_CHUNK_BYTES);
+    Operand data = load_arguments(gen, 0, preloaded_bytes(gen));
     gen->arguments.preload = gen->program->count - 1;
-    for (int chunk = 0; chunk < PRELOADED_CHUNKS; chunk++)
+    for (int chunk = 0; chunk < preloaded_bytes(gen) / ARGUMENT_CHUNK_BYTES; chunk++)
         gen->arguments.chunks[chunk] = at_byte(data, chunk * ARGUMENT_CHUNK_BYTES);
 }
 
 /* Returns the bytes that it loads, once cut down to those in use. */
 static int trim_preload(Generator *gen)
 {
-    int bytes = PRELOADED_CHUNKS * ARGUMENT_CHUNK_BYTES;
+    int bytes = preloaded_bytes(gen);
     while (bytes / 2 >= max_int(gen->arguments.bytes, ARGUMENT_CHUNK_BYTES))
         bytes /= 2;
     Instruction *load = &gen->program->instructions[gen->arguments.preload];

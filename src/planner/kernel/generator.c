@@ -112,9 +112,9 @@ void begin_loop(Generator *gen)
 void end_loop(Generator *gen, Operand remaining)
 {
     close_scope(gen);
-    emit(gen->program, OP_ADD, lanes_testing(1, CONDITION_NE, FLAG_LOOP), remaining, remaining,
+    emit(gen->program, OP_ADD, lanes_testing(1, CONDITION_NE, loop_flag(gen)), remaining, remaining,
          int_immediate(-1), no_operand);
-    emit_end_loop(gen->program, lanes_where(1, FLAG_LOOP));
+    emit_end_loop(gen->program, lanes_where(1, loop_flag(gen)));
 }
 
 void add_guard(Guards *guards, Scalar at, Scalar extent)
@@ -135,7 +135,7 @@ bool test_guards(Generator *gen, const Guards *guards)
         Operand at = with_type(value_of(gen, guards->items[i].at), TYPE_UD);
         Operand extent = with_type(value_of(gen, guards->items[i].extent), TYPE_UD);
         /* A predicated compare leaves a clear flag clear, which makes the chain an "and". */
-        Mode mode = lanes_testing(1, CONDITION_LT, FLAG_GUARD);
+        Mode mode = lanes_testing(1, CONDITION_LT, guard_flag(gen));
         mode.predicate = i ? PREDICATE_SET : PREDICATE_NONE;
         emit(gen->program, OP_CMP, mode, no_operand, at, extent, no_operand);
     }
@@ -145,7 +145,7 @@ bool test_guards(Generator *gen, const Guards *guards)
 void begin_guarded(Generator *gen, const Guards *guards)
 {
     if (test_guards(gen, guards))
-        begin_if(gen, lanes_where(1, FLAG_GUARD));
+        begin_if(gen, lanes_where(1, guard_flag(gen)));
 }
 
 void end_guarded(Generator *gen, const Guards *guards)

@@ -10,10 +10,7 @@
 #include "ir/arithmetic.h"
 #include "planner/kernel/launch.h"
 
-/* Lane masks and post-ops use flags 0 to 5 as they please. */
-enum { FLAG_GUARD = 6, FLAG_LOOP = 7 };
-
-enum { ARGUMENT_CHUNK_BYTES = 128, PRELOADED_CHUNKS = 4, MAX_SCOPES = 16 };
+enum { ARGUMENT_CHUNK_BYTES = 128, MAX_SCOPES = 16 };
 
 typedef struct Arguments {
     Operand chunks[MAX_ARGUMENT_BYTES / ARGUMENT_CHUNK_BYTES];
@@ -44,6 +41,23 @@ typedef struct Generator {
 static inline bool is_planning(const Generator *gen)
 {
     return !gen->program;
+}
+
+/* The last two flags. Lane masks and post-ops use the others as they please. */
+static inline int guard_flag(const Generator *gen)
+{
+    return gen->target->flags - 2;
+}
+
+static inline int loop_flag(const Generator *gen)
+{
+    return gen->target->flags - 1;
+}
+
+/* One of those others, in rotation. It covers 32 lanes. */
+static inline int mask_flag(const Generator *gen, int turn)
+{
+    return 2 * turn % guard_flag(gen);
 }
 
 /* `field` points into gen->problem. */
@@ -102,7 +116,7 @@ typedef struct Guards {
 
 /* Leaves out one that is certain to hold, or is there already. */
 void add_guard(Guards *guards, Scalar at, Scalar extent);
-/* Sets FLAG_GUARD where all hold. With none, it emits nothing and returns false. */
+/* Sets the guard flag where all hold. With none, it emits nothing and returns false. */
 bool test_guards(Generator *gen, const Guards *guards);
 void begin_guarded(Generator *gen, const Guards *guards);
 void end_guarded(Generator *gen, const Guards *guards);

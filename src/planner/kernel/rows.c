@@ -1,7 +1,7 @@
 /* Scattered lanes and 1D blocks. Each message moves a run of one row. */
 #include "planner/kernel/messages.h"
 
-enum { MAX_LANES = 32, MAX_BLOCK_BYTES = 256, MASK_FLAGS = 3, MAX_IN_FLIGHT = 24 };
+enum { MAX_LANES = 32, MAX_BLOCK_BYTES = 256, MAX_IN_FLIGHT = 24 };
 
 static int largest_power_of_two_in(int value)
 {
@@ -180,7 +180,8 @@ static RowMover start_mover(const Access *access, Direction direction, int panel
     } else {
         /* Dwords land in place if a message keeps to one panel. */
         bool lands_in_place = bytes == 4 && panel * bytes >= gen->target->grf_bytes;
-        mover.lanes = mover.run = min_int(mover.run, lands_in_place ? min_int(panel, MAX_LANES) : MAX_LANES);
+        int widest = 2 * gen->target->simd;
+        mover.lanes = mover.run = min_int(mover.run, lands_in_place ? min_int(panel, widest) : widest);
         mover.stride = 4 / bytes;
         mover.message.element_bytes = (uint8_t)bytes;
         mover.message.vector = 1;
@@ -206,7 +207,7 @@ static void send_run(RowMover *mover, int row, int column, Operand payload)
     Generator *gen = access->gen;
     Program *program = gen->program;
     bool by_blocks = access->kind == ACCESS_BLOCK;
-    int count = mover->lanes, lane = by_blocks ? 0 : column, flag = 2 * (mover->sent++ % MASK_FLAGS);
+    int count = mover->lanes, lane = by_blocks ? 0 : column, flag = mask_flag(gen, mover->sent++);
     emit_compare(program, count, flag, at_lane(mover->column_margins, lane), CONDITION_GE,
                  lane_of(mover->row_limits, row));
     if (access->site.joint.exists) {

@@ -116,9 +116,9 @@ static void advance_from(Walk *walk, int level)
         return;
     }
     Operand remaining = walk->remaining[level];
-    emit(gen->program, OP_ADD, lanes_testing(1, CONDITION_EQ, FLAG_LOOP), remaining, remaining,
+    emit(gen->program, OP_ADD, lanes_testing(1, CONDITION_EQ, loop_flag(gen)), remaining, remaining,
          int_immediate(-1), no_operand);
-    begin_if(gen, lanes_where(1, FLAG_LOOP));
+    begin_if(gen, lanes_where(1, loop_flag(gen)));
     emit_mov(gen->program, 1, remaining, value_of(gen, walk->trips[level]));
     advance_from(walk, level + 1);
     begin_else(gen);

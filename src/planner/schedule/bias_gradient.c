@@ -33,7 +33,7 @@ static Descriptor describe_sum(const Schedule *schedule, const Problem *problem)
                        .dst = {parse_tag(schedule->job, is_planar ? "abx" : "axb", 3), (uint8_t)input->type},
                        .wei = {parse_tag(schedule->job, "a", 1)},
                        .simd = (uint16_t)schedule->target->simd,
-                       .regs = 128};
+                       .regs = plain_registers(schedule->target)};
     desc.iter[DIM_OC] = has_few_channels ? 4 : is_planar ? 16 : 32;
     desc.iter[DIM_OW] = (uint16_t)(512 / desc.iter[DIM_OC]);
     desc.tg[DIM_OW] = THREADS;

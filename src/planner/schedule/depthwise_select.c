@@ -100,11 +100,11 @@ static Descriptor describe(const Schedule *schedule, xejit_direction prop, const
                        .src = {parse_tag(schedule->job, "axb", 3)},
                        .wei = {parse_tag(schedule->job, "xbca", 4)},
                        .block_2d = OPERANDS_BOTH,
-                       .regs = schedule->rejected_count ? 256 : 128};
+                       .regs = schedule->rejected_count ? 256 : plain_registers(schedule->target)};
     desc.dst = desc.src;
     /* A 2D message delivers rows of 64 bytes, and f32 is multiplied where it lands. */
     bool has_dwords = element_bytes(problem->slots[SLOT_A].memory.type) == 4;
-    desc.simd = desc.iter[DIM_G] = has_dwords || sizes[DIM_G] <= 16 ? 16 : 32;
+    desc.simd = desc.iter[DIM_G] = has_dwords || sizes[DIM_G] <= 16 || schedule->target->simd < 16 ? 16 : 32;
     fix_trivial_sizes(&desc, sizes);
     PatchSize patch = unroll_filter(&desc, sizes);
     Dim width = prop == XEJIT_BACKWARD_DATA ? DIM_IW : DIM_OW, height = width - 1;

@@ -116,7 +116,7 @@ static void describe_kernel(const Norm *norm, Step *step, int stage)
                                   .prop = (uint8_t)norm->direction,
                                   .stage = (uint8_t)stage,
                                   .simd = (uint16_t)target->simd,
-                                  .regs = 128};
+                                  .regs = plain_registers(target)};
     if (stage != STAGE_MERGE)
         describe_tiles(norm, step);
     if (stage == STAGE_WHOLE)

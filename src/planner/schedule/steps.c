@@ -150,7 +150,11 @@ static void describe_map(Step *step, Hw hw, unsigned variant)
     } else {
         desc->iter[DIM_M] = variant & MAP_SUMS ? 8 : 16;
     }
-    desc->regs = variant & (MAP_TRANSPOSES | MAP_SUMS) || problem->item_count ? 256 : 128;
+    int plain = plain_registers(target_of(hw));
+    desc->regs = (uint16_t)(variant & (MAP_TRANSPOSES | MAP_SUMS) || problem->item_count ? 256 : plain);
+    /* With no larger mode to turn to, the tile shrinks. */
+    if (plain == 256 && desc->iter[DIM_M] * desc->iter[DIM_N] > (problem->item_count ? 256 : 512))
+        desc->iter[DIM_M] /= 2;
     step->key.variant = (uint8_t)variant;
 }
 
