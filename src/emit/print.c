@@ -179,13 +179,16 @@ static void describe_access(Text *text, const Instruction *send)
     text_append(text, "%s%s", transform_suffixes[message->transform], cache_suffixes[message->cache]);
 }
 
-static void comment_on_send(Text *text, const Instruction *send)
+static void comment_on_send(Text *text, const Target *target, const Instruction *send)
 {
     text_append(text, " // ");
     switch ((MessageKind)send->message.kind) {
     case MESSAGE_LOAD:
     case MESSAGE_STORE: describe_access(text, send); break;
-    case MESSAGE_FENCE: text_append(text, "%s fence", space_names[send->message.space]); break;
+    case MESSAGE_FENCE:
+        text_append(text, "%s fence%s", space_names[send->message.space],
+                    target->needs_clean_exit && send->message.space != SPACE_SLM ? ", flush type 6" : "");
+        break;
     case MESSAGE_BARRIER: text_append(text, "barrier"); break;
     case MESSAGE_END_OF_THREAD: text_append(text, "end of thread"); break;
     }
@@ -227,7 +230,7 @@ static void print_operation(Text *text, const Program *program, int index)
     }
     print_options(text, program->target, instruction);
     if (instruction->opcode == OP_SEND)
-        comment_on_send(text, instruction);
+        comment_on_send(text, program->target, instruction);
     else
         comment_on_floats(text, instruction);
 }

@@ -32,6 +32,9 @@ typedef struct Memory {
     int64_t strides[AXES]; /* in elements; 0 where the extent is 1, or the tensor broadcasts */
     int64_t block_count;
     Block blocks[XEJIT_MAX_BLOCKS];
+    /* Scratch in dpas's order: its AccessKind, else 0, and the axes of its rows and columns. Along those, the
+     * strides place only the first element of a unit. */
+    uint8_t packing, packed_axes[2];
 } Memory;
 
 typedef enum ItemKind { ITEM_ELTWISE, ITEM_BINARY, ITEM_SUM } ItemKind;
@@ -76,8 +79,18 @@ typedef enum AccessKind {
     ACCESS_BLOCK,
     ACCESS_2D,
     ACCESS_2D_TRANSPOSED,
+    ACCESS_PACKED_A,
+    ACCESS_PACKED_B,
     ACCESS_KINDS
 } AccessKind;
+
+/* Of a packed tensor: the rows of A or columns of B in a unit, and what its sides are multiples of. */
+enum { PACKED_WIDTH = 8, PACKED_PADDING = 32 };
+
+static inline AccessKind packing_of(int slot)
+{
+    return slot == SLOT_A ? ACCESS_PACKED_A : ACCESS_PACKED_B;
+}
 
 /* What the code assumes of a tensor. */
 typedef struct SlotKey {

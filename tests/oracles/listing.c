@@ -72,6 +72,8 @@ static const struct {
     MessageReading reading;
 } signals[] = {{"SLM fence", {"fence.slm.none.group", 1, 0}},
                {"global fence", {"fence.ugm.none.gpu", 1, 0}},
+               /* IGC and nGEN send this on XeHPG, and IGA has no name for it. */
+               {"global fence, flush type 6", {"fence invalid flush type scoped to gpu", 1, 0}},
                {"barrier", {"signal barrier", 0, 0}},
                {"end of thread", {"end of thread", 0, 0}}};
 

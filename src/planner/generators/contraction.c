@@ -96,16 +96,33 @@ static bool should_turn_a(const Contraction *c, const Site *site)
 {
     const Descriptor *desc = c->gen->desc;
     int rows = c->tiling.tile[ROLE_M] / c->tiling.parts[ROLE_M];
-    return desc->block_2d & OPERANDS_A && desc->fma == FMA_DPAS && type_bytes(type_of(c->gen, SLOT_A)) < 4 &&
+    return desc->block_2d & OPERANDS_A && c->gen->target->has_block_2d && desc->fma == FMA_DPAS &&
+           type_bytes(type_of(c->gen, SLOT_A)) < 4 &&
            innermost_axis(desc, c->tiling.nest, SLOT_A) == site->sides[ROWS].axis &&
            rows % (2 * TURNED_ROWS) == 0;
+}
+
+static void check_packing(const Contraction *c, int slot)
+{
+    const Descriptor *desc = c->gen->desc;
+    bool is_weights = slot == SLOT_B && desc->prop != XEJIT_BACKWARD_WEIGHTS && !c->tiling.fuses_taps;
+    if (desc->fma != FMA_DPAS || (desc->op != OPERATION_MATMUL && !is_weights) ||
+        (slot == SLOT_A && c->tiling.tile[ROLE_M] % PACKED_WIDTH))
+        job_fail(
+            c->gen->job, XEJIT_INVALID_ARGUMENT,
+            "%s has no 2D messages, and cannot repack %s in their place: that needs dpas, and a matrix tiled "
+            "by multiples of 8 or unfused weights",
+            c->gen->target->name, c->tiling.nest->operands[slot].key);
 }
 
 static void choose_input_access(const Contraction *c, int slot, const Site *site)
 {
     Generator *gen = c->gen;
     unsigned allowed = BY_LANES | (c->tiling.parts[role_along(c, slot, COLUMNS)] == 1 ? BY_BLOCKS : 0);
-    if (gen->desc->block_2d >> slot & 1) {
+    if (gen->desc->block_2d >> slot & 1 && !gen->target->has_block_2d) {
+        check_packing(c, slot);
+        allowed = 1U << packing_of(slot);
+    } else if (gen->desc->block_2d >> slot & 1) {
         bool is_transposed = innermost_axis(gen->desc, c->tiling.nest, slot) == site->sides[ROWS].axis;
         allowed = is_transposed ? BY_2D_TRANSPOSED : BY_2D;
         int inner = role_along(c, slot, is_transposed ? ROWS : COLUMNS);
@@ -308,6 +325,7 @@ static void run_prefetches(const Contraction *c, const Prefetch *prefetch, Opera
     bool is_clipped = false;
     for (int i = 0; i < c->tiling.loop_count; i++)
         is_clipped = walk->at[i].node ? c->tiling.loops[i] == c->tiling.dims[ROLE_K] : is_clipped;
+    is_clipped &= gen->target->has_block_2d || !gen->desc->block_2d;
     if (!is_clipped) {
         emit_compare(gen->program, 1, loop_flag(gen), remaining, CONDITION_GT,
                      int_immediate(gen->desc->prefetch_distance));

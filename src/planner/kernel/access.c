@@ -1,11 +1,16 @@
 #include "planner/kernel/messages.h"
 
-static const char *const kind_names[ACCESS_KINDS] = {"", "scattered lanes", "1D blocks", "2D blocks",
-                                                     "transposed 2D blocks"};
+static const char *const kind_names[ACCESS_KINDS] = {
+    "", "scattered lanes", "1D blocks", "2D blocks", "transposed 2D blocks", "packed rows", "packed columns"};
 
 static bool is_2d(AccessKind kind)
 {
     return kind == ACCESS_2D || kind == ACCESS_2D_TRANSPOSED;
+}
+
+static bool is_packed(AccessKind kind)
+{
+    return BY_PACKED >> kind & 1;
 }
 
 static bool is_side_axis(const Site *site, int axis)
@@ -71,15 +76,19 @@ static const char *unmet_rule(Generator *gen, int slot, const Site *site, Access
 {
     if (is_2d(kind))
         return block_2d_rule(gen, slot, site, kind == ACCESS_2D_TRANSPOSED);
+    if (is_packed(kind))
+        return gen->problem->slots[slot].memory.packing == kind ? NULL
+                                                                : "it must be repacked in dpas's order";
     return kind == ACCESS_BLOCK ? block_rule(gen, slot, site) : NULL;
 }
 
 void choose_access(Generator *gen, int slot, const Site *site, unsigned allowed)
 {
-    static const AccessKind best_first[] = {ACCESS_2D, ACCESS_2D_TRANSPOSED, ACCESS_BLOCK, ACCESS_LANES};
+    static const AccessKind best_first[] = {ACCESS_PACKED_A,      ACCESS_PACKED_B, ACCESS_2D,
+                                            ACCESS_2D_TRANSPOSED, ACCESS_BLOCK,    ACCESS_LANES};
     uint8_t *chosen = &gen->key->slots[slot].access;
     if (!gen->target->has_block_2d)
-        allowed &= BY_BLOCKS | BY_LANES;
+        allowed &= BY_PACKED | BY_BLOCKS | BY_LANES;
     if (is_planning(gen) || *chosen == ACCESS_UNCHOSEN) {
         const char *rule = "this GPU has no 2D messages";
         for (size_t i = 0; i < COUNT_OF(best_first) && rule; i++) {
@@ -124,6 +133,8 @@ static Access *open_access(Generator *gen, Walk *walk, int slot, const Site *sit
             add_guard(&access->guards, site->origin[axis], extent_of(gen, slot, axis));
     if (is_2d(access->kind))
         open_block_2d(access, walk, direction);
+    else if (is_packed(access->kind))
+        open_packed(access, walk);
     else
         open_rows(access, walk);
     if (direction == LOADING && needs_fused_mask(access))
@@ -156,9 +167,18 @@ Access *open_prefetch(Generator *gen, Walk *walk, int slot, const Site *site, Sc
     Type type = type_of(gen, slot);
     int inner = gen->key->slots[slot].access == ACCESS_2D_TRANSPOSED ? ROWS : COLUMNS;
     Site part = *site;
+    if (is_packed(gen->key->slots[slot].access)) {
+        share_side(&part, !packed_depth_side(gen->key->slots[slot].access), PACKED_WIDTH, share, sharers);
+        return open_access(gen, walk, slot, &part, (Layout){0}, PREFETCHING);
+    }
     int parts = share_side(&part, inner, CACHE_LINE / type_bytes(type), share, sharers);
     share_side(&part, !inner, 1, quotient(share, constant(parts)), sharers / parts);
     return open_access(gen, walk, slot, &part, natural_layout(gen, slot, &part, type), PREFETCHING);
+}
+
+static void run_1d(const Access *access, Direction direction, const Tile *tile)
+{
+    (is_packed(access->kind) ? run_packed : run_rows)(access, direction, tile);
 }
 
 Tile send_load(const Access *access, Bank bank)
@@ -168,7 +188,7 @@ Tile send_load(const Access *access, Bank bank)
     if (is_2d(access->kind))
         run_block_2d(access, LOADING, lanes(1), &tile);
     else
-        run_rows(access, LOADING, &tile);
+        run_1d(access, LOADING, &tile);
     return tile;
 }
 
@@ -194,7 +214,7 @@ void run_prefetch(const Access *access)
         return;
     }
     begin_guarded(gen, guards);
-    run_rows(access, PREFETCHING, NULL);
+    run_1d(access, PREFETCHING, NULL);
     end_guarded(gen, guards);
 }
 
@@ -231,11 +251,18 @@ Tile load_tile(Generator *gen, int slot, const Site *site, Layout layout)
 
 void store_tile(Generator *gen, int slot, const Site *site, const Tile *tile)
 {
+    AccessKind kind = gen->key->slots[slot].access;
+    Tile packed;
+    if (is_packed(kind)) {
+        packed = in_layout(gen, tile,
+                           packed_layout(kind, type_of(gen, slot), tile->layout.rows, tile->layout.columns));
+        tile = &packed;
+    }
     Access *access = open_access(gen, NULL, slot, site, tile->layout, STORING);
     begin_guarded(gen, &access->guards);
     if (is_2d(access->kind))
         run_block_2d(access, STORING, lanes(1), tile);
     else
-        run_rows(access, STORING, tile);
+        run_1d(access, STORING, tile);
     end_guarded(gen, &access->guards);
 }

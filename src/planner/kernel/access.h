@@ -55,7 +55,8 @@ enum {
     BY_LANES = 1 << ACCESS_LANES,
     BY_BLOCKS = 1 << ACCESS_BLOCK,
     BY_2D = 1 << ACCESS_2D,
-    BY_2D_TRANSPOSED = 1 << ACCESS_2D_TRANSPOSED
+    BY_2D_TRANSPOSED = 1 << ACCESS_2D_TRANSPOSED,
+    BY_PACKED = 1 << ACCESS_PACKED_A | 1 << ACCESS_PACKED_B
 };
 
 /* Records in the key the best of the `allowed` kinds whose rules hold; it comes before any use of the slot.

@@ -46,6 +46,8 @@ void plan_epilogue(Generator *gen, const Site *site)
         Site operand = operand_site(gen, slot, site);
         choose_access(gen, slot, &operand, is_matrix(gen, slot, site) ? any_kind : BY_LANES);
     }
+    if (gen->problem->slots[SLOT_C].memory.packing)
+        any_kind = BY_PACKED;
     /* With nothing known of the output, a descriptor that asks for 2D messages gets them here too. */
     bool is_bare = !is_planning(gen) && gen->key->slots[SLOT_C].access == ACCESS_UNCHOSEN;
     choose_access(gen, SLOT_C, site, is_bare && gen->desc->block_2d == OPERANDS_BOTH ? BY_2D : any_kind);

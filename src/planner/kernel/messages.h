@@ -37,6 +37,13 @@ static inline bool needs_fused_mask(const Access *access)
 void open_fused_mask(Access *access, Walk *walk);
 void mask_fused_tile(const Access *access, const Tile *tile);
 
+/* The side that K runs along. */
+int packed_depth_side(AccessKind kind);
+Layout packed_layout(AccessKind kind, Type type, int rows, int columns);
+void open_packed(Access *access, Walk *walk);
+/* The tile has the packed layout. */
+void run_packed(const Access *access, Direction direction, const Tile *tile);
+
 const char *block_rule(Generator *gen, int slot, const Site *site);
 /* Scattered lanes and 1D blocks: both move a row at a time. */
 void open_rows(Access *access, Walk *walk);

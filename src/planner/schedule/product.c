@@ -110,6 +110,36 @@ static bool fuse_pixels(Memory *source, int64_t channels)
     return strides[AXIS_WIDTH] == channels * strides[AXIS_CHANNEL];
 }
 
+/* Units run along K, then along the other side, and then come the other axes. */
+static Memory new_packed_scratch(Schedule *schedule, const Product *product, const Tiling *tiling, int slot,
+                                 xejit_type type)
+{
+    const Memory *like = &product->problem->slots[slot].memory;
+    Memory memory = {.type = type,
+                     .arg = XEJIT_ARG_SCRATCH,
+                     .alignment = FULL_ALIGNMENT,
+                     .packing = (uint8_t)packing_of(slot)};
+    memcpy(memory.extents, like->extents, sizeof memory.extents);
+    int64_t stride = 1;
+    for (int side = ROWS; side <= COLUMNS; side++) {
+        int axis = memory.packed_axes[side] = (uint8_t)side_axis(product, tiling, slot, side);
+        int64_t whole_tiles = round_up(memory.extents[axis], tiling->tile[role_of_side(slot, side)]);
+        stride *= memory.extents[axis] = round_up(whole_tiles, PACKED_PADDING);
+    }
+    int depth = memory.packed_axes[slot == SLOT_A ? COLUMNS : ROWS],
+        width = memory.packed_axes[slot == SLOT_A ? ROWS : COLUMNS];
+    memory.strides[depth] = PACKED_WIDTH;
+    memory.strides[width] = memory.extents[depth];
+    for (int axis = AXES - 1; axis >= 0; axis--) {
+        if (memory.strides[axis] || !like->strides[axis] || like->extents[axis] == 1)
+            continue;
+        memory.strides[axis] = stride;
+        stride *= memory.extents[axis];
+    }
+    memory.offset = reserve_scratch(schedule, stride * element_bytes(type));
+    return memory;
+}
+
 static void stage_memories(Schedule *schedule, const Product *product, const Choice *choice,
                            const Staging *staging, Problem *problem)
 {
@@ -118,6 +148,13 @@ static void stage_memories(Schedule *schedule, const Product *product, const Cho
         Memory *memory = &problem->slots[slot].memory;
         if (!staging->repacks[slot])
             continue;
+        /* The maps that subtract zero points cannot read a packed plane back. */
+        if (desc->block_2d >> slot & 1 && !schedule->target->has_block_2d &&
+            !product->zero_points[slot].type) {
+            Tiling tiling = tiling_of(schedule->job, desc);
+            *memory = new_packed_scratch(schedule, product, &tiling, slot, staging->types[slot]);
+            continue;
+        }
         bool pads = desc->block_2d >> slot & 1 && !(slot == SLOT_A && desc->iter[DIM_KW] > 1);
         int64_t padding = pads ? FULL_ALIGNMENT / element_bytes(staging->types[slot]) : 1;
         /* Zero points make distinct what the input broadcasts. */
@@ -291,6 +328,8 @@ void add_product(Schedule *schedule, const Product *product)
         return;
     }
     Staging staging = choose_types(schedule, product);
+    for (int slot = SLOT_A; slot <= SLOT_B && schedule->forced && !schedule->target->has_block_2d; slot++)
+        staging.repacks[slot] |= schedule->forced->block_2d >> slot & 1;
     int along = output_axis(product);
     staging.stages_output = output->strides[along] > 1 && memory_elements(output) > SMALL_OUTPUT_ELEMENTS;
     select_plan(schedule, product, &staging);

@@ -94,20 +94,8 @@ static void merge_into(Problem *problem, int inner, int kept)
     }
 }
 
-/* Columns run along the output's closest axis, and rows along the input's where that is another. Returns
- * whether it is. */
-static bool arrange_axes(Problem *problem)
+static void make_matrix(Problem *problem, int rows, int columns)
 {
-    const Memory *input = &problem->slots[SLOT_A].memory, *output = &problem->slots[SLOT_C].memory;
-    const int64_t *sizes = output->extents;
-    int columns = closest_axis(output, sizes, -1), rows = closest_axis(input, sizes, -1);
-    bool transposes = rows != columns && sizes[rows] > 1 && input->strides[rows] == 1;
-    if (transposes || sizes[columns] < 64)
-        merge_into(problem, columns, transposes ? rows : -1);
-    if (!transposes)
-        rows = closest_axis(output, sizes, columns);
-    merge_into(problem, rows, columns);
-
     int order[AXES], count = 0;
     for (int axis = 0; axis < AXES; axis++)
         if (axis != rows && axis != columns)
@@ -115,6 +103,26 @@ static bool arrange_axes(Problem *problem)
     order[AXIS_ROW] = rows;
     order[AXIS_COLUMN] = columns;
     permute_axes(problem, order);
+}
+
+/* Columns run along the output's closest axis, and rows along the input's where that is another. Returns
+ * whether it is. */
+static bool arrange_axes(Problem *problem)
+{
+    const Memory *input = &problem->slots[SLOT_A].memory, *output = &problem->slots[SLOT_C].memory;
+    const int64_t *sizes = output->extents;
+    if (output->packing) {
+        make_matrix(problem, output->packed_axes[0], output->packed_axes[1]);
+        return input->strides[AXIS_ROW] == 1 && input->strides[AXIS_COLUMN] != 1;
+    }
+    int columns = closest_axis(output, sizes, -1), rows = closest_axis(input, sizes, -1);
+    bool transposes = rows != columns && sizes[rows] > 1 && input->strides[rows] == 1;
+    if (transposes || sizes[columns] < 64)
+        merge_into(problem, columns, transposes ? rows : -1);
+    if (!transposes)
+        rows = closest_axis(output, sizes, columns);
+    merge_into(problem, rows, columns);
+    make_matrix(problem, rows, columns);
     return transposes && sizes[AXIS_ROW] >= 8;
 }
 
@@ -155,6 +163,10 @@ static void describe_map(Step *step, Hw hw, unsigned variant)
     /* With no larger mode to turn to, the tile shrinks. */
     if (plain == 256 && desc->iter[DIM_M] * desc->iter[DIM_N] > (problem->item_count ? 256 : 512))
         desc->iter[DIM_M] /= 2;
+    if (output->packing) {
+        desc->iter[DIM_M] = (uint16_t)(PACKED_PADDING / element_bytes(output->type));
+        desc->iter[DIM_N] = PACKED_PADDING;
+    }
     step->key.variant = (uint8_t)variant;
 }
 

@@ -160,12 +160,16 @@ static bool run_step(const BenchSelfTest *test, const BenchStep *step)
 
 int bench_run_steps(const BenchSelfTest *test)
 {
-    int failures = 0;
+    int passes = 0, failures = 0;
     for (size_t i = 0; i < test->step_count; i++) {
         say(test, "%2zu/%zu %-28s", i + 1, test->step_count, test->steps[i].name);
-        failures += !run_step(test, &test->steps[i]);
+        if (test->steps[i].is_beyond_xehpg && strcmp(test->simulator.hw, "xehpg") == 0) {
+            say(test, "skipped: XeHPG lacks what this step uses\n");
+            continue;
+        }
+        *(run_step(test, &test->steps[i]) ? &passes : &failures) += 1;
     }
-    say(test, "%zu steps passed and %d failed, %s.\n", test->step_count - (size_t)failures, failures,
+    say(test, "%d steps passed and %d failed, %s.\n", passes, failures,
         test->has_gpu ? "on the GPU" : "on the simulator alone");
     return failures;
 }

@@ -32,7 +32,8 @@ struct BenchProbe {
 typedef struct BenchStep {
     const char *name;
     BenchProbe probe;
-    const char *command; /* in place of a probe: one case, in xejit-bench's words */
+    const char *command;  /* in place of a probe: one case, in xejit-bench's words */
+    bool is_beyond_xehpg; /* it takes 2D messages, or over 64 KiB of SLM */
 } BenchStep;
 
 typedef struct BenchOutcome {
