@@ -19,9 +19,11 @@ START_TEST(pointer_alignment_does_not)
     Shape shape = shapes[_i];
     xejit_op *op = create(shape, NULL);
     float *src = random_floats(1 << 20, 1), *weights = random_floats(1 << 20, 2);
-    float *aligned = run_conv(op, device.queue, src, weights, 0), *moved = run_conv(op, device.queue, src, weights, 4);
+    float *aligned = run_conv(op, device.queue, src, weights, 0),
+          *moved = run_conv(op, device.queue, src, weights, 4);
     ck_assert_double_eq_tol(aligned[5], expected_output(shape, src, weights, 5), 1e-3);
-    ck_assert(memcmp(aligned, moved, (size_t)(shape.batch * shape.outputs * shape.width) * sizeof(float)) == 0);
+    ck_assert(memcmp(aligned, moved, (size_t)(shape.batch * shape.outputs * shape.width) * sizeof(float)) ==
+              0);
     free(src), free(weights), free(aligned), free(moved);
     xejit_op_destroy(op);
 }
@@ -50,7 +52,8 @@ END_TEST
 /* Zero weights on a tile's tail would turn an infinite neighbour into NaN. */
 START_TEST(an_infinity_outside_the_window_does_not)
 {
-    static const char *const plans[] = {"iter=ic4kw4mb8oc32 2d=1", "iter=ic4kw4ow8oc32 2d=b", "iter=ic8ow8oc32"};
+    static const char *const plans[] = {"iter=ic4kw4mb8oc32 2d=1", "iter=ic4kw4ow8oc32 2d=b",
+                                        "iter=ic8ow8oc32"};
     Shape shape = {2, 3, 32, 32, 3};
     char descriptor[128];
     snprintf(descriptor, sizeof descriptor, "src=axb:f32 wei=axcb:f32 dst=axb:f32 %s", plans[_i]);
@@ -99,6 +102,27 @@ START_TEST(a_reorder_packs_weights_and_zeroes_their_padding)
 }
 END_TEST
 
+START_TEST(a_reorder_zeroes_the_padding_of_a_broadcast_value)
+{
+    xejit_tensor from, to;
+    CHECK_XEJIT(xejit_tensor_init_strided(&from, XEJIT_F32, 2, (int64_t[]){3, 1}, (int64_t[]){0, 1}));
+    CHECK_XEJIT(xejit_tensor_init(&to, XEJIT_F32, 2, from.sizes, "aB8b"));
+    xejit_op *op;
+    CHECK_XEJIT(xejit_reorder_create(engine, &from, &to, &op));
+    float value = 7, result[3 * 8];
+    memset(result, 0xFF, sizeof result);
+    xejit_memory memories[] = {{XEJIT_ARG_SRC, create_test_buffer(device, sizeof value, &value), NULL, 0},
+                               {XEJIT_ARG_DST, create_test_buffer(device, sizeof result, result), NULL, 0}};
+    CHECK_XEJIT(xejit_op_run(op, device.queue, memories, 2, NULL, 0, NULL));
+    read_test_buffer(device, memories[1].buffer, sizeof result, result);
+    for (int i = 0; i < 3 * 8; i++)
+        ck_assert_float_eq(result[i], i % 8 ? 0 : value);
+    clReleaseMemObject(memories[0].buffer);
+    clReleaseMemObject(memories[1].buffer);
+    xejit_op_destroy(op);
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = engine_test_case("answers");
@@ -106,5 +130,6 @@ int main(void)
     tcase_add_loop_test(tests, batch_size_does_not_on_request, 0, 4);
     tcase_add_loop_test(tests, an_infinity_outside_the_window_does_not, 0, 3);
     tcase_add_test(tests, a_reorder_packs_weights_and_zeroes_their_padding);
+    tcase_add_test(tests, a_reorder_zeroes_the_padding_of_a_broadcast_value);
     return run_test_case("answers", tests);
 }

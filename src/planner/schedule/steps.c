@@ -86,10 +86,12 @@ static int closest_axis(const Memory *memory, const int64_t *sizes, int taken)
 static void merge_into(Problem *problem, int inner, int kept)
 {
     const int64_t *sizes = problem->slots[SLOT_C].memory.extents;
-    for (bool merged = true; merged;) {
+    /* Where the output is padded, even an input that broadcasts has an end. */
+    const int64_t *extents = problem->slots[SLOT_A].memory.extents;
+    for (bool merged = extents[inner] >= sizes[inner]; merged;) {
         merged = false;
         for (int outer = 0; outer < AXES; outer++)
-            if (outer != inner && outer != kept && sizes[outer] > 1)
+            if (outer != inner && outer != kept && sizes[outer] > 1 && extents[outer] >= sizes[outer])
                 merged |= merge_axes(problem, 0, outer, inner, sizes[outer], sizes[inner]);
     }
 }
