@@ -112,8 +112,7 @@ static void add_fusions(Schedule *schedule, const xejit_conv *conv, const ConvTe
     bool has_bias = is_present(&tensors->bias.tensor);
     Memory bias = has_bias ? bias_memory(schedule, &tensors->bias, activations->groups) : (Memory){0};
     add_attribute_items(schedule, product->problem, quantized, has_bias ? &bias : NULL);
-    for (int of = OF_SRC; of <= OF_WEIGHTS; of++)
-        product->zero_points[of] = input_zero_points(schedule, of, &quantized[of]);
+    add_input_zero_points(schedule, product, quantized);
 }
 
 static void add_conv_product(Schedule *schedule, Product *product)

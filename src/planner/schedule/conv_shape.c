@@ -63,9 +63,9 @@ static void measure_window(Job *job, const xejit_conv *conv, int spatial, Proble
                  conv->transposed ? "src" : "dst", output, dim, conv->transposed ? "dst" : "src", input, taps,
                  stride, spacing, before, after, expected);
 
-    /* A lone tap has no spacing, and a lone output that covers the whole input has no stride. */
+    /* A lone tap has no spacing, and a lone output needs no more phases than there are inputs. */
     spacing = taps == 1 ? 1 : spacing;
-    stride = output == 1 && input == 1 ? 1 : stride;
+    stride = output == 1 ? min_int64(stride, max_int64(input, 1)) : stride;
     int64_t *sizes = problem->sizes;
     sizes[DIM_ID + i] = input;
     sizes[DIM_OD + i] = output;
@@ -118,8 +118,9 @@ bool lower_to_matmul(Product *product, bool keeps_batch)
             return false;
     bool is_for_weights = product->prop == XEJIT_BACKWARD_WEIGHTS;
     int weights_slot = is_for_weights ? SLOT_C : SLOT_B;
-    if (keeps_batch ||
-        memory_elements(&product->zero_points[SLOT_A]) > sizes[DIM_G] * sizes[DIM_IC] * sizes[DIM_OC])
+    /* Zero points are not merged, so they must be the same at every pixel. */
+    const int64_t *zero_points = product->zero_points[SLOT_A].strides;
+    if (keeps_batch || zero_points[AXIS_DEPTH] || zero_points[AXIS_HEIGHT] || zero_points[AXIS_WIDTH])
         return false;
 
     /* Merging leaves a pointwise convolution one, so stopping half way does no harm. */

@@ -47,13 +47,23 @@ static Memory masked_memory(Schedule *schedule, xejit_arg arg, const Quantizatio
     return memory_of(schedule, &placed, &kept);
 }
 
-Memory input_zero_points(Schedule *schedule, int of, const Quantized *quantized)
+void add_input_zero_points(Schedule *schedule, Product *product, const Quantized tensors[QUANTIZED_TENSORS])
 {
-    const Quantization *values = &schedule->attr->zero_points[of];
-    if (!values->type)
-        return (Memory){0};
-    return masked_memory(schedule, XEJIT_ARG_SRC_ZERO_POINTS + of, values, quantized->tensor,
-                         &quantized->own);
+    for (int of = OF_SRC; of <= OF_WEIGHTS; of++) {
+        const Quantization *values = &schedule->attr->zero_points[of];
+        const xejit_tensor *tensor = tensors[of].tensor;
+        if (!values->type)
+            continue;
+        product->zero_points[of] =
+            masked_memory(schedule, XEJIT_ARG_SRC_ZERO_POINTS + of, values, tensor, &tensors[of].own);
+        /* Padding less a zero point would not be zero, so the input ends where its elements do. */
+        Memory *input = &product->problem->slots[of == OF_SRC ? SLOT_A : SLOT_B].memory;
+        for (int dim = 0; dim < tensor->rank; dim++) {
+            int axis = tensors[of].own.axes[dim];
+            input->extents[axis] = min_int64(input->extents[axis], tensor->sizes[dim]);
+            input->strides[axis] *= input->extents[axis] > 1;
+        }
+    }
 }
 
 static void add_quantization(Schedule *schedule, Problem *problem, xejit_binary function, xejit_arg arg,

@@ -40,7 +40,7 @@ static void merge_batches(Product *product)
     if (memory_elements(&product->zero_points[SLOT_A]) > 1)
         return;
     for (int axis = AXIS_ROW - 1; axis >= 0; axis--) {
-        if (b->strides[axis] ||
+        if (b->strides[axis] || product->zero_points[SLOT_B].strides[axis] ||
             !merge_axes(problem, 1U << SLOT_B, axis, AXIS_ROW, sizes[DIM_B0 + axis], sizes[DIM_M]))
             continue;
         sizes[DIM_M] *= sizes[DIM_B0 + axis];
@@ -147,8 +147,7 @@ void schedule_matmul(Schedule *schedule, const xejit_matmul *matmul)
     tensors[OF_SRC].output.axes[rank - 1] = tensors[OF_WEIGHTS].output.axes[rank - 2] = -1;
     Memory bias_memory = bias.tensor.type ? broadcasting_input(schedule, &bias, &map, rank) : (Memory){0};
     add_attribute_items(schedule, problem, tensors, bias.tensor.type ? &bias_memory : NULL);
-    for (int of = OF_SRC; of <= OF_WEIGHTS; of++)
-        product.zero_points[of] = input_zero_points(schedule, of, &tensors[of]);
+    add_input_zero_points(schedule, &product, tensors);
     add_matmul(schedule, &product);
     finish_output(schedule, &written, &dst);
 }

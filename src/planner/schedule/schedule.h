@@ -134,8 +134,8 @@ typedef struct Quantized {
 /* Appends the epilogue that the attributes ask for; `bias` may be NULL. SLOT_C must be set. */
 void add_attribute_items(Schedule *schedule, Problem *problem, const Quantized tensors[QUANTIZED_TENSORS],
                          const Memory *bias);
-/* Of type NONE where there are none. */
-Memory input_zero_points(Schedule *schedule, int of, const Quantized *quantized);
+/* SLOT_A and SLOT_B must be set. */
+void add_input_zero_points(Schedule *schedule, Product *product, const Quantized tensors[QUANTIZED_TENSORS]);
 /* Returns its slot, zeroed. */
 Slot *add_item(Problem *problem, EpilogueItem item);
 void add_binary_item(Problem *problem, xejit_binary function, const Memory *operand);

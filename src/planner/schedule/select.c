@@ -4,7 +4,7 @@
 #include "planner/schedule/product.h"
 #include "planner/schedule/survey.h"
 
-enum { NOMINAL_BATCH = 32, LARGEST_FIXED_STRIDE = 2 };
+enum { NOMINAL_BATCH = 32, LARGEST_FIXED_STRIDE = 2, MAX_FUSED_ROW = 1 << 30 };
 
 /* How much slower than the best a plan with the same results may be, and still win because its kernel exists.
  */
@@ -41,12 +41,25 @@ static int class_of_product(const Product *product, const Staging *staging)
     return class_of(product->op, product->prop, staging->types[SLOT_A], staging->uses_tf32);
 }
 
+/* A fused index counts every channel of a padded row of pixels, in 32 bits. */
+static const char *obstacle_to_fusing(const Problem *problem)
+{
+    const int64_t *sizes = problem->sizes;
+    if (sizes[DIM_DW])
+        return "fusing kw with ic needs dw0";
+    int64_t pixels =
+        sizes[DIM_IW] + __builtin_llabs(sizes[DIM_PW]) + sizes[DIM_OW] * sizes[DIM_SW] + sizes[DIM_KW];
+    return (double)pixels * (double)sizes[DIM_IC] > MAX_FUSED_ROW
+               ? "fusing kw with ic needs padded rows of at most 2^30 elements"
+               : NULL;
+}
+
 /* Why a plan of the right class cannot serve a problem of these sizes, or NULL. */
 static const char *obstacle_to(const Plan *plan, const Problem *problem)
 {
     static const Descriptor zeros;
-    if (plan->tiling.fuses_taps && problem->sizes[DIM_DW])
-        return "fusing kw with ic needs dw0";
+    if (plan->tiling.fuses_taps && obstacle_to_fusing(problem))
+        return obstacle_to_fusing(problem);
     bool has_spec = memcmp(plan->desc.multiple, zeros.multiple, sizeof zeros.multiple) != 0 ||
                     memcmp(plan->desc.fixed_plus_one, zeros.fixed_plus_one, sizeof zeros.fixed_plus_one) != 0;
     return has_spec && first_unmet_spec(&plan->desc, problem) != DIM_NONE ? "its spec rules out these sizes"
@@ -393,8 +406,8 @@ static Choice choose_forced(const Selection *selection, const Staging *staging)
         text_append(&rule, "spec rules out %s%lld", dim_names[dim], (long long)product->problem->sizes[dim]);
         refuse_forced(job, "", rule.chars);
     }
-    if (plan.tiling.fuses_taps && product->problem->sizes[DIM_DW])
-        refuse_forced(job, "", "fusing kw with ic needs dw0");
+    if (plan.tiling.fuses_taps && obstacle_to_fusing(product->problem))
+        refuse_forced(job, "", obstacle_to_fusing(product->problem));
     Shape shape = shape_of_problem(job, desc, &plan.tiling, product->problem);
     Workload workload = workload_of(job, desc, &plan.tiling, &shape);
     Choice choice = {
@@ -408,9 +421,12 @@ static Choice choose_forced(const Selection *selection, const Staging *staging)
     return choice;
 }
 
-/* The same problem at a fixed batch size, with nothing left of the real one. */
-static const Product *at_nominal_batch(Job *job, const Product *product)
+/* The same problem at a fixed batch size, with nothing left of the real one. Any stride of a tensor that has
+ * the batch may depend on it, so those are laid out as repacking would. */
+static const Product *at_nominal_batch(Schedule *schedule, const Product *product)
 {
+    Job *job = schedule->job;
+    int64_t scratch_bytes = schedule->scratch_bytes;
     Product *nominal = JOB_NEW(job, Product, 1);
     *nominal = *product;
     Problem *problem = nominal->problem = JOB_NEW(job, Problem, 1);
@@ -427,9 +443,12 @@ static const Product *at_nominal_batch(Job *job, const Product *product)
                            : is_batch ? DIM_M
                                       : DIM_B0 + axis] = is_batch ? NOMINAL_BATCH : 1;
             memory->extents[axis] = is_batch ? NOMINAL_BATCH : 1;
-            memory->strides[axis] = is_batch ? 1 << 20 : 0;
+            memory->strides[axis] = is_batch;
         }
+        if (slot != SLOT_B)
+            *memory = new_scratch(schedule, memory, memory->type, is_conv ? AXIS_CHANNEL : AXIS_COLUMN, 1);
     }
+    schedule->scratch_bytes = scratch_bytes;
     return nominal;
 }
 
@@ -447,7 +466,7 @@ void select_plan(Schedule *schedule, const Product *product, Staging *staging)
         return;
     }
     if (!choice->splits) {
-        Selection nominal = {schedule, at_nominal_batch(schedule->job, product), selection.trial,
+        Selection nominal = {schedule, at_nominal_batch(schedule, product), selection.trial,
                              selection.device};
         Staging unused = *staging;
         *choice = choose_from_registry(&nominal, &unused);
@@ -457,6 +476,8 @@ void select_plan(Schedule *schedule, const Product *product, Staging *staging)
     if (!stage(&selection, choice, &tiling, staging, &reasons)) {
         /* Scattered loads add in the same order, and always work. */
         choice->desc.block_2d = OPERANDS_NONE;
-        stage(&selection, choice, &tiling, staging, &reasons);
+        if (!stage(&selection, choice, &tiling, staging, &reasons))
+            job_fail(schedule->job, XEJIT_INTERNAL_ERROR,
+                     "the chosen plan cannot serve even repacked tensors");
     }
 }
