@@ -1,6 +1,8 @@
 /* GroupNorm: checking it, and bringing its tensors into the layouts that its kernels stream. */
 #include "planner/schedule/group_norm.h"
 
+#include <math.h>
+
 /* A side of a tile that has fewer elements than this is mostly idle. */
 enum { SHORT_SIDE = 16 };
 
@@ -35,8 +37,8 @@ static void check_request(const Schedule *schedule, const xejit_group_norm *requ
     if (request->groups < 1 || src->sizes[1] % request->groups)
         job_fail(job, XEJIT_INVALID_ARGUMENT, "%lld channels do not divide into %lld groups",
                  (long long)src->sizes[1], (long long)request->groups);
-    if (!(request->epsilon >= 0))
-        job_fail(job, XEJIT_INVALID_ARGUMENT, "epsilon is %g: expected 0 or more", (double)request->epsilon);
+    if (isnan(request->epsilon))
+        job_fail(job, XEJIT_INVALID_ARGUMENT, "epsilon is nan: expected a number");
     if (schedule->forced)
         job_fail(job, XEJIT_INVALID_ARGUMENT,
                  "a descriptor was forced, and GroupNorm chooses its own kernels");
