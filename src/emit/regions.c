@@ -182,6 +182,8 @@ static int piece_lanes(const Program *program, const Instruction *op)
         return 1;
     if (count > target->simd && (packs_floats(op) || op->src[0].type == TYPE_HF || odd_bytes))
         count = target->simd;
+    while (dst.file == FILE_NULL && count * pitch_of(dst) > 2 * target->grf_bytes)
+        count /= 2;
     if (uses_accumulator(op))
         while (offset_in_register(program, dst) + count * 4 > target->grf_bytes)
             count /= 2;
@@ -322,6 +324,11 @@ void place(Program *program, Instruction op)
         if (op.src[slot].stride)
             op.src[slot] = fitted_source(program, &op, slot);
     if (uses_flag(&op) && !splits_between_flags(program, &op)) {
+        /* These are never wider than a register, and where that is half a flag only a copy can be masked. */
+        if (simd < FLAG_LANES && (packs_floats(&op) || op.src[0].type == TYPE_HF || uses_accumulator(&op))) {
+            place_through(program, op, new_region(program, op.dst.type, count, bytes_of(op.dst), 0));
+            return;
+        }
         place_padded(program, op);
         return;
     }

@@ -63,7 +63,8 @@ void end_kernel(Kernel *kernel)
 
 void transfer(Kernel *kernel, MessageKind kind, Operand data, int offset, int registers)
 {
-    for (int done = 0, count = 8; done < registers; done += count) {
+    for (int done = 0, count = 8 * kernel->program->target->grf_bytes / GRF; done < registers;
+         done += count) {
         while (done + count > registers)
             count /= 2;
         Operand address = new_scalar(kernel->program, TYPE_UQ);

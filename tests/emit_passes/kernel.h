@@ -23,7 +23,7 @@ void for_seeds(int count, int registers, void (*test)(Kernel *kernel));
 
 void begin_kernel(Kernel *kernel);
 void end_kernel(Kernel *kernel);
-/* A load, prefetch or store of whole registers, `offset` bytes into the buffer. */
+/* A load, prefetch or store of 64-byte registers, `offset` bytes into the buffer. */
 void transfer(Kernel *kernel, MessageKind kind, Operand data, int offset, int registers);
 /* Whether the simulator ran it without objection. */
 bool try_kernel(const Kernel *kernel, void *buffer, size_t bytes);

@@ -421,12 +421,28 @@ static const char *describe(Job *job, const Request *request)
     return text.chars;
 }
 
+/* Without 64-bit integers, qwords do not saturate or meet floats. */
+static bool is_promised(const Target *target, const Request *request)
+{
+    bool has_qwords = type_bytes(request->operands[DST].type) == 8;
+    bool has_floats = type_is_float(request->operands[DST].type);
+    for (int slot = 0; slot < request->sources; slot++) {
+        has_qwords |= type_bytes(request->operands[slot].type) == 8;
+        has_floats |= type_is_float(request->operands[slot].type);
+    }
+    return target->has_int64 || !has_qwords || !(has_floats || request->mode.saturate);
+}
+
 static void check_random_request(Kernel *kernel)
 {
     Job *job = kernel->program->job;
     Random random = {kernel->seed};
     Request *request = JOB_NEW(job, Request, 1);
-    choose_request(&random, request);
+    do {
+        memset(request, 0, sizeof *request);
+        choose_request(&random, request);
+    } while (!is_promised(kernel->program->target, request));
+    request->mode.flag %= kernel->program->target->flags;
     kernel->about = describe(job, request);
     begin_kernel(kernel);
     build_request(kernel, &random, request);
@@ -533,9 +549,10 @@ END_TEST
 
 void add_legalise_tests(Suite *suite)
 {
-    TCase *tests = tcase_create("legalise");
+    TCase *tests = tcase_create("legalise"), *costs = tcase_create("lengths");
+    tcase_add_loop_test(costs, common_requests_are_short, 0, COUNT_OF(lengths));
+    suite_add_tcase(suite, costs);
     tcase_add_test(tests, random_requests_match_the_model);
-    tcase_add_loop_test(tests, common_requests_are_short, 0, COUNT_OF(lengths));
     tcase_add_test(tests, lane_indices_count_up);
     suite_add_tcase(suite, tests);
 }

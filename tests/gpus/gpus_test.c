@@ -49,10 +49,44 @@ START_TEST(random_operations_pass)
 }
 END_TEST
 
+/* Sizes that fill no unit, either orientation, broadcasts, and prefetch up to the reduction's end. */
+static const char *const packed_cases[][2] = {
+    {"op=matmul src=ab:f16 wei=ab:f16 dst=ab:f16 iter=k16m24n40 tg=m2n2 2d=1 prefetch=x2",
+     "--matmul --dt=f16 37x70:70x45 3x64x64:1x64x128 --stag=ba --wtag=ba 50x129:129x77"},
+    {"op=matmul src=ab:u8 wei=ab:s8 dst=ab:s8 iter=k64m16n16 tg=k2 2d=1 prefetch=x1",
+     "--matmul --dt=u8:s8:s32 1x5:5x1 19x200:200x21 --wtag=ba 33x65:65x40"},
+    {"prop=bwd_d src=axb:bf16 wei=axbc:bf16 dst=axb:bf16 iter=oc32iw16ic32 2d=b",
+     "--conv --dir=BWD_D --dt=bf16 mb1ic19ih7oc35kh3ph1 g2mb2ic16ih9oc24kh3sh2ph1 --wtag=abx "
+     "mb1ic8ih5oc8kh2"}};
+
+START_TEST(xehpg_repacks_in_place_of_2d_messages)
+{
+    ShellResult result = run_shell("XEJIT_DESC='hw=xehpg %s' " BENCH "--engine=sim:xehpg %s",
+                                   packed_cases[_i][0], packed_cases[_i][1]);
+    ck_assert_msg(result.status == 0 && strstr(result.output, "\ntests:3 passed:3 "), "%.3000s",
+                  result.output);
+    free(result.output);
+}
+END_TEST
+
+/* The simulator never fuses threads, so nothing else would miss this. */
+START_TEST(only_xehpg_forbids_fusion)
+{
+    ShellResult result =
+        run_shell("'" XEJIT_BINARY_DIR "/bin/xejit-gen' -o /dev/stdout hw=%s op=matmul src=ab:f32 "
+                  "wei=ab:f32 dst=ab:f32 iter=k8m8n16 | grep -ac 'require_disable_eufusion: true'",
+                  target_of(_i)->name);
+    ck_assert_str_eq(result.output, _i == HW_XEHPG ? "1\n" : "0\n");
+    free(result.output);
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = tcase_create("gpus");
     tcase_add_loop_test(tests, an_ip_version_names_its_gpu, 0, COUNT_OF(products));
     tcase_add_loop_test(tests, random_operations_pass, HW_XE2, HW_COUNT);
+    tcase_add_loop_test(tests, xehpg_repacks_in_place_of_2d_messages, 0, COUNT_OF(packed_cases));
+    tcase_add_loop_test(tests, only_xehpg_forbids_fusion, 0, HW_COUNT);
     return run_test_case("gpus", tests);
 }
