@@ -55,6 +55,9 @@ static const char *const packed_cases[][2] = {
      "--matmul --dt=f16 37x70:70x45 3x64x64:1x64x128 --stag=ba --wtag=ba 50x129:129x77"},
     {"op=matmul src=ab:u8 wei=ab:s8 dst=ab:s8 iter=k64m16n16 tg=k2 2d=1 prefetch=x1",
      "--matmul --dt=u8:s8:s32 1x5:5x1 19x200:200x21 --wtag=ba 33x65:65x40"},
+    {"prop=bwd_w src=axb:bf16 wei=axcb:bf16 dst=axb:bf16 iter=ic16mb16oc16 2d=1",
+     "--conv --dir=BWD_W --dt=bf16 mb3ic19ih5oc35kh3ph1 g2mb17ic16ih6oc24kh3sh2ph1 --stag=abx "
+     "mb2ic8ih5oc8kh2"},
     {"prop=bwd_d src=axb:bf16 wei=axbc:bf16 dst=axb:bf16 iter=oc32iw16ic32 2d=b",
      "--conv --dir=BWD_D --dt=bf16 mb1ic19ih7oc35kh3ph1 g2mb2ic16ih9oc24kh3sh2ph1 --wtag=abx "
      "mb1ic8ih5oc8kh2"}};

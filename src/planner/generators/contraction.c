@@ -102,17 +102,20 @@ static bool should_turn_a(const Contraction *c, const Site *site)
            rows % (2 * TURNED_ROWS) == 0;
 }
 
+/* A unit starts on multiples of its sides, which a window over pixels does not. */
 static void check_packing(const Contraction *c, int slot)
 {
     const Descriptor *desc = c->gen->desc;
-    bool is_weights = slot == SLOT_B && desc->prop != XEJIT_BACKWARD_WEIGHTS && !c->tiling.fuses_taps;
-    if (desc->fma != FMA_DPAS || (desc->op != OPERATION_MATMUL && !is_weights) ||
-        (slot == SLOT_A && c->tiling.tile[ROLE_M] % PACKED_WIDTH))
+    const Tiling *tiling = &c->tiling;
+    bool has_window = slot == SLOT_A && desc->op == OPERATION_CONV && tiling->dims[ROLE_M] != DIM_MB &&
+                      tiling->dims[ROLE_K] != DIM_MB;
+    if (desc->fma != FMA_DPAS || has_window || tiling->fuses_taps ||
+        (slot == SLOT_A && tiling->tile[ROLE_M] % PACKED_WIDTH))
         job_fail(
             c->gen->job, XEJIT_INVALID_ARGUMENT,
-            "%s has no 2D messages, and cannot repack %s in their place: that needs dpas, and a matrix tiled "
-            "by multiples of 8 or unfused weights",
-            c->gen->target->name, c->tiling.nest->operands[slot].key);
+            "%s has no 2D messages, and cannot repack %s in their place: that needs dpas, no fused kw, and "
+            "for A a multiple of 8 rows and no tile over pixels",
+            c->gen->target->name, tiling->nest->operands[slot].key);
 }
 
 static void choose_input_access(const Contraction *c, int slot, const Site *site)
