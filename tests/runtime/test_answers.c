@@ -35,7 +35,11 @@ START_TEST(batch_size_does_not_on_request)
     CHECK_XEJIT(xejit_attr_create(&attr));
     CHECK_XEJIT(xejit_attr_set_batch_invariant(attr, 1));
     float *src = random_floats(4 << 20, 1), *weights = random_floats(1 << 20, 2), *results[2];
-    Shape shape = shapes[_i];
+    /* The fifth round forces a plan that splits the longest reduction. */
+    Shape shape = shapes[_i < 4 ? _i : 1];
+    if (_i == 4)
+        CHECK_XEJIT(xejit_attr_set_descriptor(
+            attr, "src=axb:f32 wei=axcb:f32 dst=axb:f32 iter=ic8ow8oc16 stream_k=1"));
     for (int i = 0; i < 2; i++) {
         shape.batch = i ? 70 : 1;
         xejit_op *op = create(shape, attr);
@@ -127,7 +131,7 @@ int main(void)
 {
     TCase *tests = engine_test_case("answers");
     tcase_add_loop_test(tests, pointer_alignment_does_not, 0, 4);
-    tcase_add_loop_test(tests, batch_size_does_not_on_request, 0, 4);
+    tcase_add_loop_test(tests, batch_size_does_not_on_request, 0, 5);
     tcase_add_loop_test(tests, an_infinity_outside_the_window_does_not, 0, 3);
     tcase_add_test(tests, a_reorder_packs_weights_and_zeroes_their_padding);
     tcase_add_test(tests, a_reorder_zeroes_the_padding_of_a_broadcast_value);

@@ -379,15 +379,16 @@ _Noreturn void refuse_forced(Job *job, const char *tensor, const char *rule)
              *tensor ? ": " : "", rule);
 }
 
-static Choice choose_forced(const Selection *selection, const Staging *staging)
+/* `sized` is the product whose sizes decide the splits. */
+static Choice choose_forced(const Selection *selection, const Staging *staging, const Product *sized)
 {
     Schedule *schedule = selection->schedule;
     const Product *product = selection->product;
     Job *job = schedule->job;
     Plan plan = {.desc = *schedule->forced};
     Descriptor *desc = &plan.desc;
-    if (desc->op != product->op || desc->prop != product->prop || desc->depthwise)
-        refuse_forced(job, "", "its op, prop or dw is not the problem's");
+    if (desc->op != product->op || desc->prop != product->prop || desc->depthwise || desc->stage)
+        refuse_forced(job, "", "its op, prop, dw or stage is not the problem's");
     if (desc->hw != schedule->target->hw)
         refuse_forced(job, "", "its hw is not the device's");
     plan.tiling = tiling_of(job, desc);
@@ -408,7 +409,7 @@ static Choice choose_forced(const Selection *selection, const Staging *staging)
     }
     if (plan.tiling.fuses_taps && obstacle_to_fusing(product->problem))
         refuse_forced(job, "", obstacle_to_fusing(product->problem));
-    Shape shape = shape_of_problem(job, desc, &plan.tiling, product->problem);
+    Shape shape = shape_of_problem(job, desc, &plan.tiling, sized->problem);
     Workload workload = workload_of(job, desc, &plan.tiling, &shape);
     Choice choice = {
         *desc,
@@ -457,11 +458,13 @@ void select_plan(Schedule *schedule, const Product *product, Staging *staging)
     Selection selection = {schedule, product, JOB_NEW(schedule->job, Step, 1),
                            device_model(schedule->registry, schedule->cores)};
     Choice *choice = &schedule->choice;
+    bool is_invariant = schedule->attr->is_batch_invariant && product->prop != XEJIT_BACKWARD_WEIGHTS;
     if (!choice->splits && schedule->forced) {
-        *choice = choose_forced(&selection, staging);
+        *choice =
+            choose_forced(&selection, staging, is_invariant ? at_nominal_batch(schedule, product) : product);
         return;
     }
-    if (!choice->splits && (!schedule->attr->is_batch_invariant || product->prop == XEJIT_BACKWARD_WEIGHTS)) {
+    if (!choice->splits && !is_invariant) {
         choose_freely(&selection, staging);
         return;
     }
