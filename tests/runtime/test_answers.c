@@ -53,6 +53,25 @@ START_TEST(batch_size_does_not_on_request)
 }
 END_TEST
 
+/* The plan for the nominal batch loads by 2D messages, which reach only 2^24 rows. */
+START_TEST(a_batch_invariant_plan_serves_any_batch)
+{
+    const int64_t rows = (1 << 24) + 64;
+    xejit_matmul matmul = {0};
+    CHECK_XEJIT(xejit_tensor_init(&matmul.src, XEJIT_BF16, 2, (int64_t[]){rows, 64}, "ab"));
+    CHECK_XEJIT(xejit_tensor_init(&matmul.weights, XEJIT_BF16, 2, (int64_t[]){64, 1000}, "ab"));
+    CHECK_XEJIT(xejit_tensor_init(&matmul.dst, XEJIT_BF16, 2, (int64_t[]){rows, 1000}, "ab"));
+    xejit_attr *attr;
+    xejit_op *op;
+    CHECK_XEJIT(xejit_attr_create(&attr));
+    CHECK_XEJIT(xejit_attr_set_batch_invariant(attr, 1));
+    CHECK_XEJIT(xejit_matmul_create(engine, &matmul, attr, &op));
+    ck_assert_str_eq(xejit_op_name(op), "xejit:ir_v2:dpas");
+    xejit_op_destroy(op);
+    xejit_attr_destroy(attr);
+}
+END_TEST
+
 /* Zero weights on a tile's tail would turn an infinite neighbour into NaN. */
 START_TEST(an_infinity_outside_the_window_does_not)
 {
@@ -135,5 +154,6 @@ int main(void)
     tcase_add_loop_test(tests, an_infinity_outside_the_window_does_not, 0, 3);
     tcase_add_test(tests, a_reorder_packs_weights_and_zeroes_their_padding);
     tcase_add_test(tests, a_reorder_zeroes_the_padding_of_a_broadcast_value);
+    tcase_add_test(tests, a_batch_invariant_plan_serves_any_batch);
     return run_test_case("answers", tests);
 }

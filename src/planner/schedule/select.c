@@ -453,6 +453,19 @@ static const Product *at_nominal_batch(Schedule *schedule, const Product *produc
     return nominal;
 }
 
+/* Scattered loads add in the same order, and always work. They take more registers, so a work-group keeps
+ * only the threads that decide that order. */
+static void scatter_loads(Descriptor *desc, const Tiling *tiling)
+{
+    const Target *target = target_of(desc->hw);
+    desc->block_2d = OPERANDS_NONE;
+    if (desc->regs == 256 || tiling->threads[ROLE_K] > target->eus_per_core * target->threads_per_eu[1])
+        return;
+    desc->regs = 256;
+    for (const NestDim *dim = tiling->nest->dims; dim < tiling->nest->dims + tiling->nest->dim_count; dim++)
+        desc->tg[dim->dim] = dim->role == ROLE_K ? desc->tg[dim->dim] : 0;
+}
+
 void select_plan(Schedule *schedule, const Product *product, Staging *staging)
 {
     Selection selection = {schedule, product, JOB_NEW(schedule->job, Step, 1),
@@ -477,8 +490,8 @@ void select_plan(Schedule *schedule, const Product *product, Staging *staging)
     Tiling tiling = tiling_of(schedule->job, &choice->desc);
     Unmet reasons;
     if (!stage(&selection, choice, &tiling, staging, &reasons)) {
-        /* Scattered loads add in the same order, and always work. */
-        choice->desc.block_2d = OPERANDS_NONE;
+        scatter_loads(&choice->desc, &tiling);
+        tiling = tiling_of(schedule->job, &choice->desc);
         if (!stage(&selection, choice, &tiling, staging, &reasons))
             job_fail(schedule->job, XEJIT_INTERNAL_ERROR,
                      "the chosen plan cannot serve even repacked tensors");
