@@ -143,7 +143,9 @@ static xejit_status enqueue_all(Run *run, Sequence *sequence, const cl_event *wa
             sequence->scratch_free = clRetainEvent(run->events[i]) == CL_SUCCESS ? run->events[i] : NULL;
         }
     }
-    return XEJIT_SUCCESS;
+    /* The next run may be on another queue, and can wait only for what has been flushed. */
+    error = owns_scratch ? clFlush(run->queue) : CL_SUCCESS;
+    return error == CL_SUCCESS ? XEJIT_SUCCESS : report_opencl(error, "clFlush");
 }
 
 static xejit_status start_run(Run *run, const xejit_memory *memories, size_t memory_count,
