@@ -245,8 +245,8 @@ Workload workload_of(Job *job, const Descriptor *desc, const Tiling *tiling, con
                          .is_strided = shape->is_strided,
                          .is_ragged = has_ragged_a(desc, tiling, &shape->a_rows),
                          .scatters_output = !is_surface(&shape->c_rows, tiling->dims[ROLE_M])};
-    double covered[DIM_COUNT], spans[ROLES] = {1, 1, 1, 1}, fills[ROLES] = {1, 1, 1, 1},
-                               threads = workload.k_threads;
+    double covered[DIM_COUNT] = {0}, spans[ROLES] = {1, 1, 1, 1}, fills[ROLES] = {1, 1, 1, 1},
+           threads = workload.k_threads;
     const Nest *nest = tiling->nest;
     for (const NestDim *dim = nest->dims; dim < nest->dims + nest->dim_count; dim++) {
         int64_t size = tiling->fuses_taps && (dim->dim == DIM_IC || dim->dim == DIM_KW)
