@@ -1,5 +1,5 @@
-/* What the examples share: the first OpenCL device that xejit supports, and bf16. With no Intel GPU, run them with
- * OCL_ICD_VENDORS=PREFIX/share/xejit/xejit-sim.icd. */
+/* What the examples share: the first OpenCL device that xejit supports, and bf16. With no Intel GPU, run them
+ * with OCL_ICD_VENDORS=PREFIX/share/xejit/xejit-sim.icd. */
 #ifndef EXAMPLES_COMMON_H
 #define EXAMPLES_COMMON_H
 
@@ -38,7 +38,8 @@ static inline Gpu open_gpu(void)
         if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_GPU, 1, &gpu.device, NULL) == CL_SUCCESS &&
             xejit_device_check(gpu.device) == XEJIT_SUCCESS)
             gpu.context = clCreateContext(NULL, 1, &gpu.device, NULL, NULL, NULL);
-    require(gpu.context != NULL, "no supported GPU: set OCL_ICD_VENDORS to xejit-sim.icd to use the simulator");
+    require(gpu.context != NULL,
+            "no supported GPU: set OCL_ICD_VENDORS to xejit-sim.icd to use the simulator");
     gpu.queue = clCreateCommandQueueWithProperties(gpu.context, gpu.device, NULL, NULL);
     check(xejit_engine_create(gpu.context, gpu.device, &gpu.engine));
     return gpu;
@@ -60,7 +61,8 @@ static inline cl_mem upload(Gpu gpu, void *data, size_t bytes)
 
 static inline void download(Gpu gpu, cl_mem buffer, void *data, size_t bytes)
 {
-    require(clEnqueueReadBuffer(gpu.queue, buffer, CL_TRUE, 0, bytes, data, 0, NULL, NULL) == CL_SUCCESS, "the read failed");
+    require(clEnqueueReadBuffer(gpu.queue, buffer, CL_TRUE, 0, bytes, data, 0, NULL, NULL) == CL_SUCCESS,
+            "the read failed");
 }
 
 /* Small whole numbers, so that every sum is exact. */

@@ -9,11 +9,15 @@ static void build_gemm(xejit_builder *b)
 {
     xejit_value m = xejit_build_scalar(b, 0, XEJIT_S32), n = xejit_build_scalar(b, 1, XEJIT_S32);
     xejit_value k = xejit_build_scalar(b, 2, XEJIT_S32), tile = xejit_build_int(b, TILE);
-    xejit_block_2d a = {xejit_build_pointer(b, 0), k, m, k, XEJIT_BF16, TILE, 16, 2, XEJIT_ROW_MAJOR, XEJIT_GLOBAL};
-    xejit_block_2d w = {xejit_build_pointer(b, 1), n, k, n, XEJIT_BF16, TILE, 16, 2, XEJIT_VNNI, XEJIT_GLOBAL};
-    xejit_block_2d c = {xejit_build_pointer(b, 2), n, m, n, XEJIT_F32, 8, 16, 1, XEJIT_ROW_MAJOR, XEJIT_GLOBAL_L3_ONLY};
+    xejit_block_2d a = {xejit_build_pointer(b, 0), k,           m, k, XEJIT_BF16, TILE, 16, 2,
+                        XEJIT_ROW_MAJOR,           XEJIT_GLOBAL};
+    xejit_block_2d w = {
+        xejit_build_pointer(b, 1), n, k, n, XEJIT_BF16, TILE, 16, 2, XEJIT_VNNI, XEJIT_GLOBAL};
+    xejit_block_2d c = {xejit_build_pointer(b, 2), n, m, n, XEJIT_F32, 8, 16, 1, XEJIT_ROW_MAJOR,
+                        XEJIT_GLOBAL_L3_ONLY};
 
-    xejit_value row = xejit_build_compute(b, xejit_build_index(b, XEJIT_GROUP_Y), XEJIT_TIMES, xejit_build_int(b, THREADS));
+    xejit_value row =
+        xejit_build_compute(b, xejit_build_index(b, XEJIT_GROUP_Y), XEJIT_TIMES, xejit_build_int(b, THREADS));
     row = xejit_build_compute(b, row, XEJIT_PLUS, xejit_build_index(b, XEJIT_THREAD));
     row = xejit_build_compute(b, row, XEJIT_TIMES, tile);
     xejit_value column = xejit_build_compute(b, xejit_build_index(b, XEJIT_GROUP_X), XEJIT_TIMES, tile);
@@ -22,18 +26,21 @@ static void build_gemm(xejit_builder *b)
         sums[i / 4][i % 4] = xejit_build_variable(b, XEJIT_F32, 8 * 16);
 
     xejit_value depth = xejit_build_loop(b, xejit_build_int(b, 0), k, TILE);
-    xejit_value left = xejit_build_load_2d(b, &a, depth, row), right = xejit_build_load_2d(b, &w, column, depth);
+    xejit_value left = xejit_build_load_2d(b, &a, depth, row),
+                right = xejit_build_load_2d(b, &w, column, depth);
     xejit_build_prefetch_2d(b, &a, xejit_build_compute(b, depth, XEJIT_PLUS, tile), row);
     for (int step = 0; step < 2; step++)
         for (int across = 0; across < 2; across++)
             for (int down = 0; down < 4; down++)
-                xejit_build_mma(b, sums[across][down], xejit_build_slice(b, left, step * 512 + down * 128, 128),
+                xejit_build_mma(b, sums[across][down],
+                                xejit_build_slice(b, left, step * 512 + down * 128, 128),
                                 xejit_build_slice(b, right, across * 512 + step * 256, 256));
     xejit_build_end(b);
 
     for (int i = 0; i < 8; i++)
-        xejit_build_store_2d(b, &c, xejit_build_compute(b, column, XEJIT_PLUS, xejit_build_int(b, i / 4 * 16)),
-                             xejit_build_compute(b, row, XEJIT_PLUS, xejit_build_int(b, i % 4 * 8)), sums[i / 4][i % 4]);
+        xejit_build_store_2d(
+            b, &c, xejit_build_compute(b, column, XEJIT_PLUS, xejit_build_int(b, i / 4 * 16)),
+            xejit_build_compute(b, row, XEJIT_PLUS, xejit_build_int(b, i % 4 * 8)), sums[i / 4][i % 4]);
 }
 
 enum { M = 150, N = 72, K = 104 };
@@ -50,7 +57,8 @@ int main(void)
     check(xejit_builder_finish(builder, &zebin, &bytes, NULL));
     const unsigned char *binary = zebin;
     cl_program program = clCreateProgramWithBinary(gpu.context, 1, &gpu.device, &bytes, &binary, NULL, NULL);
-    require(clBuildProgram(program, 0, NULL, NULL, NULL, NULL) == CL_SUCCESS, "the driver refused the kernel");
+    require(clBuildProgram(program, 0, NULL, NULL, NULL, NULL) == CL_SUCCESS,
+            "the driver refused the kernel");
     cl_kernel kernel = clCreateKernel(program, "gemm", NULL);
 
     static uint16_t numbers[M * K];
@@ -63,7 +71,8 @@ int main(void)
     clSetKernelArg(kernel, 3, sizeof sizes, sizes);
     size_t local[] = {xejit_builder_group_size(builder), 1};
     size_t global[] = {(N + TILE - 1) / TILE * local[0], (M + TILE * THREADS - 1) / (TILE * THREADS)};
-    require(clEnqueueNDRangeKernel(gpu.queue, kernel, 2, NULL, global, local, 0, NULL, NULL) == CL_SUCCESS, "the launch failed");
+    require(clEnqueueNDRangeKernel(gpu.queue, kernel, 2, NULL, global, local, 0, NULL, NULL) == CL_SUCCESS,
+            "the launch failed");
     download(gpu, output, result, sizeof result);
 
     for (int i = 0; i < M * N; i++) {

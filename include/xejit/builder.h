@@ -21,10 +21,10 @@ typedef struct xejit_value {
 /* The kernel's arguments are its pointers and then, if it has scalars, one struct of them, 32 bits each.
  * Its work-group size is (xejit_builder_group_size, 1, 1). */
 typedef struct xejit_kernel_shape {
-    const char *hw;   /* as in descriptors: "xehpc" */
-    const char *name; /* a C identifier */
-    int32_t registers; /* 128 or 256 */
-    int32_t threads;   /* in a work-group */
+    const char *hw;            /* as in descriptors: "xehpc" */
+    const char *name;          /* a C identifier */
+    int32_t registers;         /* 128 or 256 */
+    int32_t threads;           /* in a work-group */
     int32_t pointers, scalars; /* up to 16 and 32 */
     int32_t slm_bytes;
 } xejit_kernel_shape;
@@ -38,7 +38,12 @@ XEJIT_API xejit_status xejit_builder_finish(xejit_builder *builder, const void *
 
 /* ---- Values. Besides the tensors' types there are addresses, which come from pointers. ---- */
 
-typedef enum xejit_index { XEJIT_GROUP_X = 0, XEJIT_GROUP_Y = 1, XEJIT_GROUP_Z = 2, XEJIT_THREAD = 3 } xejit_index;
+typedef enum xejit_index {
+    XEJIT_GROUP_X = 0,
+    XEJIT_GROUP_Y = 1,
+    XEJIT_GROUP_Z = 2,
+    XEJIT_THREAD = 3
+} xejit_index;
 
 XEJIT_API xejit_value xejit_build_pointer(xejit_builder *builder, int position);
 XEJIT_API xejit_value xejit_build_scalar(xejit_builder *builder, int position, xejit_type type);
@@ -102,9 +107,9 @@ typedef enum xejit_order {
     XEJIT_TRANSPOSED = 2 /* loads of 32 bits */
 } xejit_order;
 
-/* `count` blocks side by side in a matrix, one after another in registers. What lies outside the matrix loads as
- * zero and is not stored. At run time the base must be aligned to 64 bytes, the width be at least 64 bytes,
- * the pitch a multiple of 16 bytes, and the width and x multiples of 4 bytes. */
+/* `count` blocks side by side in a matrix, one after another in registers. What lies outside the matrix loads
+ * as zero and is not stored. At run time the base must be aligned to 64 bytes, the width be at least 64
+ * bytes, the pitch a multiple of 16 bytes, and the width and x multiples of 4 bytes. */
 typedef struct xejit_block_2d {
     xejit_value base, width, height, pitch; /* the last three in elements */
     xejit_type type;
@@ -128,7 +133,8 @@ XEJIT_API void xejit_build_barrier(xejit_builder *builder);
 /* ---- Control flow, on single s32 values ---- */
 
 /* Returns the index, which runs from `first` by a positive `step` while it is below `end`. */
-XEJIT_API xejit_value xejit_build_loop(xejit_builder *builder, xejit_value first, xejit_value end, int32_t step);
+XEJIT_API xejit_value xejit_build_loop(xejit_builder *builder, xejit_value first, xejit_value end,
+                                       int32_t step);
 XEJIT_API void xejit_build_if(xejit_builder *builder, xejit_value condition);
 XEJIT_API void xejit_build_else(xejit_builder *builder);
 /* Ends the innermost loop or branch. */

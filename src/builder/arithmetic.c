@@ -14,7 +14,8 @@ xejit_value add_value(xejit_builder *builder, Operand operand, int count, bool i
 
 Value find_value(xejit_builder *builder, xejit_value value, const char *role)
 {
-    DEMAND(builder, value.id && value.id <= (uint32_t)builder->value_count, "%s is no value of this builder", role);
+    DEMAND(builder, value.id && value.id <= (uint32_t)builder->value_count, "%s is no value of this builder",
+           role);
     Value found = builder->values[value.id - 1];
     DEMAND(builder, found.depth <= builder->depth && builder->scopes[found.depth].number == found.scope,
            "%s was made in a loop or branch that has ended: assign it to a variable made outside", role);
@@ -37,7 +38,8 @@ Type checked_type(xejit_builder *builder, xejit_type type)
 
 static Operand new_elements(xejit_builder *builder, Type type, int count)
 {
-    DEMAND(builder, count >= 1 && count <= MAX_ELEMENTS, "%d elements: expected 1 to %d", count, MAX_ELEMENTS);
+    DEMAND(builder, count >= 1 && count <= MAX_ELEMENTS, "%d elements: expected 1 to %d", count,
+           MAX_ELEMENTS);
     return count == 1 ? new_scalar(builder->program, type) : new_vector(builder->program, type, count);
 }
 
@@ -111,8 +113,8 @@ xejit_value xejit_build_slice(xejit_builder *builder, xejit_value value, int fir
 {
     BUILDING(builder, no_value);
     Value whole = find_value(builder, value, "the value");
-    DEMAND(builder, first >= 0 && count >= 1 && count <= whole.count - first, "%d elements from %d on lie outside %d",
-           count, first, whole.count);
+    DEMAND(builder, first >= 0 && count >= 1 && count <= whole.count - first,
+           "%d elements from %d on lie outside %d", count, first, whole.count);
     return add_value(builder, at_lane(whole.operand, first), count, whole.is_variable);
 }
 
@@ -121,17 +123,20 @@ xejit_value xejit_build_convert(xejit_builder *builder, xejit_value value, xejit
     BUILDING(builder, no_value);
     Value from = find_value(builder, value, "the value");
     DEMAND(builder, from.operand.type != TYPE_Q, "an address cannot be converted");
-    Operand to = new_elements(builder, type == XEJIT_TF32 ? TYPE_TF32 : checked_type(builder, type), from.count);
+    Operand to =
+        new_elements(builder, type == XEJIT_TF32 ? TYPE_TF32 : checked_type(builder, type), from.count);
     convert_elements(builder->program, from.count, plain(to), plain(from.operand));
     return add_value(builder, to, from.count, false);
 }
 
-static void compare(Program *program, int count, Operand result, Operand left, Condition condition, Operand right)
+static void compare(Program *program, int count, Operand result, Operand left, Condition condition,
+                    Operand right)
 {
     for (int done = 0; done < count; done += 32) {
         int width = min_int(count - done, 32);
         emit_compare(program, width, FLAG_MASK, at_lane(left, done), condition, at_lane(right, done));
-        emit(program, OP_SEL, lanes_where(width, FLAG_MASK), at_lane(result, done), int_immediate(1), int_immediate(0), no_operand);
+        emit(program, OP_SEL, lanes_where(width, FLAG_MASK), at_lane(result, done), int_immediate(1),
+             int_immediate(0), no_operand);
     }
 }
 
@@ -145,11 +150,12 @@ static Operand padded_copy(Program *program, Operand from, int count)
     return copy;
 }
 
-xejit_value xejit_build_compute(xejit_builder *builder, xejit_value left, xejit_operator operation, xejit_value right)
+xejit_value xejit_build_compute(xejit_builder *builder, xejit_value left, xejit_operator operation,
+                                xejit_value right)
 {
-    static const Opcode opcodes[] = {[XEJIT_PLUS] = OP_ADD,       [XEJIT_TIMES] = OP_MUL, [XEJIT_AND] = OP_AND,
-                                     [XEJIT_OR] = OP_OR,          [XEJIT_XOR] = OP_XOR,   [XEJIT_SHIFT_LEFT] = OP_SHL,
-                                     [XEJIT_SHIFT_RIGHT] = OP_ASR};
+    static const Opcode opcodes[] = {
+        [XEJIT_PLUS] = OP_ADD, [XEJIT_TIMES] = OP_MUL,      [XEJIT_AND] = OP_AND,        [XEJIT_OR] = OP_OR,
+        [XEJIT_XOR] = OP_XOR,  [XEJIT_SHIFT_LEFT] = OP_SHL, [XEJIT_SHIFT_RIGHT] = OP_ASR};
     BUILDING(builder, no_value);
     Program *program = builder->program;
     Value a = find_value(builder, left, "the left side"), b = find_value(builder, right, "the right side");
@@ -157,19 +163,23 @@ xejit_value xejit_build_compute(xejit_builder *builder, xejit_value left, xejit_
     int count = max_int(a.count, b.count);
     bool takes_floats = operation <= XEJIT_OVER, takes_integers = operation != XEJIT_OVER;
     DEMAND(builder, (unsigned)operation <= XEJIT_SHIFT_RIGHT, "there is no operator %d", (int)operation);
-    DEMAND(builder, a.count == b.count || a.count == 1 || b.count == 1, "the sides have %d and %d elements", a.count, b.count);
+    DEMAND(builder, a.count == b.count || a.count == 1 || b.count == 1, "the sides have %d and %d elements",
+           a.count, b.count);
     DEMAND(builder,
-           type == TYPE_Q ? operation == XEJIT_PLUS && b.operand.type == TYPE_D
-                          : type == b.operand.type && (type == TYPE_F ? takes_floats : type == TYPE_D && takes_integers),
+           type == TYPE_Q
+               ? operation == XEJIT_PLUS && b.operand.type == TYPE_D
+               : type == b.operand.type && (type == TYPE_F ? takes_floats : type == TYPE_D && takes_integers),
            "operator %d cannot take %s and %s: convert both to f32 or s32", (int)operation, type_name(type),
            type_name(b.operand.type));
     bool compares = operation == XEJIT_BELOW || operation == XEJIT_EQUAL;
     Operand result = new_elements(builder, compares ? TYPE_D : type, count);
     if (compares) {
-        compare(program, count, result, a.operand, operation == XEJIT_BELOW ? CONDITION_LT : CONDITION_EQ, b.operand);
+        compare(program, count, result, a.operand, operation == XEJIT_BELOW ? CONDITION_LT : CONDITION_EQ,
+                b.operand);
     } else if (operation == XEJIT_OVER) {
         result = padded_copy(program, a.operand, count);
-        emit_binary(program, XEJIT_DIV, (int)round_up(count, 16), result, padded_copy(program, b.operand, count), FLAG_MASK);
+        emit_binary(program, XEJIT_DIV, (int)round_up(count, 16), result,
+                    padded_copy(program, b.operand, count), FLAG_MASK);
     } else if (operation == XEJIT_LEAST || operation == XEJIT_GREATEST) {
         (operation == XEJIT_LEAST ? emit_min : emit_max)(program, count, result, a.operand, b.operand);
     } else if (operation == XEJIT_MINUS) {
@@ -180,7 +190,8 @@ xejit_value xejit_build_compute(xejit_builder *builder, xejit_value left, xejit_
     return add_value(builder, result, count, false);
 }
 
-xejit_value xejit_build_eltwise(xejit_builder *builder, xejit_eltwise function, xejit_value value, float alpha, float beta)
+xejit_value xejit_build_eltwise(xejit_builder *builder, xejit_eltwise function, xejit_value value,
+                                float alpha, float beta)
 {
     BUILDING(builder, no_value);
     Program *program = builder->program;
@@ -191,7 +202,8 @@ xejit_value xejit_build_eltwise(xejit_builder *builder, xejit_eltwise function, 
     emit_mov(program, 1, constants[0], float_immediate(alpha));
     emit_mov(program, 1, constants[1], float_immediate(beta));
     Operand result = padded_copy(program, from.operand, from.count);
-    emit_eltwise(program, function, (int)round_up(from.count, 16), result, constants[0], constants[1], FLAG_MASK);
+    emit_eltwise(program, function, (int)round_up(from.count, 16), result, constants[0], constants[1],
+                 FLAG_MASK);
     return add_value(builder, result, from.count, false);
 }
 
@@ -199,18 +211,22 @@ void xejit_build_mma(xejit_builder *builder, xejit_value sums, xejit_value a, xe
 {
     BUILDING(builder, );
     const Target *target = builder->program->target;
-    Value sum = find_variable(builder, sums), left = find_value(builder, a, "a"), right = find_value(builder, b, "b");
+    Value sum = find_variable(builder, sums), left = find_value(builder, a, "a"),
+          right = find_value(builder, b, "b");
     Type type = left.operand.type;
     int rows = sum.count / target->simd, bytes = type_bytes(type);
     bool are_bytes = bytes == 1 && type_bytes(right.operand.type) == 1;
     DEMAND(builder, are_bytes || (type == right.operand.type && type_is_float(type) && type != TYPE_F),
            "a and b must be 8-bit integers, or both bf16, f16 or tf32");
-    DEMAND(builder, sum.operand.type == (are_bytes ? TYPE_D : TYPE_F), "the sums must be %s", are_bytes ? "s32" : "f32");
-    DEMAND(builder, sum.count % target->simd == 0 && rows <= 8 && (int)sum.operand.offset % target->grf_bytes == 0,
+    DEMAND(builder, sum.operand.type == (are_bytes ? TYPE_D : TYPE_F), "the sums must be %s",
+           are_bytes ? "s32" : "f32");
+    DEMAND(builder,
+           sum.count % target->simd == 0 && rows <= 8 && (int)sum.operand.offset % target->grf_bytes == 0,
            "the sums must be 1 to 8 whole rows of %d", target->simd);
     DEMAND(builder, left.count * bytes == rows * 32 && right.count * bytes == 8 * target->grf_bytes,
            "for %d rows, a must have %d elements and b %d, not %d and %d", rows, rows * 32 / bytes,
            8 * target->grf_bytes / bytes, left.count, right.count);
     Operand weights = in_registers(builder, right, target->grf_bytes);
-    emit_dpas(builder->program, rows, sum.operand, sum.operand, weights, in_registers(builder, left, target->grf_bytes));
+    emit_dpas(builder->program, rows, sum.operand, sum.operand, weights,
+              in_registers(builder, left, target->grf_bytes));
 }

@@ -19,7 +19,8 @@ bool begin_call(xejit_builder *builder, const char *call, jmp_buf *landing)
 static bool is_identifier(const char *name)
 {
     size_t length = 0;
-    while (isalpha((unsigned char)name[length]) || name[length] == '_' || (length && isdigit((unsigned char)name[length])))
+    while (isalpha((unsigned char)name[length]) || name[length] == '_' ||
+           (length && isdigit((unsigned char)name[length])))
         length++;
     return length && length <= MAX_NAME && !name[length];
 }
@@ -29,16 +30,20 @@ static const Target *check_shape(xejit_builder *builder)
     const xejit_kernel_shape *shape = &builder->shape;
     const Target *target = shape->hw ? target_named(shape->hw) : NULL;
     if (!target || !target->supported)
-        job_fail(&builder->job, XEJIT_UNSUPPORTED_DEVICE, "xejit has no code for hw '%s'", shape->hw ? shape->hw : "");
+        job_fail(&builder->job, XEJIT_UNSUPPORTED_DEVICE, "xejit has no code for hw '%s'",
+                 shape->hw ? shape->hw : "");
     DEMAND(builder, shape->name && is_identifier(shape->name), "the name must be a C identifier");
-    DEMAND(builder, shape->registers == 128 || shape->registers == 256, "%d registers: expected 128 or 256", shape->registers);
+    DEMAND(builder, shape->registers == 128 || shape->registers == 256, "%d registers: expected 128 or 256",
+           shape->registers);
     int most = target->eus_per_core * target->threads_per_eu[shape->registers > 128];
-    DEMAND(builder, shape->threads >= 1 && shape->threads <= most, "%d threads: expected 1 to %d", shape->threads, most);
-    DEMAND(builder, (unsigned)shape->pointers <= MAX_KERNEL_POINTERS && (unsigned)shape->scalars <= MAX_KERNEL_SCALARS,
+    DEMAND(builder, shape->threads >= 1 && shape->threads <= most, "%d threads: expected 1 to %d",
+           shape->threads, most);
+    DEMAND(builder,
+           (unsigned)shape->pointers <= MAX_KERNEL_POINTERS && (unsigned)shape->scalars <= MAX_KERNEL_SCALARS,
            "%d pointers and %d scalars: expected at most %d and %d", shape->pointers, shape->scalars,
            MAX_KERNEL_POINTERS, MAX_KERNEL_SCALARS);
-    DEMAND(builder, (unsigned)shape->slm_bytes <= (unsigned)target->slm_bytes, "%d bytes of SLM: expected at most %d",
-           shape->slm_bytes, target->slm_bytes);
+    DEMAND(builder, (unsigned)shape->slm_bytes <= (unsigned)target->slm_bytes,
+           "%d bytes of SLM: expected at most %d", shape->slm_bytes, target->slm_bytes);
     return target;
 }
 
@@ -52,7 +57,8 @@ static void load_arguments(xejit_builder *builder, int bytes)
         Operand address = new_vector(program, TYPE_UD, 1), piece = new_vector(program, TYPE_UD, PIECE / 4);
         emit2(program, OP_AND, 1, address, thread_header(TYPE_UD, 0), immediate(TYPE_UD, ~63U));
         emit2(program, OP_ADD, 1, address, lane_of(address, 0), int_immediate(offset));
-        Message load = {MESSAGE_LOAD, SHAPE_BLOCK, SPACE_ARGUMENTS, .element_bytes = 4, .vector = PIECE / 4, .cache = CACHE_BOTH};
+        Message load = {MESSAGE_LOAD,       SHAPE_BLOCK,         SPACE_ARGUMENTS,
+                        .element_bytes = 4, .vector = PIECE / 4, .cache = CACHE_BOTH};
         emit_message(program, lanes(1), load, address, piece);
         emit_mov(program, PIECE / 4, at_byte(builder->arguments, offset), piece);
     }
@@ -74,7 +80,8 @@ static void start_kernel(Job *job, void *context)
         interface->pointer_offsets[i] = (uint16_t)(8 * i);
     interface->struct_bytes = 4 * shape->scalars;
     interface->span_count = shape->scalars > 0;
-    interface->spans[0] = (ArgumentSpan){(uint16_t)(8 * shape->pointers), 0, (uint16_t)interface->struct_bytes};
+    interface->spans[0] =
+        (ArgumentSpan){(uint16_t)(8 * shape->pointers), 0, (uint16_t)interface->struct_bytes};
     emit_entry(program);
     load_arguments(builder, 8 * shape->pointers + interface->struct_bytes);
 }
@@ -119,7 +126,8 @@ static void finish_kernel(xejit_builder *builder)
     emit_end_of_thread(program);
     interleave_scalars(program);
     bool fits = allocate_registers(program);
-    DEMAND(builder, fits, "the kernel needs %d registers and has %d: nothing spills, so keep fewer values alive",
+    DEMAND(builder, fits,
+           "the kernel needs %d registers and has %d: nothing spills, so keep fewer values alive",
            program->registers_used, builder->shape.registers);
     annotate_dependencies(program);
     validate_program(program);
@@ -138,7 +146,8 @@ static void list_program(Job *job, void *context)
     print_program(&listing->text, listing->program);
 }
 
-xejit_status xejit_builder_finish(xejit_builder *builder, const void **zebin, size_t *bytes, const char **assembly)
+xejit_status xejit_builder_finish(xejit_builder *builder, const void **zebin, size_t *bytes,
+                                  const char **assembly)
 {
     REQUIRE_ARGUMENT(builder);
     REQUIRE_ARGUMENT(zebin);
@@ -149,7 +158,8 @@ xejit_status xejit_builder_finish(xejit_builder *builder, const void **zebin, si
     if (builder->zebin.size)
         builder->job.status = assembly ? job_try(&builder->job, list_program, &listing) : XEJIT_SUCCESS;
     /* Here the validator judges the user's program, not ours. */
-    xejit_status status = builder->job.status == XEJIT_INTERNAL_ERROR ? XEJIT_INVALID_ARGUMENT : builder->job.status;
+    xejit_status status =
+        builder->job.status == XEJIT_INTERNAL_ERROR ? XEJIT_INVALID_ARGUMENT : builder->job.status;
     if (status != XEJIT_SUCCESS)
         return report(status, "%s: %s", builder->call, builder->job.reason);
     *zebin = builder->zebin.data;

@@ -8,7 +8,9 @@ static Message message_in(xejit_builder *builder, xejit_space space, MessageKind
 {
     static const CachePolicy policies[] = {CACHE_BOTH, CACHE_L3_ONLY, CACHE_DEFAULT};
     DEMAND(builder, (unsigned)space <= XEJIT_SLM, "there is no space %d", (int)space);
-    return (Message){.kind = (uint8_t)kind, .space = space == XEJIT_SLM ? SPACE_SLM : SPACE_GLOBAL, .cache = (uint8_t)policies[space]};
+    return (Message){.kind = (uint8_t)kind,
+                     .space = space == XEJIT_SLM ? SPACE_SLM : SPACE_GLOBAL,
+                     .cache = (uint8_t)policies[space]};
 }
 
 typedef struct Transfer {
@@ -18,8 +20,8 @@ typedef struct Transfer {
     int stride; /* of the elements in its payload */
 } Transfer;
 
-static Transfer plan_transfer(xejit_builder *builder, xejit_space space, MessageKind kind, xejit_value address,
-                              Type type, int count, xejit_value mask)
+static Transfer plan_transfer(xejit_builder *builder, xejit_space space, MessageKind kind,
+                              xejit_value address, Type type, int count, xejit_value mask)
 {
     Value at = find_value(builder, address, "the address");
     int bytes = type_bytes(type);
@@ -28,13 +30,15 @@ static Transfer plan_transfer(xejit_builder *builder, xejit_space space, Message
            "global memory takes an address, and SLM an s32 offset");
     DEMAND(builder, type != TYPE_Q, "addresses cannot be stored");
     if (at.count == count) {
-        DEMAND(builder, is_power_of_two(count) && count <= 32, "%d addresses: expected a power of two up to 32", count);
+        DEMAND(builder, is_power_of_two(count) && count <= 32,
+               "%d addresses: expected a power of two up to 32", count);
         transfer.message.element_bytes = (uint8_t)bytes;
         transfer.message.vector = 1;
         transfer.stride = 4 / bytes;
     } else {
         DEMAND(builder, at.count == 1 && is_power_of_two(count) && count <= 256 / bytes && count * bytes >= 4,
-               "%d elements at %d addresses: a block has one address and 4 to 256 bytes, a power of two", count, at.count);
+               "%d elements at %d addresses: a block has one address and 4 to 256 bytes, a power of two",
+               count, at.count);
         transfer.message.shape = SHAPE_BLOCK;
         transfer.message.element_bytes = 4;
         transfer.message.vector = (uint8_t)(count * bytes / 4);
@@ -68,12 +72,14 @@ xejit_value xejit_build_load(xejit_builder *builder, xejit_space space, xejit_va
     return add_value(builder, packed, count, false);
 }
 
-void xejit_build_store(xejit_builder *builder, xejit_space space, xejit_value address, xejit_value value, xejit_value mask)
+void xejit_build_store(xejit_builder *builder, xejit_space space, xejit_value address, xejit_value value,
+                       xejit_value mask)
 {
     BUILDING(builder, );
     Program *program = builder->program;
     Value data = find_value(builder, value, "the value");
-    Transfer store = plan_transfer(builder, space, MESSAGE_STORE, address, data.operand.type, data.count, mask);
+    Transfer store =
+        plan_transfer(builder, space, MESSAGE_STORE, address, data.operand.type, data.count, mask);
     Operand payload = store.stride == 1 ? in_registers(builder, data, program->target->grf_bytes)
                                         : new_vector(program, data.operand.type, data.count * store.stride);
     if (store.stride > 1)
@@ -86,19 +92,26 @@ static void check_block(xejit_builder *builder, const xejit_block_2d *block, int
 {
     DEMAND(builder, builder->program->target->has_block_2d && block->space != XEJIT_SLM,
            "2D messages need global memory, and a GPU that has them");
-    DEMAND(builder, is_power_of_two(block->rows) && is_power_of_two(block->columns) && is_power_of_two(block->count),
+    DEMAND(builder,
+           is_power_of_two(block->rows) && is_power_of_two(block->columns) && is_power_of_two(block->count),
            "rows, columns and count must be powers of two");
-    DEMAND(builder, block->rows <= 32 && block->count <= (bytes == 4 ? 2 : 4) && block->columns <= 64 / bytes / block->count &&
-               block->columns * bytes >= 4,
-           "a block has at most 32 rows, each of 4 to 64 bytes over all its count, which is at most 4 (2 for 32 bits)");
-    DEMAND(builder, block->count == 1 || block->rows * block->columns * bytes >= builder->program->target->grf_bytes,
+    DEMAND(builder,
+           block->rows <= 32 && block->count <= (bytes == 4 ? 2 : 4) &&
+               block->columns <= 64 / bytes / block->count && block->columns * bytes >= 4,
+           "a block has at most 32 rows, each of 4 to 64 bytes over all its count, which is at most 4 (2 for "
+           "32 bits)");
+    DEMAND(builder,
+           block->count == 1 || block->rows * block->columns * bytes >= builder->program->target->grf_bytes,
            "with a count above 1, each block must fill a register");
-    DEMAND(builder, kind == MESSAGE_LOAD || (block->rows <= 8 && block->count == 1 && block->order == XEJIT_ROW_MAJOR),
+    DEMAND(builder,
+           kind == MESSAGE_LOAD || (block->rows <= 8 && block->count == 1 && block->order == XEJIT_ROW_MAJOR),
            "a store is one row-major block of at most 8 rows");
     DEMAND(builder, (unsigned)block->order <= XEJIT_TRANSPOSED, "there is no order %d", (int)block->order);
-    DEMAND(builder, block->order != XEJIT_VNNI || (bytes < 4 && block->columns <= 16 && block->rows * bytes >= 4),
+    DEMAND(builder,
+           block->order != XEJIT_VNNI || (bytes < 4 && block->columns <= 16 && block->rows * bytes >= 4),
            "VNNI takes 8 or 16 bits, at most 16 columns, and rows that fill dwords");
-    DEMAND(builder, block->order != XEJIT_TRANSPOSED || (bytes == 4 && block->columns <= 8 && block->count == 1),
+    DEMAND(builder,
+           block->order != XEJIT_TRANSPOSED || (bytes == 4 && block->columns <= 8 && block->count == 1),
            "a transposed load is one block of 32 bits and at most 8 columns");
 }
 
@@ -112,17 +125,23 @@ static Operand start_2d(xejit_builder *builder, const xejit_block_2d *block, xej
     *message = message_in(builder, block->space, kind);
     message->shape = SHAPE_BLOCK_2D;
     message->element_bytes = (uint8_t)bytes;
-    message->transform = block->order == XEJIT_VNNI ? TRANSFORM_VNNI : block->order ? TRANSFORM_TRANSPOSE : TRANSFORM_NONE;
+    message->transform = block->order == XEJIT_VNNI ? TRANSFORM_VNNI
+                         : block->order             ? TRANSFORM_TRANSPOSE
+                                                    : TRANSFORM_NONE;
 
     Operand header = new_vector(program, TYPE_D, HEADER_DWORDS), less_one = int_immediate(-1);
     emit_zero(program, header, program->target->grf_bytes);
     emit_mov(program, 1, with_type(header, TYPE_Q), find_single(builder, block->base, TYPE_Q, "the base"));
-    emit_mad(program, 1, at_lane(header, 2), less_one, find_single(builder, block->width, TYPE_D, "the width"), int_immediate(bytes));
-    emit2(program, OP_ADD, 1, at_lane(header, 3), find_single(builder, block->height, TYPE_D, "the height"), less_one);
-    emit_mad(program, 1, at_lane(header, 4), less_one, find_single(builder, block->pitch, TYPE_D, "the pitch"), int_immediate(bytes));
+    emit_mad(program, 1, at_lane(header, 2), less_one,
+             find_single(builder, block->width, TYPE_D, "the width"), int_immediate(bytes));
+    emit2(program, OP_ADD, 1, at_lane(header, 3), find_single(builder, block->height, TYPE_D, "the height"),
+          less_one);
+    emit_mad(program, 1, at_lane(header, 4), less_one,
+             find_single(builder, block->pitch, TYPE_D, "the pitch"), int_immediate(bytes));
     emit_mov(program, 1, at_lane(header, 5), find_single(builder, x, TYPE_D, "x"));
     emit_mov(program, 1, at_lane(header, 6), find_single(builder, y, TYPE_D, "y"));
-    emit_mov(program, 1, at_lane(header, 7), int_immediate((block->columns - 1) | (block->rows - 1) << 8 | (block->count - 1) << 16));
+    emit_mov(program, 1, at_lane(header, 7),
+             int_immediate((block->columns - 1) | (block->rows - 1) << 8 | (block->count - 1) << 16));
     return header;
 }
 
@@ -133,10 +152,12 @@ static int block_elements(const xejit_block_2d *block)
 
 static uint8_t block_registers(const xejit_builder *builder, const xejit_block_2d *block)
 {
-    return (uint8_t)divide_up(block_elements(block) * element_bytes(block->type), builder->program->target->grf_bytes);
+    return (uint8_t)divide_up(block_elements(block) * element_bytes(block->type),
+                              builder->program->target->grf_bytes);
 }
 
-xejit_value xejit_build_load_2d(xejit_builder *builder, const xejit_block_2d *block, xejit_value x, xejit_value y)
+xejit_value xejit_build_load_2d(xejit_builder *builder, const xejit_block_2d *block, xejit_value x,
+                                xejit_value y)
 {
     BUILDING(builder, no_value);
     Message load;
@@ -147,7 +168,8 @@ xejit_value xejit_build_load_2d(xejit_builder *builder, const xejit_block_2d *bl
     return add_value(builder, data, block_elements(block), false);
 }
 
-void xejit_build_prefetch_2d(xejit_builder *builder, const xejit_block_2d *block, xejit_value x, xejit_value y)
+void xejit_build_prefetch_2d(xejit_builder *builder, const xejit_block_2d *block, xejit_value x,
+                             xejit_value y)
 {
     BUILDING(builder, );
     Message prefetch;
@@ -156,16 +178,19 @@ void xejit_build_prefetch_2d(xejit_builder *builder, const xejit_block_2d *block
     emit_message(builder->program, lanes(1), prefetch, header, no_operand);
 }
 
-void xejit_build_store_2d(xejit_builder *builder, const xejit_block_2d *block, xejit_value x, xejit_value y, xejit_value value)
+void xejit_build_store_2d(xejit_builder *builder, const xejit_block_2d *block, xejit_value x, xejit_value y,
+                          xejit_value value)
 {
     BUILDING(builder, );
     Message store;
     Operand header = start_2d(builder, block, x, y, MESSAGE_STORE, &store);
     Value data = find_value(builder, value, "the value");
     DEMAND(builder, data.operand.type == register_type(block->type) && data.count == block_elements(block),
-           "the value must be the block's %d elements of %s", block_elements(block), element_type_names[block->type]);
+           "the value must be the block's %d elements of %s", block_elements(block),
+           element_type_names[block->type]);
     store.data_registers = block_registers(builder, block);
-    emit_message(builder->program, lanes(1), store, header, in_registers(builder, data, builder->program->target->grf_bytes));
+    emit_message(builder->program, lanes(1), store, header,
+                 in_registers(builder, data, builder->program->target->grf_bytes));
 }
 
 void xejit_build_fence(xejit_builder *builder, xejit_space space)

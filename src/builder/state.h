@@ -41,11 +41,11 @@ struct xejit_builder {
 bool begin_call(xejit_builder *builder, const char *call, jmp_buf *landing);
 
 /* Opens each building function. A failure below it returns `failed` from that function. */
-#define BUILDING(builder, failed)                      \
-    jmp_buf landing;                                   \
-    if (!begin_call(builder, __func__, &landing))      \
+#define BUILDING(builder, failed)                               \
+    jmp_buf landing;                                            \
+    if (!begin_call(builder, __func__, &landing))               \
         return failed; /* NOLINT(bugprone-macro-parentheses) */ \
-    if (setjmp(landing))                               \
+    if (setjmp(landing))                                        \
     return failed /* NOLINT(bugprone-macro-parentheses) */
 
 static const xejit_value no_value = {0};

@@ -12,8 +12,8 @@ const char *xejit_last_error(void)
 
 const char *xejit_status_name(xejit_status status)
 {
-    static const char *const names[] = {"success",       "invalid argument",   "unimplemented",
-                                        "out of memory", "unsupported device", "OpenCL error",
+    static const char *const names[] = {"success",        "invalid argument",   "unimplemented",
+                                        "out of memory",  "unsupported device", "OpenCL error",
                                         "internal error", "file error"};
     return (size_t)status < COUNT_OF(names) ? names[status] : "unknown status";
 }

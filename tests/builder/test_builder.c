@@ -48,11 +48,13 @@ static void run(int32_t scalar)
     const void *zebin;
     const char *assembly;
     size_t bytes, size = xejit_builder_group_size(b);
-    ck_assert_msg(xejit_builder_finish(b, &zebin, &bytes, &assembly) == XEJIT_SUCCESS, "%s", xejit_last_error());
+    ck_assert_msg(xejit_builder_finish(b, &zebin, &bytes, &assembly) == XEJIT_SUCCESS, "%s",
+                  xejit_last_error());
     ck_assert_ptr_nonnull(strstr(assembly, "EOT"));
     TestDevice device = open_test_device(NULL);
     const unsigned char *binary = zebin;
-    cl_program program = clCreateProgramWithBinary(device.context, 1, &device.id, &bytes, &binary, NULL, NULL);
+    cl_program program =
+        clCreateProgramWithBinary(device.context, 1, &device.id, &bytes, &binary, NULL, NULL);
     CHECK_CL(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
     cl_kernel kernel = clCreateKernel(program, "test", NULL);
     cl_mem buffer = create_test_buffer(device, sizeof memory, &memory);
@@ -73,23 +75,29 @@ START_TEST(operators_mean_what_they_do_in_c)
     xejit_value real_x = xejit_build_convert(b, x, XEJIT_F32), real_y = xejit_build_float(b, 3);
     for (xejit_operator operation = 0; operation <= XEJIT_SHIFT_RIGHT; operation++) {
         if (operation != XEJIT_OVER)
-            xejit_build_store(b, XEJIT_GLOBAL, at(xejit_build_int(b, 64 * (int)operation)), xejit_build_compute(b, x, operation, y), unmasked);
+            xejit_build_store(b, XEJIT_GLOBAL, at(xejit_build_int(b, 64 * (int)operation)),
+                              xejit_build_compute(b, x, operation, y), unmasked);
         if (operation <= XEJIT_OVER)
-            xejit_build_store(b, XEJIT_GLOBAL, at(xejit_build_int(b, 1024 + 64 * (int)operation)),
-                              xejit_build_convert(b, xejit_build_compute(b, real_x, operation, real_y), XEJIT_F32), unmasked);
+            xejit_build_store(
+                b, XEJIT_GLOBAL, at(xejit_build_int(b, 1024 + 64 * (int)operation)),
+                xejit_build_convert(b, xejit_build_compute(b, real_x, operation, real_y), XEJIT_F32),
+                unmasked);
     }
     xejit_build_store(b, XEJIT_GLOBAL, at(xejit_build_int(b, 2048)),
-                      xejit_build_eltwise(b, XEJIT_RELU, xejit_build_slice(b, real_x, 3, 4), 0.5F, 0), unmasked);
+                      xejit_build_eltwise(b, XEJIT_RELU, xejit_build_slice(b, real_x, 3, 4), 0.5F, 0),
+                      unmasked);
     xejit_build_end(b);
     run(3);
     for (int lane = 0; lane < 16; lane++) {
         int v = lane - 5;
-        int expected[] = {v + 3, v - 3, v * 3, v < 3 ? v : 3, v > 3 ? v : 3, v < 3, v == 3, 0, v & 3, v | 3, v ^ 3, v * 8, v >> 3};
+        int expected[] = {v + 3, v - 3, v * 3, v < 3 ? v : 3, v > 3 ? v : 3, v < 3, v == 3,
+                          0,     v & 3, v | 3, v ^ 3,         v * 8,         v >> 3};
         for (int operation = 0; operation <= XEJIT_SHIFT_RIGHT; operation++) {
             ck_assert_int_eq(memory.integers[16 * operation + lane], expected[operation]);
             if (operation <= XEJIT_OVER)
                 ck_assert_float_eq_tol(memory.floats[256 + 16 * operation + lane],
-                                       operation == XEJIT_OVER ? (float)v / 3 : (float)expected[operation], 1e-6);
+                                       operation == XEJIT_OVER ? (float)v / 3 : (float)expected[operation],
+                                       1e-6);
         }
     }
     ck_assert_mem_eq(&memory.floats[512], ((float[]){-1, -0.5F, 0, 1}), 16);
@@ -101,11 +109,14 @@ START_TEST(threads_meet_through_slm)
     for (int i = 0; i < 16 * THREADS; i++)
         memory.integers[i] = i * i;
     xejit_value own = with(xejit_build_index(b, XEJIT_THREAD), XEJIT_TIMES, 64);
-    xejit_build_store(b, XEJIT_SLM, own, xejit_build_load(b, XEJIT_GLOBAL, at(own), XEJIT_S32, 16, unmasked), unmasked);
+    xejit_build_store(b, XEJIT_SLM, own, xejit_build_load(b, XEJIT_GLOBAL, at(own), XEJIT_S32, 16, unmasked),
+                      unmasked);
     xejit_build_barrier(b);
     xejit_value sum = xejit_build_variable(b, XEJIT_S32, 16);
     xejit_value offset = xejit_build_loop(b, xejit_build_int(b, 0), own, 64);
-    xejit_build_assign(b, sum, xejit_build_compute(b, sum, XEJIT_PLUS, xejit_build_load(b, XEJIT_SLM, offset, XEJIT_S32, 16, unmasked)));
+    xejit_build_assign(b, sum,
+                       xejit_build_compute(b, sum, XEJIT_PLUS,
+                                           xejit_build_load(b, XEJIT_SLM, offset, XEJIT_S32, 16, unmasked)));
     xejit_build_end(b);
     only_in_thread_zero();
     xejit_build_assign(b, xejit_build_slice(b, sum, 0, 2), xejit_build_int(b, -1));
@@ -131,7 +142,8 @@ START_TEST(masks_keep_scattered_bytes_in_bounds)
     only_in_thread_zero();
     xejit_value lanes = xejit_build_lanes(b, 32);
     xejit_value is_kept = xejit_build_compute(b, lanes, XEJIT_BELOW, xejit_build_scalar(b, 0, XEJIT_S32));
-    xejit_value bytes = xejit_build_load(b, XEJIT_GLOBAL, at(with(lanes, XEJIT_TIMES, 3)), XEJIT_S8, 32, is_kept);
+    xejit_value bytes =
+        xejit_build_load(b, XEJIT_GLOBAL, at(with(lanes, XEJIT_TIMES, 3)), XEJIT_S8, 32, is_kept);
     xejit_build_store(b, XEJIT_GLOBAL, at(with(lanes, XEJIT_PLUS, 100)), bytes, unmasked);
     xejit_build_store(b, XEJIT_GLOBAL, at(with(lanes, XEJIT_PLUS, 4 * WORDS - 21)), bytes, is_kept);
     xejit_build_end(b);
@@ -144,7 +156,8 @@ END_TEST
 
 static const char *misuse(int which)
 {
-    xejit_value one = xejit_build_int(b, 1), real = xejit_build_float(b, 1), pointer = xejit_build_pointer(b, 0);
+    xejit_value one = xejit_build_int(b, 1), real = xejit_build_float(b, 1),
+                pointer = xejit_build_pointer(b, 0);
     xejit_block_2d block = {pointer, one, one, one, XEJIT_F32, 16, 16, 1, XEJIT_ROW_MAJOR, XEJIT_GLOBAL};
     switch (which) {
     case 0: xejit_build_pointer(b, 1); return "xejit_build_pointer: there is no pointer 1";
@@ -155,7 +168,9 @@ static const char *misuse(int which)
     case 5: xejit_build_else(b); return "must follow an if";
     case 6: xejit_build_store_2d(b, &block, one, one, one); return "at most 8 rows";
     case 7: xejit_build_load(b, XEJIT_SLM, pointer, XEJIT_F32, 4, unmasked); return "SLM an s32 offset";
-    case 8: xejit_build_mma(b, xejit_build_variable(b, XEJIT_F32, 16), real, real); return "both bf16, f16 or tf32";
+    case 8:
+        xejit_build_mma(b, xejit_build_variable(b, XEJIT_F32, 16), real, real);
+        return "both bf16, f16 or tf32";
     case 9: xejit_build_variable(b, XEJIT_F32, 16 * 200); return "registers and has 128";
     case 10: xejit_build_convert(b, (xejit_value){99}, XEJIT_F32); return "no value of this builder";
     default:

@@ -32,13 +32,16 @@ static Parse parse(const char *text)
 }
 
 static const char *const printed[] = {
-    "hw=xehpc prop=fwd src=axb:f32 wei=axcb:f32 dst=axb:f32 fma=mad simd=16 regs=128 iter=ic16mb16oc32 tg=oc4ow4 "
+    "hw=xehpc prop=fwd src=axb:f32 wei=axcb:f32 dst=axb:f32 fma=mad simd=16 regs=128 iter=ic16mb16oc32 "
+    "tg=oc4ow4 "
     "loop_desc=kw,kh,kd,ic 2d=1",
     "hw=xe3 prop=bwd_w src=ABx16a4b:bf16 wei=aCBx32b2c:f16 dst=axb:u8 bias=s32 fma=dpas simd=16 regs=256 "
     "iter=ic4kw8mb16oc64 iter_outer=kw2 tg=kh4 2d=b stream_k=1 prefetch=x3.b spec=dd0id1pd0oc@64 "
     "ext=out_b1,out_b4,bias,stream_k",
-    "hw=xehpg prop=bwd_d dw=1 src=axb:s8 wei=axbc:s8 dst=axb:s8 fma=mad simd=8 regs=128 iter=g32iw8 prefetch=x1",
-    "hw=xe2 op=matmul prop=fwd src=ba:f32 wei=ab:f32 dst=ab:f32 fpmath=tf32 fma=dpas simd=16 regs=256 iter=k8m1n64",
+    "hw=xehpg prop=bwd_d dw=1 src=axb:s8 wei=axbc:s8 dst=axb:s8 fma=mad simd=8 regs=128 iter=g32iw8 "
+    "prefetch=x1",
+    "hw=xe2 op=matmul prop=fwd src=ba:f32 wei=ab:f32 dst=ab:f32 fpmath=tf32 fma=dpas simd=16 regs=256 "
+    "iter=k8m1n64",
 };
 
 START_TEST(printing_gives_back_what_was_parsed)
@@ -50,8 +53,9 @@ END_TEST
 
 START_TEST(both_spellings_mean_the_same)
 {
-    Parse dashed = parse("--prop FWD --src axb:F32 --wei axcb:f32 --dst=axb:f32 --hw xehpc\t--fma mad --simd 16 "
-                         "--regs 128\r\n--iter ic16mb16oc32 --tg ow4oc4 --loop-desc kw,kh,kd,ic --2d 1 prefetch=x0");
+    Parse dashed =
+        parse("--prop FWD --src axb:F32 --wei axcb:f32 --dst=axb:f32 --hw xehpc\t--fma mad --simd 16 "
+              "--regs 128\r\n--iter ic16mb16oc32 --tg ow4oc4 --loop-desc kw,kh,kd,ic --2d 1 prefetch=x0");
     Parse plain = parse(printed[0]);
     ck_assert_str_eq(dashed.result, printed[0]);
     ck_assert_mem_eq(&dashed.desc, &plain.desc, sizeof(Descriptor));

@@ -39,8 +39,8 @@ static const struct {
 START_TEST(it_answers_as_documented)
 {
     ShellResult result = run_shell(GEN "%s", cases[_i].arguments);
-    ck_assert_msg(result.status == cases[_i].status && strstr(result.output, cases[_i].output), "%s: %d, %.600s",
-                  cases[_i].arguments, result.status, result.output);
+    ck_assert_msg(result.status == cases[_i].status && strstr(result.output, cases[_i].output),
+                  "%s: %d, %.600s", cases[_i].arguments, result.status, result.output);
     free(result.output);
 }
 END_TEST

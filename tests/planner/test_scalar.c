@@ -28,7 +28,8 @@ static int64_t evaluate(Scalar x, const int64_t *values)
         return x.value;
     if (x.node->op == SCALAR_PARAMETER || x.node->op == SCALAR_VARIABLE)
         return values[x.node->left.value];
-    int64_t value = evaluate_scalar_op(x.node->op, evaluate(x.node->left, values), evaluate(x.node->right, values));
+    int64_t value =
+        evaluate_scalar_op(x.node->op, evaluate(x.node->left, values), evaluate(x.node->right, values));
     return level_of(x) > LEVEL_LAUNCH ? (int32_t)value : value;
 }
 
@@ -38,12 +39,15 @@ START_TEST(division_by_multiplication_is_exact_to_the_limits)
     Random random = {1};
     for (int i = 0; i < 20000; i++) {
         int edges[] = {1, 2, 3, 7, 641, 65535, 65536, 65537, (1 << 30) + 1, INT32_MAX - 1, INT32_MAX};
-        int64_t divisor = i % 2 ? edges[random_below(&random, 11)] : 1 + random_below(&random, 1 << (i / 2 % 31));
+        int64_t divisor =
+            i % 2 ? edges[random_below(&random, 11)] : 1 + random_below(&random, 1 << (i / 2 % 31));
         int64_t top = INT32_MAX / divisor * divisor;
-        int64_t dividends[] = {0, divisor - 1, divisor, top - 1, top, INT32_MAX, random_below(&random, INT32_MAX)};
+        int64_t dividends[] = {
+            0, divisor - 1, divisor, top - 1, top, INT32_MAX, random_below(&random, INT32_MAX)};
         for (int j = 0; j < 7; j++) {
             int64_t values[LEAVES] = {divisor, 0, dividends[j]};
-            if (evaluate(divided, values) != dividends[j] / divisor || evaluate(rest, values) != dividends[j] % divisor)
+            if (evaluate(divided, values) != dividends[j] / divisor ||
+                evaluate(rest, values) != dividends[j] % divisor)
                 ck_abort_msg("%ld / %ld", dividends[j], divisor);
         }
     }

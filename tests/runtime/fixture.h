@@ -33,9 +33,11 @@ typedef struct Shape {
 /* One-dimensional and channels-last, padded to keep its width. */
 static inline xejit_conv conv_of(Shape shape)
 {
-    xejit_conv conv = {.strides = {1}, .dilations = {1}, .pad_begin = {shape.taps / 2}, .pad_end = {shape.taps / 2}};
+    xejit_conv conv = {
+        .strides = {1}, .dilations = {1}, .pad_begin = {shape.taps / 2}, .pad_end = {shape.taps / 2}};
     xejit_tensor_init(&conv.src, XEJIT_F32, 3, (int64_t[]){shape.batch, shape.inputs, shape.width}, "axb");
-    xejit_tensor_init(&conv.weights, XEJIT_F32, 3, (int64_t[]){shape.outputs, shape.inputs, shape.taps}, "xba");
+    xejit_tensor_init(&conv.weights, XEJIT_F32, 3, (int64_t[]){shape.outputs, shape.inputs, shape.taps},
+                      "xba");
     xejit_tensor_init(&conv.dst, XEJIT_F32, 3, (int64_t[]){shape.batch, shape.outputs, shape.width}, "axb");
     return conv;
 }
@@ -51,7 +53,8 @@ static inline float *random_floats(size_t bytes, uint64_t seed)
 }
 
 /* Runs `op` with each tensor `offset` bytes into its buffer, and returns dst, which the caller frees. */
-static inline float *run_conv(xejit_op *op, cl_command_queue queue, const float *src, const float *weights, size_t offset)
+static inline float *run_conv(xejit_op *op, cl_command_queue queue, const float *src, const float *weights,
+                              size_t offset)
 {
     const xejit_arg args[] = {XEJIT_ARG_SRC, XEJIT_ARG_WEIGHTS, XEJIT_ARG_DST};
     xejit_memory memories[3];
@@ -62,7 +65,8 @@ static inline float *run_conv(xejit_op *op, cl_command_queue queue, const float 
         bytes = xejit_tensor_bytes(&tensor);
         memories[i] = (xejit_memory){args[i], create_test_buffer(device, bytes + offset, NULL), NULL, offset};
         if (i < 2)
-            CHECK_CL(clEnqueueWriteBuffer(queue, memories[i].buffer, CL_TRUE, offset, bytes, i ? weights : src, 0, NULL, NULL));
+            CHECK_CL(clEnqueueWriteBuffer(queue, memories[i].buffer, CL_TRUE, offset, bytes,
+                                          i ? weights : src, 0, NULL, NULL));
     }
     cl_event done;
     CHECK_XEJIT(xejit_op_run(op, queue, memories, 3, NULL, 0, &done));

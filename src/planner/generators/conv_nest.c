@@ -18,7 +18,8 @@ static Scalar tap_step(Generator *gen, int spatial)
 /* A 2D load starts on a dword, so a fused window may have to start up to this many elements early. */
 static int fused_slack(const Generator *gen, const Tiling *tiling)
 {
-    return tiling->fuses_taps && gen->desc->block_2d & OPERANDS_A ? 4 / element_bytes(gen->desc->src.type) - 1 : 0;
+    return tiling->fuses_taps && gen->desc->block_2d & OPERANDS_A ? 4 / element_bytes(gen->desc->src.type) - 1
+                                                                  : 0;
 }
 
 /* By how many it does. Backward weights moves along the row, and must do so by whole dwords. */
@@ -26,7 +27,8 @@ static Scalar fused_lead(const Placement *placement)
 {
     Generator *gen = placement->gen;
     Scalar pixel = gen->desc->prop == XEJIT_FORWARD ? placement->index[DIM_OW] : constant(0);
-    Scalar start = times(minus(times(pixel, size_of(gen, DIM_SW)), size_of(gen, DIM_PW)), size_of(gen, DIM_IC));
+    Scalar start =
+        times(minus(times(pixel, size_of(gen, DIM_SW)), size_of(gen, DIM_PW)), size_of(gen, DIM_IC));
     return modulo(start, constant(fused_slack(gen, placement->tiling) + 1));
 }
 

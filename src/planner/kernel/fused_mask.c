@@ -2,7 +2,8 @@
 #include "planner/kernel/messages.h"
 
 /* Negative outside [low, high), for the `count` values from `first` on. */
-static Operand margins_within(Generator *gen, Operand indices, int count, Scalar first, Scalar low, Scalar high)
+static Operand margins_within(Generator *gen, Operand indices, int count, Scalar first, Scalar low,
+                              Scalar high)
 {
     Program *program = gen->program;
     Operand above = new_vector(program, TYPE_D, count), below = new_vector(program, TYPE_D, count);
@@ -23,12 +24,14 @@ void open_fused_mask(Access *access, Walk *walk)
     const Side *columns = &access->site.sides[COLUMNS];
     Scalar low, high;
     bounds_of_fused_side(&access->site, &low, &high);
-    access->lane_sides[COLUMNS].lanes = with_type(emit_lane_indices(access->gen->program, columns->size), TYPE_W);
+    access->lane_sides[COLUMNS].lanes =
+        with_type(emit_lane_indices(access->gen->program, columns->size), TYPE_W);
     prepare_value(access->gen, walk, minus(columns->index, low));
     prepare_value(access->gen, walk, minus(offset_by(high, -1), columns->index));
 }
 
-/* The neighbouring pixels that came with the window may be infinite, so zero weights would not cancel them. */
+/* The neighbouring pixels that came with the window may be infinite, so zero weights would not cancel them.
+ */
 void mask_fused_tile(const Access *access, const Tile *tile)
 {
     enum { PATTERN_BYTES = 128 };
