@@ -53,7 +53,7 @@ static void build_one(const BenchProbeKernel *kernel)
     Fault fault = (Fault)kernel->probe->variant;
     if (strcmp(kernel->hw, "xe2") != 0 && fault != WRONG_ON_BOTH)
         fault = NONE;
-    while (fault == HANG)
+    if (fault == HANG)
         pause();
     if (fault == CRASH)
         raise(SIGKILL);
