@@ -68,7 +68,6 @@ Recipe recipe_for(Job *job, const Cookbook *cookbook, const char *keys)
 static Search start_search(Job *job, Lab *lab, const Cookbook *cookbook, double timings)
 {
     Search search = {lab, measure_device(job, lab, cookbook), .effort = cookbook->effort};
-    lab->launches_timed = 0;
     search.progress = (Progress){.total = timings, .start = milliseconds_now()};
     search.progress.last_shown = search.progress.start;
     return search;

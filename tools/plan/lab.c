@@ -132,30 +132,6 @@ Survey survey_trial(Job *job, const Lab *lab, const Registry *registry, const Tr
 
 /* ---- Measurements ---- */
 
-typedef struct Fingerprint {
-    const Descriptor *desc;
-    uint64_t hash;
-} Fingerprint;
-
-static void hash_code(Job *job, void *context)
-{
-    Fingerprint *fingerprint = context;
-    KernelKey key;
-    key_from_descriptor(fingerprint->desc, &key);
-    Bytes code = compile_kernel(job, &key, (Listings){0}).code;
-    fingerprint->hash = hash_bytes(fingerprint->hash, code.data, code.size);
-}
-
-/* It covers the kernel's code, so that a change to the generator retires the old timings. */
-static uint64_t journal_key(const Lab *lab, const char *problem, const Descriptor *desc, int64_t splits)
-{
-    Fingerprint fingerprint = {desc, hash_bytes(lab->identity + (uint64_t)splits, problem, strlen(problem))};
-    fingerprint.hash = hash_bytes(fingerprint.hash, desc, sizeof *desc);
-    if (lab->journal.file)
-        run_job(hash_code, &fingerprint);
-    return fingerprint.hash;
-}
-
 enum { CONTRACTION_LAUNCH = -2 };
 
 static int contraction_launch(const xejit_op *op)
@@ -167,6 +143,27 @@ static int contraction_launch(const xejit_op *op)
     return launch;
 }
 
+/* It covers the kernel's binary, so that a change to the generator retires the old timings. */
+static uint64_t journal_key(const Lab *lab, const Trial *trial, const xejit_op *op, int index)
+{
+    xejit_launch launch = {0};
+    xejit_op_export(op, (size_t)index, &launch);
+    uint64_t key = hash_bytes(lab->identity + (uint64_t)op->choice.splits, trial->text, strlen(trial->text));
+    return hash_bytes(key, launch.zebin, launch.zebin_bytes);
+}
+
+static xejit_status time_contraction(Lab *lab, const Trial *trial, xejit_op *op, uint64_t *new_key,
+                                     double *time)
+{
+    int launch = contraction_launch(op);
+    uint64_t key = journal_key(lab, trial, op, launch);
+    if (recall(&lab->journal, key, time))
+        return XEJIT_SUCCESS;
+    *new_key = key;
+    lab->launches_timed++;
+    return time_on_own_buffers(op, lab->queue, launch, time);
+}
+
 double time_launch(Lab *lab, const Trial *trial, const Choice *choice, int launch)
 {
     xejit_op *op;
@@ -174,12 +171,13 @@ double time_launch(Lab *lab, const Trial *trial, const Choice *choice, int launc
     if (status == XEJIT_INVALID_ARGUMENT || status == XEJIT_UNIMPLEMENTED)
         return INFINITY;
     double time = INFINITY;
-    if (status == XEJIT_SUCCESS) {
-        lab->launches_timed += launch == ALL_LAUNCHES ? op->sequences->count : 1;
-        status = time_on_own_buffers(op, lab->queue,
-                                     launch == CONTRACTION_LAUNCH ? contraction_launch(op) : launch, &time);
-        xejit_op_destroy(op);
-    }
+    uint64_t new_key = 0;
+    if (status == XEJIT_SUCCESS)
+        status = launch == CONTRACTION_LAUNCH ? time_contraction(lab, trial, op, &new_key, &time)
+                                              : time_on_own_buffers(op, lab->queue, launch, &time);
+    xejit_op_destroy(op);
+    if (status == XEJIT_SUCCESS && new_key)
+        write_down(lab->job, &lab->journal, new_key, time);
     if (status == XEJIT_OUT_OF_MEMORY)
         pass_on(lab->job, status);
     if (status == XEJIT_SUCCESS)
@@ -192,22 +190,11 @@ double time_launch(Lab *lab, const Trial *trial, const Choice *choice, int launc
 
 double time_kernel(Lab *lab, const Trial *trial, const Choice *choice)
 {
-    uint64_t key = journal_key(lab, trial->text, &choice->desc, choice->splits);
-    double time;
-    if (recall(&lab->journal, key, &time))
-        return time;
-    time = time_launch(lab, trial, choice, CONTRACTION_LAUNCH);
-    if (isfinite(time))
-        write_down(lab->job, &lab->journal, key, time);
-    return time;
+    return time_launch(lab, trial, choice, CONTRACTION_LAUNCH);
 }
 
 static BenchStatus check_problem(Lab *lab, const Plan *plan, const char *text)
 {
-    uint64_t key = journal_key(lab, text, &plan->desc, 0);
-    double passed;
-    if (recall(&lab->journal, key, &passed))
-        return BENCH_PASSED;
     BenchProblem problem;
     parse_problem(lab->job, text, &problem);
     Plan only = *plan;
@@ -217,8 +204,6 @@ static BenchStatus check_problem(Lab *lab, const Plan *plan, const char *text)
     BenchResult result;
     bench_run_case(&lab->device, &BENCH_DEFAULT_SETTINGS, &problem, stderr, &result);
     swap_registry(lab, own);
-    if (result.status == BENCH_PASSED)
-        write_down(lab->job, &lab->journal, key, 1);
     if (result.status == BENCH_STATUS_FAILED)
         fprintf(stderr, "xejit-plan: %s is wrong on %s: %s\n", descriptor_text(lab->job, &plan->desc), text,
                 result.cause.message);
