@@ -73,7 +73,7 @@ static ConvTensors declare_tensors(Schedule *schedule, const xejit_conv *conv, P
     if (is_present(&conv->bias) && !is_for_data)
         tensors.bias = declare(schedule, is_for_weights,
                                is_for_weights ? XEJIT_ARG_DIFF_BIAS : XEJIT_ARG_BIAS, &conv->bias, "ax");
-    measure_conv(schedule->job, conv, problem);
+    measure_conv(schedule->job, conv, schedule->forced, problem);
     tensors.weights = declare(schedule, is_for_weights,
                               is_for_weights ? XEJIT_ARG_DIFF_WEIGHTS : XEJIT_ARG_WEIGHTS, &conv->weights,
                               first && suits_depthwise(schedule, problem->sizes)

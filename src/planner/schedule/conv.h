@@ -6,7 +6,7 @@
 
 /* Fails, naming the tensor and dimension, unless the shapes agree. Fills in the problem's sizes, which for a
  * deconvolution are those of the convolution that it is the gradient of. */
-void measure_conv(Job *job, const xejit_conv *conv, Problem *problem);
+void measure_conv(Job *job, const xejit_conv *conv, const Descriptor *forced, Problem *problem);
 /* Turns a convolution whose windows are single points into op=matmul, where its layouts allow. */
 bool lower_to_matmul(Product *product, bool keeps_batch);
 

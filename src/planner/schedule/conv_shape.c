@@ -35,7 +35,8 @@ static bool is_within(int64_t value, int64_t low, int64_t high)
     return low <= value && value <= high;
 }
 
-static void measure_window(Job *job, const xejit_conv *conv, int spatial, Problem *problem)
+static void measure_window(Job *job, const xejit_conv *conv, const Descriptor *forced, int spatial,
+                           Problem *problem)
 {
     int dim = 2 + spatial, i = 5 - conv->src.rank + spatial;
     long long input = (conv->transposed ? &conv->dst : &conv->src)->sizes[dim];
@@ -63,9 +64,12 @@ static void measure_window(Job *job, const xejit_conv *conv, int spatial, Proble
                  conv->transposed ? "src" : "dst", output, dim, conv->transposed ? "dst" : "src", input, taps,
                  stride, spacing, before, after, expected);
 
-    /* A lone tap has no spacing, and a lone output needs no more phases than there are inputs. */
-    spacing = taps == 1 ? 1 : spacing;
-    stride = output == 1 ? min_int64(stride, max_int64(input, 1)) : stride;
+    /* A lone tap has no spacing, and a lone output needs no more phases than there are inputs. But a forced
+     * descriptor's `spec` speaks of the problem as it was given. */
+    if (taps == 1 && !(forced && (forced->fixed_plus_one[DIM_DD + i] || forced->multiple[DIM_DD + i])))
+        spacing = 1;
+    if (output == 1 && !(forced && (forced->fixed_plus_one[DIM_SD + i] || forced->multiple[DIM_SD + i])))
+        stride = min_int64(stride, max_int64(input, 1));
     int64_t *sizes = problem->sizes;
     sizes[DIM_ID + i] = input;
     sizes[DIM_OD + i] = output;
@@ -76,7 +80,7 @@ static void measure_window(Job *job, const xejit_conv *conv, int spatial, Proble
     problem->tap_steps[i] = stride / greatest_common_divisor(stride, spacing);
 }
 
-void measure_conv(Job *job, const xejit_conv *conv, Problem *problem)
+void measure_conv(Job *job, const xejit_conv *conv, const Descriptor *forced, Problem *problem)
 {
     int rank = conv->src.rank;
     if (rank < 3 || rank > 5 || conv->dst.rank != rank || conv->weights.rank < rank ||
@@ -96,7 +100,7 @@ void measure_conv(Job *job, const xejit_conv *conv, Problem *problem)
     problem->sizes[conv->transposed ? DIM_IC : DIM_OC] = conv->dst.sizes[1] / groups;
     problem->tap_steps[0] = problem->tap_steps[1] = 1;
     for (int spatial = 0; spatial < rank - 2; spatial++)
-        measure_window(job, conv, spatial, problem);
+        measure_window(job, conv, forced, spatial, problem);
 }
 
 static void move_axes(Memory *memory, const int from[AXES])
