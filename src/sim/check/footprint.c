@@ -150,7 +150,9 @@ static void alu_spans(const SimKernel *kernel, const SimInstruction *instruction
     footprint->writes[SIM_WRITE_DST] = region_span(kernel, dst, instruction->exec_size);
     footprint->writes_control = is_control(dst);
     footprint->depends_on_step |= dst->indirect;
-    if (dst->file == SIM_FILE_GRF && !dst->indirect && sim_types[dst->type].bytes == 1)
+    /* Only 64-byte registers write a byte by rewriting its word. */
+    if (dst->file == SIM_FILE_GRF && !dst->indirect && sim_types[dst->type].bytes == 1 &&
+        instruction->hw != SIM_XEHPG)
         footprint->merged = merged_bytes(&footprint->writes[SIM_WRITE_DST]);
 
     SimOperand acc = *dst;
