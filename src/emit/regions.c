@@ -2,15 +2,7 @@
  * is moved through a temporary by integer moves, which obey the fewest. */
 #include "emit/legalise.h"
 
-static int floor_power_of_two(int value)
-{
-    return 1 << (31 - __builtin_clz((unsigned)value));
-}
-
-static bool is_power_of_two(int value)
-{
-    return (value & (value - 1)) == 0;
-}
+#include "ir/arithmetic.h"
 
 static int pitch_of(Operand operand)
 {
@@ -96,7 +88,7 @@ static bool destination_fits(const Program *program, const Instruction *op)
         return false;
     if (keeps_positions(op) || uses_accumulator(op) || execution_bytes(op) > bytes_of(dst))
         return pitch_of(dst) == natural_pitch(op) && offset % natural_pitch(op) == 0;
-    return op->opcode == OP_MOV || (dst.stride <= 4 && is_power_of_two(dst.stride));
+    return op->opcode == OP_MOV || dst.stride <= 2 || dst.stride == 4;
 }
 
 /* Where lanes a dword apart must start for a move to pack them into `dst`. */

@@ -40,4 +40,9 @@ static inline bool is_power_of_two(int64_t value)
     return value > 0 && (value & (value - 1)) == 0;
 }
 
+static inline int floor_power_of_two(int value)
+{
+    return 1 << (31 - __builtin_clz((unsigned)value));
+}
+
 #endif

@@ -153,11 +153,6 @@ typedef struct Piece {
     Transform transform;
 } Piece;
 
-static int floor_power_of_two(int value)
-{
-    return 1 << (31 - __builtin_clz((unsigned)value));
-}
-
 static Piece piece_at(const Access *access, Direction direction, int row, int column)
 {
     const Layout *raw = &access->raw;

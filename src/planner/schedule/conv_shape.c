@@ -103,15 +103,6 @@ void measure_conv(Job *job, const xejit_conv *conv, const Descriptor *forced, Pr
         measure_window(job, conv, forced, spatial, problem);
 }
 
-static void move_axes(Memory *memory, const int from[AXES])
-{
-    Memory old = *memory;
-    for (int axis = 0; axis < AXES; axis++) {
-        memory->extents[axis] = old.extents[from[axis]];
-        memory->strides[axis] = old.strides[from[axis]];
-    }
-}
-
 bool lower_to_matmul(Product *product, bool keeps_batch)
 {
     Problem *problem = product->problem;
@@ -151,9 +142,9 @@ bool lower_to_matmul(Product *product, bool keeps_batch)
         const int *order = slot == weights_slot               ? is_for_data ? oc_by_ic : ic_by_oc
                            : slot == SLOT_A && is_for_weights ? channels_by_pixels
                                                               : pixels_by_channels;
-        move_axes(&problem->slots[slot].memory, order);
+        permute_axes(&problem->slots[slot].memory, order);
         if (slot <= SLOT_B)
-            move_axes(&product->zero_points[slot], order);
+            permute_axes(&product->zero_points[slot], order);
     }
     int64_t ic = sizes[DIM_IC], oc = sizes[DIM_OC], pixels = sizes[DIM_OW];
     sizes[DIM_B2] = sizes[DIM_MB];

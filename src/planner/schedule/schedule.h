@@ -98,8 +98,9 @@ Problem *new_problem(Job *job);
  */
 Step *add_step(Schedule *schedule, const Problem *problem);
 
-/* In every slot, axis i becomes what axis from[i] was. */
-void permute_axes(Problem *problem, const int from[AXES]);
+/* Axis i becomes what axis from[i] was: in one tensor, or in every slot. */
+void permute_axes(Memory *memory, const int from[AXES]);
+void permute_problem(Problem *problem, const int from[AXES]);
 /* Makes one axis, `inner`, of two, where every tensor has them one after the other; and says whether it did.
  * `skipped_slots` has a bit for each of A, B and C that is left as it is. */
 bool merge_axes(Problem *problem, unsigned skipped_slots, int outer, int inner, int64_t outer_size,

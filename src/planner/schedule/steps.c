@@ -21,17 +21,22 @@ Step *add_step(Schedule *schedule, const Problem *problem)
     return step;
 }
 
-void permute_axes(Problem *problem, const int from[AXES])
+void permute_axes(Memory *memory, const int from[AXES])
 {
-    for (int slot = 0; slot < SLOT_EPILOGUE + problem->item_count; slot++) {
-        Memory *memory = &problem->slots[slot].memory, old = *memory;
-        for (int axis = 0; axis < AXES && old.type; axis++) {
-            memory->extents[axis] = old.extents[from[axis]];
-            memory->strides[axis] = old.strides[from[axis]];
-            for (int i = 0; i < old.block_count; i++)
-                memory->blocks[i].axis = old.blocks[i].axis == from[axis] ? axis : memory->blocks[i].axis;
-        }
+    Memory old = *memory;
+    for (int axis = 0; axis < AXES; axis++) {
+        memory->extents[axis] = old.extents[from[axis]];
+        memory->strides[axis] = old.strides[from[axis]];
+        for (int i = 0; i < old.block_count; i++)
+            memory->blocks[i].axis = old.blocks[i].axis == from[axis] ? axis : memory->blocks[i].axis;
     }
+}
+
+void permute_problem(Problem *problem, const int from[AXES])
+{
+    for (int slot = 0; slot < SLOT_EPILOGUE + problem->item_count; slot++)
+        if (problem->slots[slot].memory.type)
+            permute_axes(&problem->slots[slot].memory, from);
 }
 
 static bool continues(const Memory *memory, int outer, int inner, int64_t outer_size, int64_t inner_size)
@@ -104,7 +109,7 @@ static void make_matrix(Problem *problem, int rows, int columns)
             order[count++] = axis;
     order[AXIS_ROW] = rows;
     order[AXIS_COLUMN] = columns;
-    permute_axes(problem, order);
+    permute_problem(problem, order);
 }
 
 /* Columns run along the output's closest axis, and rows along the input's where that is another. Returns
