@@ -124,6 +124,7 @@ static void finish_kernel(xejit_builder *builder)
     builder->call = "xejit_builder_finish";
     DEMAND(builder, builder->depth == 0, "%d loops or branches have no xejit_build_end", builder->depth);
     emit_end_of_thread(program);
+    decide_fusion(program);
     interleave_scalars(program);
     bool fits = allocate_registers(program);
     DEMAND(builder, fits,

@@ -38,6 +38,12 @@ void emit_dpas(Program *program, int rows, Operand dst, Operand addend, Operand 
     dpas->src[2] = a;
 }
 
+void emit_dpasw(Program *program, Operand dst, Operand addend, Operand b, Operand a)
+{
+    emit_dpas(program, 8, dst, addend, b, a);
+    program->instructions[program->count - 1].shares_rows = true;
+}
+
 /* ---- Messages ---- */
 
 static uint8_t registers_for(const Program *program, int bytes)

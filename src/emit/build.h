@@ -80,6 +80,8 @@ void emit_zero(Program *program, Operand start, int bytes);
 
 /* dst = addend + a x b for `rows` rows; a null addend is zero. The SWSB pass chains neighbours. */
 void emit_dpas(Program *program, int rows, Operand dst, Operand addend, Operand b, Operand a);
+/* The same for 8 rows on fused EUs. `a` is four of them: the first four in a pair's even thread. */
+void emit_dpasw(Program *program, Operand dst, Operand addend, Operand b, Operand a);
 /* Works out the register counts of scattered and 1D messages; a 2D one comes with its data's count filled in.
  * `data` is what a load fills (null prefetches) or a store reads. */
 void emit_message(Program *program, Mode mode, Message message, Operand address, Operand data);

@@ -9,6 +9,8 @@ typedef struct Bytes {
     size_t size;
 } Bytes;
 
+/* Sets interface.runs_fused where that is safe. It comes before allocation. */
+void decide_fusion(Program *program);
 /* Reorders each run of scalar integer instructions so that independent chains overlap. */
 void interleave_scalars(Program *program);
 /* Never spills. Where the program does not fit it returns false, and `registers_used` is what it needs. */

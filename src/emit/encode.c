@@ -7,7 +7,7 @@
 /* Inlined, a table's fields become constant shifts and the word stays in two registers. */
 #define INLINED static inline __attribute__((always_inline))
 
-enum { CODE_SYNC = 0x01, CODE_JMPI = 0x20, CODE_MATH = 0x38, CODE_NOP = 0x60 };
+enum { CODE_SYNC = 0x01, CODE_JMPI = 0x20, CODE_DPASW = 0x5A, CODE_MATH = 0x38, CODE_NOP = 0x60 };
 
 const MachineOpcode machine_opcodes[OP_COUNT] = {
     [OP_MOV] = {FORM_UNARY, 0x61, 0},
@@ -262,7 +262,8 @@ INLINED Word encode_instruction(const Program *program, const Instruction *instr
 {
     MachineOpcode opcode = machine_opcodes[instruction->opcode];
     Word word = {{0, 0}};
-    put(&word, common_fields.opcode, opcode.code);
+    put(&word, common_fields.opcode,
+        opcode.form == FORM_DPAS && instruction->shares_rows ? CODE_DPASW : opcode.code);
     put(&word, common_fields.function, opcode.function);
     bool is_annotated = instruction->swsb.distance || instruction->swsb.token_use;
     if (program->target->has_short_swsb) {

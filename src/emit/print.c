@@ -90,7 +90,7 @@ static void print_alu(Text *text, const Target *target, const Instruction *instr
 
 static void print_dpas(Text *text, const Target *target, const Instruction *dpas)
 {
-    text_append(text, "dpas.8x%d (%d|M0)", dpas->repeat, dpas->mode.lanes);
+    text_append(text, "dpas%s.8x%d (%d|M0)", dpas->shares_rows ? "w" : "", dpas->repeat, dpas->mode.lanes);
     for (int slot = -1; slot < 3; slot++) {
         const Operand *operand = slot < 0 ? &dpas->dst : &dpas->src[slot];
         text_append(text, " ");

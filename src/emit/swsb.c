@@ -220,7 +220,8 @@ static bool has_same_src1(const Instruction *a, const Instruction *b)
 static bool may_chain(const Walk *walk, int first, int next)
 {
     const Instruction *head = &walk->program->instructions[first], *dpas = &walk->program->instructions[next];
-    if (dpas->opcode != OP_DPAS || dpas->repeat != head->repeat || dpas->dst.type != head->dst.type)
+    if (dpas->opcode != OP_DPAS || dpas->repeat != head->repeat || dpas->shares_rows != head->shares_rows ||
+        dpas->dst.type != head->dst.type)
         return false;
     /* With fused EUs, only full chains are known to work. */
     if (dpas->repeat < FULL_REPEAT && walk->program->target->fuses_eus)

@@ -26,9 +26,10 @@
     X(dpas_alignment, ALWAYS, "operands start on a register; below 8 rows src2 may start on a row")    \
     X(dpas_types, ALWAYS, "inputs are both hf, bf, tf32 or bytes, and the accumulator must suit them") \
     X(dpas_overlap, ALWAYS, "the destination may equal src0 exactly, and overlaps nothing else")       \
+    X(dpas_pair, ALWAYS, "dpasw has 8 rows, and is for kernels that run on fused EUs")                 \
     X(chain_token, ALWAYS, "the last dpas of a chain sets the token, and no other does")               \
     X(chain_waits, ALWAYS, "only the first dpas of a chain may wait")                                  \
-    X(chain_alike, ALWAYS, "the members of a chain have equal types")                                  \
+    X(chain_alike, ALWAYS, "the members of a chain have equal opcodes and types")                      \
     X(chain_short_rows, ALWAYS, "below 8 rows a chain reuses src1 unchecked, so it must be the same")  \
     X(chain_independent, ALWAYS, "no member of a chain may read another's result")
 
@@ -260,6 +261,12 @@ static bool dpas_overlap(const Subject *subject)
            !extents_overlap(result, extent_of(subject, dpas, 2));
 }
 
+static bool dpas_pair(const Subject *subject)
+{
+    const Instruction *dpas = subject->instruction;
+    return !dpas->shares_rows || (subject->program->interface.runs_fused && dpas->repeat == DPAS_MAX_ROWS);
+}
+
 static bool chain_token(const Subject *subject)
 {
     return (subject->instruction->swsb.token_use == TOKEN_SET) != subject->instruction->atomic;
@@ -280,8 +287,9 @@ static Type addend_type(const Instruction *dpas)
 static bool chain_alike(const Subject *subject)
 {
     const Instruction *dpas = subject->instruction, *before = chained_predecessor(subject);
-    return !before || (before->dst.type == dpas->dst.type && addend_type(before) == addend_type(dpas) &&
-                       before->src[1].type == dpas->src[1].type && before->src[2].type == dpas->src[2].type);
+    return !before || (before->shares_rows == dpas->shares_rows && before->dst.type == dpas->dst.type &&
+                       addend_type(before) == addend_type(dpas) && before->src[1].type == dpas->src[1].type &&
+                       before->src[2].type == dpas->src[2].type);
 }
 
 static bool chain_short_rows(const Subject *subject)

@@ -42,8 +42,7 @@ static void describe_execution(Text *info, const Program *program)
                 "%s%s",
                 interface->registers, interface->simd, interface->simd, interface->simd * interface->threads,
                 has_dpas ? "      has_dpas: true\n" : "", has_barrier ? "      barrier_count: 1\n" : "");
-    /* Our jumps may part the two threads of a fused pair, and NoMask code would then run in both. */
-    if (program->target->fuses_eus)
+    if (program->target->fuses_eus && !interface->runs_fused)
         text_append(info, "      require_disable_eufusion: true\n");
     if (interface->slm_bytes)
         text_append(info, "      slm_size: %d\n", interface->slm_bytes);

@@ -164,7 +164,10 @@ typedef struct Instruction {
     Swsb swsb;
     union {
         Message message;
-        uint8_t repeat; /* dpas: rows, 1 to 8 */
+        struct {
+            uint8_t repeat;   /* dpas: rows, 1 to 8 */
+            bool shares_rows; /* dpasw: src2 is half the rows, the first half in a fused pair's even thread */
+        };
     };
     Operand dst, src[3];
 } Instruction;
@@ -196,6 +199,7 @@ typedef struct KernelInterface {
     int simd;
     int threads; /* in a work-group, whose size is (simd * threads, 1, 1) */
     int slm_bytes;
+    bool runs_fused; /* the two threads of a fused pair always jump alike */
     int pointer_count, span_count, struct_bytes;
     uint16_t pointer_offsets[MAX_POINTERS];
     ArgumentSpan spans[MAX_ARGUMENT_SPANS];
@@ -270,7 +274,7 @@ static inline int footprint(const Target *target, const Instruction *instruction
     if (instruction->opcode == OP_DPAS) {
         if (slot == 1)
             return 8 * target->grf_bytes;
-        return instruction->repeat * (slot == 2 ? 32 : target->simd * bytes);
+        return instruction->repeat * (slot == 2 ? 32 >> instruction->shares_rows : target->simd * bytes);
     }
     return ((instruction->mode.lanes - 1) * operand->stride + 1) * bytes;
 }

@@ -172,6 +172,7 @@ Binary compile_kernel(Job *job, const KernelKey *key, Listings listings)
         text_append(listings.plan, "\n");
     }
     Program *program = build_program(job, key, listings.plan, &binary.recipe);
+    decide_fusion(program);
     interleave_scalars(program);
     list(listings.ir, program);
     if (!allocate_registers(program)) {
@@ -190,9 +191,9 @@ Binary compile_kernel(Job *job, const KernelKey *key, Listings listings)
     binary.name = program->interface.name;
     binary.program = program;
     if (listings.plan)
-        text_append(listings.plan,
-                    "%d registers, %d threads a work-group, %d bytes of SLM, %zu bytes of code\n",
-                    program->registers_used, program->interface.threads, program->interface.slm_bytes,
-                    binary.code.size);
+        text_append(
+            listings.plan, "%d registers, %d %sthreads a work-group, %d bytes of SLM, %zu bytes of code\n",
+            program->registers_used, program->interface.threads,
+            program->interface.runs_fused ? "fused " : "", program->interface.slm_bytes, binary.code.size);
     return binary;
 }

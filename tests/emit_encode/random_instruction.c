@@ -67,6 +67,7 @@ static void draw_dpas(Random *random, int simd, Instruction *dpas)
     Type input = RANDOM_OF(random, TYPE_B, TYPE_UB, TYPE_HF, TYPE_BF, TYPE_TF32);
     dpas->mode.lanes = simd;
     dpas->repeat = 1 + random_below(random, 8);
+    dpas->shares_rows = random_one_in(random, 2);
     dpas->atomic = random_one_in(random, 2);
     dpas->dst = random_registers(random, sum);
     if (!random_one_in(random, 4))
@@ -156,7 +157,11 @@ static bool is_legal(const Target *target, Instruction instruction)
     Instruction opener = {.opcode = instruction.opcode == OP_END_LOOP ? OP_LOOP : OP_IF,
                           .mode = {.lanes = 1, .predicate = PREDICATE_SET}};
     Program program = {.target = target,
-                       .interface = {.registers = REGISTERS, .simd = 16, .threads = 1, .slm_bytes = 1024},
+                       .interface = {.registers = REGISTERS,
+                                     .simd = 16,
+                                     .threads = 2,
+                                     .slm_bytes = 1024,
+                                     .runs_fused = target->fuses_eus},
                        .instructions = (Instruction[]){opener, instruction},
                        .count = 2};
     int index;

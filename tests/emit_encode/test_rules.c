@@ -209,6 +209,7 @@ static const RuleCase cases[] = {
          GOOD({DPAS(8), SETS, .dst = D(8), .src = {NONE, R(16, 0, 1, B), R(24, 0, 1, UB)}})),
     CASE(dpas_overlap, BAD({DPAS(8), SETS, .dst = F(8), .src = {F(9), HF(24), HF(32)}}),
          GOOD({DPAS(8), SETS, .dst = F(8), .src = {F(16), HF(24), HF(32)}})),
+    CASE(dpas_pair, BAD({PRODUCT(8, 8, 24, 32), .shares_rows = true, SETS}), GOOD({PRODUCT(8, 8, 24, 32), SETS})),
     CASE(chain_token, BAD({PRODUCT(8, 8, 24, 32), CHAINED, SETS}),
          GOOD({PRODUCT(8, 8, 24, 32), CHAINED}, {PRODUCT(8, 16, 24, 36), SETS})),
     CASE(chain_waits,

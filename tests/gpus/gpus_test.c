@@ -72,14 +72,24 @@ START_TEST(xehpg_repacks_in_place_of_2d_messages)
 }
 END_TEST
 
-/* The simulator never fuses threads, so nothing else would miss this. */
-START_TEST(only_xehpg_forbids_fusion)
+/* Threads that split K, or take different rows of an image, jump differently. */
+static const struct {
+    const char *keys;
+    bool forbids;
+} fusion_cases[] = {
+    {"hw=xehpg iter=ic8ow8oc16 tg=oc2oh3", false}, {"hw=xehpg iter=ic8ow8oc16 tg=oc6ic2", false},
+    {"hw=xehpg iter=ic8ow8oc16 tg=ow2", false},    {"hw=xehpg iter=ic8ow8oc16", true},
+    {"hw=xehpg iter=ic8ow8oc16 tg=oh2", true},     {"hw=xehpg iter=ic8ow8oc16 tg=ic2", true},
+    {"hw=xehpg iter=ic8ow8oc16 tg=oc3oh2", true},  {"hw=xehpc iter=ic8ow8oc16 tg=oh2", false}};
+
+START_TEST(fusion_is_forbidden_where_a_pair_could_part)
 {
-    ShellResult result =
-        run_shell("'" XEJIT_BINARY_DIR "/bin/xejit-gen' -o /dev/stdout hw=%s op=matmul src=ab:f32 "
-                  "wei=ab:f32 dst=ab:f32 iter=k8m8n16 | grep -ac 'require_disable_eufusion: true'",
-                  target_of(_i)->name);
-    ck_assert_str_eq(result.output, _i == HW_XEHPG ? "1\n" : "0\n");
+    ShellResult result = run_shell("'" XEJIT_BINARY_DIR
+                                   "/bin/xejit-gen' -o /dev/stdout src=axb:f32 wei=axcb:f32 dst=axb:f32 %s "
+                                   "| grep -aoE 'require_disable_eufusion: true|grf_count'",
+                                   fusion_cases[_i].keys);
+    ck_assert_str_eq(result.output, fusion_cases[_i].forbids ? "grf_count\nrequire_disable_eufusion: true\n"
+                                                             : "grf_count\n");
     free(result.output);
 }
 END_TEST
@@ -90,6 +100,6 @@ int main(void)
     tcase_add_loop_test(tests, an_ip_version_names_its_gpu, 0, COUNT_OF(products));
     tcase_add_loop_test(tests, random_operations_pass, HW_XE2, HW_COUNT);
     tcase_add_loop_test(tests, xehpg_repacks_in_place_of_2d_messages, 0, COUNT_OF(packed_cases));
-    tcase_add_loop_test(tests, only_xehpg_forbids_fusion, 0, HW_COUNT);
+    tcase_add_loop_test(tests, fusion_is_forbidden_where_a_pair_could_part, 0, COUNT_OF(fusion_cases));
     return run_test_case("gpus", tests);
 }

@@ -41,8 +41,10 @@ static void spread_work(Contraction *c)
         const NestDim *dim = &nest->dims[i];
         c->index[dim->dim] = grid[i].index;
         c->thread[dim->role] = plus(scaled(c->thread[dim->role], grid[i].threads), grid[i].thread);
+        /* Along a tile's own sides, the messages mask what lies outside. */
+        bool is_side = dim->role != ROLE_BATCH && tiling->dims[dim->role] == dim->dim;
         if (grid[i].threads > 1)
-            add_guard(&c->has_output, grid[i].index, grid[i].size);
+            add_guard(&c->has_output, is_side ? grid[i].pair_index : grid[i].index, grid[i].size);
     }
     c->thread[ROLE_K] = grid[count].thread;
     c->index[DIM_SPLIT] = grid[count + 1].index;

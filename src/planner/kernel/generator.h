@@ -84,10 +84,12 @@ typedef struct GridDim {
     Scalar size;
     int tile, threads;
     Scalar index, thread; /* results: the thread's first index, and its place in the group */
+    Scalar pair_index;    /* that of the first thread of its fused pair, which both may branch on */
 } GridDim;
 
 /* Spreads the dimensions, fastest first, over work-groups and threads. Where `threads` exceeds 1, an index
- * can lie past its size. A dimension that a whole work-group shares has `size == tile * threads`. */
+ * can lie past its size. A dimension that a whole work-group shares has `size == tile * threads`.
+ * On fused EUs, a pair differs only in the first dimension that has threads, if it has an even number. */
 void spread_grid(Generator *gen, GridDim *dims, int count);
 /* Deals the tiles out in order, `threads` to a work-group, so that short dimensions idle no threads.
  * The result holds for the threads that got one. */

@@ -24,6 +24,7 @@ static void plan_grid(Generator *gen, GridDim *dims, int count)
         bool has_one_tile = dim->size.value <= dim->tile;
         dim->thread = dim->threads > 1 ? new_variable(&gen->pool, LEVEL_THREAD) : constant(0);
         dim->index = has_one_tile ? constant(0) : scaled(new_variable(&gen->pool, LEVEL_THREAD), dim->tile);
+        dim->pair_index = dim->index;
         groups = times(groups, group_count(dim));
         require_32_bits(gen, groups, "work-groups");
     }
@@ -49,14 +50,20 @@ void spread_grid(Generator *gen, GridDim *dims, int count)
         ids[axis] = scalar_leaf(&gen->pool, SCALAR_GROUP_ID, axis, LEVEL_THREAD, 0);
         counts[axis] = constant(1);
     }
+    bool may_pair = gen->target->fuses_eus;
     for (int i = 0, axis = 0; i < count; i++) {
         GridDim *dim = &dims[i];
         Scalar groups = group_count(dim);
         Scalar group = take_digit(&ids[axis], groups, axis < 2 || i == last_grouped);
         counts[axis] = times(counts[axis], groups);
         axis += axis < 2 && !is_constant(groups, 1);
-        dim->thread = take_digit(&thread, constant(dim->threads), i == last_threaded);
-        dim->index = scaled(plus(scaled(group, dim->threads), dim->thread), dim->tile);
+        int pair = may_pair && dim->threads % 2 == 0 ? 2 : 1;
+        may_pair &= dim->threads == 1;
+        Scalar in_pair = take_digit(&thread, constant(pair), false);
+        Scalar leader = scaled(take_digit(&thread, constant(dim->threads / pair), i == last_threaded), pair);
+        dim->thread = plus(leader, in_pair);
+        dim->pair_index = scaled(plus(scaled(group, dim->threads), leader), dim->tile);
+        dim->index = plus(dim->pair_index, scaled(in_pair, dim->tile));
     }
     for (int axis = 0; axis < 3; axis++)
         gen->recipe.group_counts[axis] = (uint16_t)put_on_tape(gen, counts[axis]);

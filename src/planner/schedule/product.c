@@ -123,7 +123,10 @@ static Memory new_packed_scratch(Schedule *schedule, const Product *product, con
     int64_t stride = 1;
     for (int side = ROWS; side <= COLUMNS; side++) {
         int axis = memory.packed_axes[side] = (uint8_t)side_axis(product, tiling, slot, side);
-        int64_t whole_tiles = round_up(memory.extents[axis], tiling->tile[role_of_side(slot, side)]);
+        /* Both threads of a fused pair load their tiles, if one has an output. */
+        Role role = role_of_side(slot, side);
+        int pair = role != ROLE_K && tiling->threads[role] > 1 ? 2 : 1;
+        int64_t whole_tiles = round_up(memory.extents[axis], pair * tiling->tile[role]);
         stride *= memory.extents[axis] = round_up(whole_tiles, PACKED_PADDING);
     }
     int depth = memory.packed_axes[slot == SLOT_A ? COLUMNS : ROWS],
