@@ -92,13 +92,14 @@ const Target *target_named(const char *name)
 }
 
 /* Drivers give architecture << 22 | release << 14 | revision. Older ones, which predate Xe2, gave
- * 12 << 16 | n << 8 | revision, where n is 8 for XeHPC and 7 for XeHPG. */
+ * 12 << 16 | n << 8 | is_discrete, where n is 8 for XeHPC and 7 for XeHPG. The integrated XeHPG has no dpas.
+ */
 const Target *target_with_ip_version(uint32_t version)
 {
     unsigned architecture = version >> 22, release = version >> 14 & 0xFF;
-    if (version >> 8 == (12 << 8 | 8))
+    if (version == (12 << 16 | 8 << 8 | 1))
         return &targets[HW_XEHPC];
-    if (version >> 8 == (12 << 8 | 7))
+    if (version == (12 << 16 | 7 << 8 | 1))
         return &targets[HW_XEHPG];
     for (Hw hw = 0; hw < HW_COUNT; hw++) {
         const IpVersions *known = &targets[hw].ip_versions;

@@ -5,7 +5,7 @@
 #include "support/process.h"
 
 #define IP(architecture, release, revision) ((architecture) << 22 | (release) << 14 | (revision))
-#define OLD_IP(minor, revision) (12 << 16 | (minor) << 8 | (revision))
+#define OLD_IP(minor, is_discrete) (12 << 16 | (minor) << 8 | (is_discrete))
 
 /* As `ocloc ids` gives them. */
 static const struct {
@@ -13,9 +13,13 @@ static const struct {
     uint32_t version;
     const char *hw;
 } products[] = {{"pvc", IP(12, 60, 7), "xehpc"},
-                {"pvc, old driver", OLD_IP(8, 47), "xehpc"},
+                {"pvc, old driver", OLD_IP(8, 1), "xehpc"},
                 {"dg2-g10", IP(12, 55, 8), "xehpg"},
-                {"dg2, old driver", OLD_IP(7, 8), "xehpg"},
+                {"dg2, old driver", OLD_IP(7, 1), "xehpg"},
+                {"dg2-g11", IP(12, 56, 5), "xehpg"},
+                {"dg2-g12", IP(12, 57, 0), "xehpg"},
+                {"ptl-u", IP(30, 1, 0), "xe3"},
+                {"mtl, old driver", OLD_IP(7, 0), "none"},
                 {"bmg-g21", IP(20, 1, 0), "xe2"},
                 {"bmg-g31", IP(20, 2, 0), "xe2"},
                 {"lnl-m", IP(20, 4, 4), "xe2"},
