@@ -1,6 +1,7 @@
 /* The map generator streams tiles from one layout to another: reorders, and the finish of a split reduction.
  */
 #include "planner/generators/generators.h"
+#include "planner/generators/pairs.h"
 #include "planner/kernel/epilogue.h"
 
 enum { MAX_PARTS_IN_FLIGHT = 16, REGISTERS_IN_FLIGHT = 64 };
@@ -59,6 +60,18 @@ static void check_map_descriptor(Generator *gen)
             "16, and at most 1024 elements");
 }
 
+/* A tile past the input's end loads as zeros: by a jump, or in a fused pair by having no rows. */
+static void pad_outer_axes(Generator *gen, Site *input)
+{
+    if (!gen->target->fuses_eus) {
+        input->windowed = (1U << AXIS_ROW) - 1;
+        return;
+    }
+    Scalar *rows = &input->sides[ROWS].count;
+    for (int axis = 0; axis < AXIS_ROW; axis++)
+        *rows = times(*rows, is_below(input->origin[axis], extent_of(gen, SLOT_A, axis)));
+}
+
 void generate_map(Generator *gen)
 {
     check_map_descriptor(gen);
@@ -68,7 +81,7 @@ void generate_map(Generator *gen)
         Dim dim = axis_dims[AXES - 1 - i];
         grid[i] = (GridDim){.size = size_of(gen, dim), .tile = tile_size(gen->desc->iter, dim)};
     }
-    Guards has_tile = {.count = 1, .items = {deal_tiles(gen, grid, AXES, tile_product(gen->desc->tg))}};
+    Branch has_tile = deal_to_threads(gen, grid, AXES, tile_product(gen->desc->tg));
 
     Site output = {0};
     for (int axis = 0; axis < AXIS_ROW; axis++)
@@ -76,13 +89,16 @@ void generate_map(Generator *gen)
     output.sides[ROWS] = plain_side(AXIS_ROW, grid[1].tile, grid[1].index, grid[1].size);
     output.sides[COLUMNS] = plain_side(AXIS_COLUMN, grid[0].tile, grid[0].index, grid[0].size);
     Site input = variant & MAP_TRANSPOSES ? swapped_sides(&output) : output;
-    input.windowed = variant & MAP_PADS ? (1U << AXIS_ROW) - 1 : 0;
+    if (variant & MAP_PADS)
+        pad_outer_axes(gen, &input);
+    /* Packed stores have no mask, so there a follower with no tile writes its leader's bytes again. */
+    output.sides[ROWS].count = times(output.sides[ROWS].count, has_tile.is_meant);
     choose_access(gen, SLOT_A, &input, BY_2D | BY_BLOCKS | BY_LANES);
     plan_epilogue(gen, &output);
     if (is_planning(gen))
         return;
 
-    begin_guarded(gen, &has_tile);
+    begin_guarded(gen, &has_tile.guards);
     Type type = type_of(gen, SLOT_A);
     int columns = input.sides[COLUMNS].size;
     int panel =
@@ -95,5 +111,5 @@ void generate_map(Generator *gen)
     if (variant & MAP_TRANSPOSES)
         tile = transposed_tile(gen, &tile);
     emit_epilogue(gen, &output, &tile);
-    end_guarded(gen, &has_tile);
+    end_guarded(gen, &has_tile.guards);
 }
