@@ -19,6 +19,7 @@ typedef struct SimKernelInfo {
     uint32_t local_id_channels; /* 0 to 3 */
     uint32_t scratch_bytes;     /* for each thread */
     bool has_dpas, has_global_atomics;
+    bool disables_fusion;
     bool has_slm_arguments; /* then a launch may ask for none, and branch around the accesses */
 } SimKernelInfo;
 

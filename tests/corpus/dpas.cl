@@ -85,3 +85,85 @@ TEST(dpas_int4)
     }
 #endif
 }
+
+#if SIMD_WIDTH == 8 /* dpasw: the even sub-group of a pair has the first half of A's rows, and the odd one the second */
+#define SPLIT_DWORD(rows, row, k) in[(ID / 16 * 16 + (row) / ((rows) / 2) * 8 + (k)) * 16 + 8 + (row) % ((rows) / 2)]
+
+#ifdef SIMULATOR
+float8 OVERLOADED intel_sub_group_bf16_bf16_split_matrix_mad_k16(int4, int8, float8);
+float8 OVERLOADED intel_sub_group_f16_f16_split_matrix_mad_k16(int4, int8, float8);
+int8 OVERLOADED intel_sub_group_i8_i8_split_matrix_mad_k32(int4, int8, int8);
+int4 OVERLOADED intel_sub_group_u8_i8_split_matrix_mad_k32(uint2, int8, int4);
+int2 OVERLOADED intel_sub_group_i8_u8_split_matrix_mad_k32(int, uint8, int2);
+#endif
+
+TEST(dpasw_bf16)
+{
+#ifdef SIMULATOR
+    vstore8(intel_sub_group_bf16_bf16_split_matrix_mad_k16(as_int4(BF16(vload4(2, &U(0)))), as_int8(BF16(vload8(0, &U(0)))), (float8)ID),
+            0, &OUT_F(0));
+#else
+    FOR_ROWS_AND_STAGES(OUT_F(row) = ID) {
+        uint a = BF16(SPLIT_DWORD(8, row, k)), b = BF16(U(k));
+        OUT_F(row) += as_float(a << 16) * as_float(b << 16) + as_float(a & ~0xFFFF) * as_float(b & ~0xFFFF);
+    }
+#endif
+}
+
+TEST(dpasw_f16)
+{
+#ifdef SIMULATOR
+    vstore8(intel_sub_group_f16_f16_split_matrix_mad_k16(as_int4(F16(vload4(2, &U(0)))), as_int8(F16(vload8(0, &U(0)))), (float8)0), 0,
+            &OUT_F(0));
+#else
+    FOR_ROWS_AND_STAGES(0) {
+        uint a = F16(SPLIT_DWORD(8, row, k)), b = F16(U(k));
+        OUT_F(row) += dot(vload_half2(0, (half *)&a), vload_half2(0, (half *)&b));
+    }
+#endif
+}
+
+TEST(dpasw_repeat_counts)
+{
+#ifdef SIMULATOR
+    int8 b = as_int8(vload8(0, &U(0)));
+    vstore8(as_uint8(intel_sub_group_i8_i8_split_matrix_mad_k32(as_int4(vload4(2, &U(0))), b, (int8)0)), 0, &OUT(0));
+    vstore4(as_uint4(intel_sub_group_u8_i8_split_matrix_mad_k32(vload2(4, &U(0)), b, (int4)0)), 2, &OUT(0));
+    vstore2(as_uint2(intel_sub_group_i8_u8_split_matrix_mad_k32(I(8), as_uint8(b), (int2)0)), 6, &OUT(0));
+#else
+    FOR_ROWS_AND_STAGES(0) {
+        for (uint shift = 0; shift < 32; shift += 8) {
+            OUT(row) += (char)(SPLIT_DWORD(8, row, k) >> shift) * (char)(U(k) >> shift);
+            if (row < 4)
+                OUT(8 + row) += (uchar)(SPLIT_DWORD(4, row, k) >> shift) * (char)(U(k) >> shift);
+            if (row < 2)
+                OUT(12 + row) += (char)(SPLIT_DWORD(2, row, k) >> shift) * (uchar)(U(k) >> shift);
+        }
+    }
+#endif
+}
+
+/* Each pass overwrites A, so a thread that ran ahead of its partner would lend it the wrong rows. */
+TEST(dpasw_loop)
+{
+#ifdef SIMULATOR
+    int8 b = as_int8(vload8(0, &U(0))), first = 0, second = 0;
+    for (int pass = 0; pass < seven; pass++) {
+        int4 a = as_int4(vload4(2, &U(0)) * (2 * pass + 1));
+        first = intel_sub_group_i8_i8_split_matrix_mad_k32(a, b, first);
+        second = intel_sub_group_i8_i8_split_matrix_mad_k32(~a, b, second);
+    }
+    vstore16(as_uint16((int16)(first, second)), 0, &OUT(0));
+#else
+    FOR_ROWS_AND_STAGES(0) {
+        for (int pass = 0; pass < seven; pass++) {
+            uint a = SPLIT_DWORD(8, row, k) * (2 * pass + 1);
+            for (uint shift = 0; shift < 32; shift += 8) {
+                OUT(row) += (char)(a >> shift) * (char)(U(k) >> shift);
+                OUT(8 + row) += (char)(~a >> shift) * (char)(U(k) >> shift);
+            }
+        }
+    }
+#endif
+}
+#endif

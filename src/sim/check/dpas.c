@@ -27,7 +27,7 @@ static bool check_operands(const SimJudge *judge, const SimInstruction *instruct
                 DPAS_OPERANDS, "a signed input needs a signed dst");
     SIM_REQUIRE(dst->offset == 0 && sum->offset == 0 && b->offset == 0, DPAS_OPERANDS,
                 "dst, src0 and src1 must start on a register");
-    uint32_t row_bytes = sim_dpas_operand_bytes(instruction, 3) / instruction->repeat_count;
+    uint32_t row_bytes = sim_dpas_row_bytes(instruction);
     uint32_t alignment = instruction->repeat_count == 8 ? gpu->grf_bytes : row_bytes;
     SIM_REQUIRE(alignment == 0 || a->offset % alignment == 0, DPAS_OPERANDS,
                 "src2 must start on a multiple of %u bytes", alignment);

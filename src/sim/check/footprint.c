@@ -203,13 +203,6 @@ static void draw_outlines(SimFootprint *footprint)
         sim_outline_add(&footprint->write_outline, footprint->writes[i].begin, footprint->writes[i].end);
 }
 
-/* Intel's compiler opens some macros on XeHPG with a member that only clears an operand buffer. */
-static bool is_dummy_dpas(const SimInstruction *instruction)
-{
-    return instruction->hw == SIM_XEHPG && instruction->atomic && instruction->src[0].file == SIM_FILE_NULL &&
-           instruction->src[1].reg == instruction->dst.reg && instruction->src[2].reg == instruction->dst.reg;
-}
-
 void sim_footprint(const SimKernel *kernel, const SimInstruction *instruction, SimFootprint *footprint)
 {
     *footprint = (SimFootprint){.queue = SIM_QUEUE_NONE};
@@ -223,7 +216,7 @@ void sim_footprint(const SimKernel *kernel, const SimInstruction *instruction, S
         alu_spans(kernel, instruction, footprint);
     } else if (instruction->form == SIM_FORM_SEND) {
         send_spans(kernel, instruction, footprint);
-    } else if (instruction->form == SIM_FORM_DPAS && !is_dummy_dpas(instruction)) {
+    } else if (instruction->form == SIM_FORM_DPAS && !sim_is_dummy_dpas(instruction)) {
         footprint->writes[SIM_WRITE_DST] =
             block_span(kernel, &instruction->dst, sim_dpas_operand_bytes(instruction, 0));
         for (unsigned i = 0; i < 3; i++)

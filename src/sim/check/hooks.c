@@ -133,6 +133,22 @@ bool sim_check_run(SimChecker *checker, SimThread *thread, uint32_t first, uint3
     return true;
 }
 
+bool sim_check_pair_run(SimChecker *checker, SimThread *even, uint32_t first, uint32_t end)
+{
+    SimJudge *judge = &checker->judge;
+    for (judge->thread = even; judge->thread <= even + 1; judge->thread++)
+        if (!sim_dependencies_run(&checker->dependencies, judge, (SimRun){.first = first, .end = end}))
+            return false;
+    for (uint32_t index = first; checker->sampled && index < end; index++) {
+        sim_unwritten_share_rows(&checker->unwritten[even->index], &judge->kernel->instructions[index],
+                                 &checker->code->footprints[index]);
+        for (judge->thread = even; judge->thread <= even + 1; judge->thread++)
+            if (!follow(checker, index, NULL))
+                return false;
+    }
+    return true;
+}
+
 bool sim_check_step(SimChecker *checker, SimThread *thread, const SimStep *step)
 {
     const SimInstruction *instruction = step->instruction;

@@ -271,17 +271,28 @@ static bool integer_product_is_arbitrary(const SimUnwritten *unwritten, const ui
     return false;
 }
 
+void sim_unwritten_share_rows(SimUnwritten *even, const SimInstruction *instruction,
+                              const SimFootprint *footprint)
+{
+    uint32_t at = footprint->reads[2].begin, even_bytes = sim_dpas_operand_bytes(instruction, 3);
+    uint32_t odd_bytes = instruction->repeat_count * sim_dpas_row_bytes(instruction) - even_bytes;
+    for (unsigned i = 0; i < 2; i++) {
+        memcpy(even[i].bits + SIM_PAIR_ROWS_AT, even[0].bits + at, even_bytes);
+        memcpy(even[i].bits + SIM_PAIR_ROWS_AT + even_bytes, even[1].bits + at, odd_bytes);
+    }
+}
+
 static bool follow_dpas(SimUnwritten *unwritten, const SimJudge *judge, const SimInstruction *instruction,
                         const SimFootprint *footprint)
 {
     const SimSpan *dst = &footprint->writes[SIM_WRITE_DST], *sum = &footprint->reads[0];
-    const SimSpan *b = &footprint->reads[1], *a = &footprint->reads[2];
+    const SimSpan *b = &footprint->reads[1];
+    uint32_t a = instruction->opcode == SIM_OP_DPASW ? SIM_PAIR_ROWS_AT : footprint->reads[2].begin;
     uint32_t grf_bytes = judge->kernel->gpu->grf_bytes, rows = instruction->repeat_count,
              columns = grf_bytes / 4;
-    uint32_t row_bytes = (uint32_t)(a->end - a->begin) / rows, arbitrary_rows = 0, arbitrary_columns = 0;
+    uint32_t row_bytes = sim_dpas_row_bytes(instruction), arbitrary_rows = 0, arbitrary_columns = 0;
     for (uint32_t row = 0; row < rows; row++)
-        arbitrary_rows |= (uint32_t)any_set(unwritten->bits + a->begin + (size_t)row * row_bytes, row_bytes)
-                          << row;
+        arbitrary_rows |= (uint32_t)any_set(unwritten->bits + a + (size_t)row * row_bytes, row_bytes) << row;
     for (uint32_t at = b->begin; at < b->end; at += 4)
         arbitrary_columns |= (uint32_t)(load(unwritten->bits + at, 4) != 0) << (at / 4 & (columns - 1));
     if ((arbitrary_rows || arbitrary_columns) &&
@@ -298,9 +309,9 @@ static bool follow_dpas(SimUnwritten *unwritten, const SimJudge *judge, const Si
         uint32_t row = i / columns, column = i % columns;
         results[i] = sum->end && load(unwritten->bits + sum->begin + (size_t)i * sum_size, sum_size);
         if (!results[i] && (arbitrary_rows >> row | arbitrary_columns >> column) & 1)
-            results[i] = !bytes || integer_product_is_arbitrary(unwritten, judge->thread->registers,
-                                                                a->begin + row * row_bytes,
-                                                                b->begin + 4 * column, grf_bytes);
+            results[i] =
+                !bytes || integer_product_is_arbitrary(unwritten, judge->thread->registers,
+                                                       a + row * row_bytes, b->begin + 4 * column, grf_bytes);
     }
     for (uint32_t i = 0; dst->end && i < rows * columns; i++)
         memset(unwritten->bits + dst->begin + (size_t)i * size, results[i] ? 0xFF : 0, size);
@@ -346,7 +357,10 @@ bool sim_unwritten_compute(SimUnwritten *unwritten, const SimJudge *judge, const
 {
     if (instruction->form == SIM_FORM_BRANCH)
         return follow_branch(unwritten, judge, instruction, footprint);
-    if (instruction->predicate == SIM_PRED_NONE && !footprint->depends_on_step &&
+    bool borrows = instruction->opcode == SIM_OP_DPASW &&
+                   any_set(unwritten->bits + SIM_PAIR_ROWS_AT,
+                           instruction->repeat_count * sim_dpas_row_bytes(instruction));
+    if (instruction->predicate == SIM_PRED_NONE && !footprint->depends_on_step && !borrows &&
         follow_quickly(unwritten, judge->thread, instruction, footprint))
         return true;
     if (instruction->form == SIM_FORM_DPAS)

@@ -20,6 +20,10 @@ bool sim_unwritten_needs_step(const SimInstruction *instruction);
 bool sim_unwritten_compute(SimUnwritten *unwritten, const SimJudge *judge, const SimInstruction *instruction,
                            const SimFootprint *footprint, const SimStep *step);
 
+/* Before both threads of a pair follow a dpasw. The odd thread's state comes after the even one's. */
+void sim_unwritten_share_rows(SimUnwritten *even, const SimInstruction *instruction,
+                              const SimFootprint *footprint);
+
 /* Follows a send. `slm` has the same meaning as `bits`, for the work-group's SLM. */
 bool sim_unwritten_send(SimUnwritten *unwritten, uint8_t *slm, const SimJudge *judge, const SimStep *step);
 

@@ -67,6 +67,7 @@ static uint32_t run_call(const Branch *branch, uint8_t *link)
     store_bits(link, 4, branch->instruction->offset + branch->instruction->bytes);
     store_bits(link + 4, 4, thread->call_mask);
     thread->call_mask = branch->taken;
+    thread->call_depth++;
     return branch->jip;
 }
 
@@ -78,6 +79,7 @@ static uint32_t run_return(const Branch *branch, const uint8_t *link)
     if (thread->call_mask)
         return branch->here + 1;
     thread->call_mask = load_dword(link + 4) & thread->dispatch_mask;
+    thread->call_depth--;
     return branch->jip;
 }
 

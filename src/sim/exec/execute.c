@@ -1,13 +1,12 @@
 /* Runs a launch: each host thread takes one work-group after another. */
-#include "sim/exec/hooks.h"
 #include "sim/exec/operation.h"
+#include "sim/exec/turn.h"
 
 #include <fenv.h>
 #include <sched.h>
 #include <stdatomic.h>
 
-/* A thread that spins on another's write must let that one run. */
-enum { BACK_EDGES_PER_TURN = 1 << 15, MAX_WORKERS = 256 };
+enum { MAX_WORKERS = 256 };
 
 typedef struct Run {
     SimKernel *kernel;
@@ -22,70 +21,9 @@ typedef struct Run {
 
 typedef struct Worker {
     Run *run;
-    SimGroup *group;
-    SimChecker *checker;
-    const uint8_t *watched;
+    SimRunner runner;
     SimReport report;
 } Worker;
-
-static uint32_t first_watched(const uint8_t *watched, uint32_t index, uint32_t end)
-{
-    if (!watched)
-        return end;
-    while (index + 8 <= end && !load_bits(watched + index, 8))
-        index += 8;
-    while (index < end && !watched[index])
-        index++;
-    return index;
-}
-
-/* Runs handlers up to the next instruction that needs a step. */
-static bool run_stretch(const Worker *worker, SimThread *thread)
-{
-    const SimOperation *operations = worker->run->kernel->operations, *operation = &operations[thread->next];
-    thread->next = first_watched(worker->watched, thread->next, operation->stretch_end);
-    for (const SimOperation *end = &operations[thread->next]; operation != end;) {
-        operation = operation->run(thread, operation, end);
-        if (!operation)
-            return false;
-    }
-    return true;
-}
-
-static bool close_run(const Worker *worker, SimThread *thread, uint32_t first, uint32_t end)
-{
-    return first == end || sim_check_run(worker->checker, thread, first, end);
-}
-
-/* SIM_RAN means that the thread's turn is over. */
-static SimStatus take_turn(const Worker *worker, SimThread *thread)
-{
-    uint64_t turn_end = thread->back_edges + BACK_EDGES_PER_TURN;
-    SimStep step;
-    for (uint32_t first = thread->next; thread->back_edges < turn_end;) {
-        if (!run_stretch(worker, thread))
-            return SIM_FAULTED;
-        uint32_t index = thread->next;
-        bool watched =
-            worker->watched && index < worker->run->kernel->instruction_count && worker->watched[index];
-        if (watched && !close_run(worker, thread, first, index))
-            return SIM_FAULTED;
-        SimStatus status = sim_step(thread, false, &step);
-        if (status == SIM_FAULTED)
-            return status;
-        if (status == SIM_BLOCKED)
-            return watched || close_run(worker, thread, first, index) ? SIM_BLOCKED : SIM_FAULTED;
-        if (!watched && status == SIM_RAN && thread->next == index + 1)
-            continue;
-        if (!(watched ? sim_check_step(worker->checker, thread, &step)
-                      : close_run(worker, thread, first, index + 1)))
-            return SIM_FAULTED;
-        if (status == SIM_ENDED)
-            return status;
-        first = thread->next;
-    }
-    return SIM_RAN;
-}
 
 static uint64_t mix(uint64_t value)
 {
@@ -93,16 +31,19 @@ static uint64_t mix(uint64_t value)
     return value ^ value >> 29;
 }
 
-/* A thread that ends a turn just as it ended the last, having read nothing, will do so for ever. */
-static bool makes_progress(SimThread *thread, bool read_memory)
+/* Threads that end a turn just as they ended the last, having read nothing, will do so for ever. */
+static bool makes_progress(SimThread *threads, uint32_t count, bool read_memory)
 {
-    uint64_t state =
-        mix((uint64_t)thread->next << 32 | thread->active_mask) + thread->group->barriers_completed;
-    for (size_t at = 0; at < SIM_NULL_AT; at += 8)
-        state = mix(state + load_bits(thread->registers + at, 8));
-    bool repeated = state == thread->last_state && !read_memory;
-    thread->last_state = state;
-    return !repeated || THREAD_FAULT(thread, &thread->group->kernel->instructions[thread->next],
+    uint64_t state = threads->group->barriers_completed;
+    for (const SimThread *thread = threads; thread < threads + count; thread++) {
+        state = mix(state + ((uint64_t)thread->next << 32 | thread->active_mask));
+        for (size_t at = 0; at < SIM_NULL_AT; at += 8)
+            state = mix(state + load_bits(thread->registers + at, 8));
+    }
+    bool repeated = state == threads->last_state && !read_memory;
+    threads->last_state = state;
+    SimThread *looping = count == 2 ? sim_thread_behind(threads) : threads;
+    return !repeated || THREAD_FAULT(looping, &looping->group->kernel->instructions[looping->next],
                                      "endless loop", "the thread's registers repeat, and it reads no memory");
 }
 
@@ -122,20 +63,25 @@ static bool report_deadlock(SimGroup *group)
                       group->thread_count - ended, ended);
 }
 
+/* Takes the threads singly, or in pairs where they are fused. */
 static bool run_threads(Worker *worker, uint32_t first_thread)
 {
-    SimGroup *group = worker->group;
-    for (uint32_t live = group->thread_count; live;) {
+    SimGroup *group = worker->runner.group;
+    uint32_t width = sim_is_fused(group->kernel, group->launch) ? 2 : 1;
+    uint32_t sets = (group->thread_count + width - 1) / width;
+    for (uint32_t live = sets; live;) {
         uint32_t barriers_before = group->barriers_completed;
         bool looping = false;
-        for (uint32_t i = 0; i < group->thread_count; i++) {
-            SimThread *thread = &group->threads[(first_thread + i) % group->thread_count];
-            if (thread->ended)
+        for (uint32_t i = 0; i < sets; i++) {
+            SimThread *threads = &group->threads[(size_t)((first_thread + i) % sets) * width];
+            uint32_t count = threads->index + width <= group->thread_count ? width : 1;
+            if (threads[0].ended && threads[count - 1].ended)
                 continue;
             uint64_t reads_before = group->memory_reads;
-            SimStatus status = take_turn(worker, thread);
+            SimStatus status = count == 2 ? sim_take_pair_turn(&worker->runner, threads)
+                                          : sim_take_turn(&worker->runner, threads);
             if (status == SIM_FAULTED ||
-                (status == SIM_RAN && !makes_progress(thread, group->memory_reads != reads_before)))
+                (status == SIM_RAN && !makes_progress(threads, count, group->memory_reads != reads_before)))
                 return false;
             looping |= status == SIM_RAN;
             live -= status == SIM_ENDED;
@@ -181,11 +127,11 @@ static bool run_groups(Worker *worker)
         uint64_t number = atomic_fetch_add(&run->next_group, 1);
         if (number >= run->group_count)
             break;
-        sim_group_start(worker->group, seed ? shuffled(number, run->group_count, seed) : number);
-        sim_check_group_start(worker->checker);
-        worker->watched = sim_checker_watched(worker->checker);
+        sim_group_start(worker->runner.group, seed ? shuffled(number, run->group_count, seed) : number);
+        sim_check_group_start(worker->runner.checker);
+        worker->runner.watched = sim_checker_watched(worker->runner.checker);
         if (!run_threads(worker, seed ? (uint32_t)(mix(mix(seed) + number) % run->group_threads) : 0) ||
-            !barriers_are_complete(worker->group))
+            !barriers_are_complete(worker->runner.group))
             return false;
     }
     return true;
@@ -199,18 +145,20 @@ static void *work(void *argument)
     fenv_t environment;
     fegetenv(&environment);
     fesetenv(FE_DFL_ENV);
-    worker.group = sim_group_create(run->kernel, run->launch, SIM_MODE_EXECUTE, &worker.report);
-    if (worker.group) {
-        worker.group->first_hardware_thread = atomic_fetch_add(&run->next_worker, 1) * run->group_threads;
-        worker.checker = sim_checker_create(run->kernel, worker.group);
-        if (!worker.checker)
+    worker.runner.group = sim_group_create(run->kernel, run->launch, SIM_MODE_EXECUTE, &worker.report);
+    if (worker.runner.group) {
+        worker.runner.group->first_hardware_thread =
+            atomic_fetch_add(&run->next_worker, 1) * run->group_threads;
+        worker.runner.checker = sim_checker_create(run->kernel, worker.runner.group);
+        if (!worker.runner.checker)
             sim_report(&worker.report, run->kernel, NULL, NULL, "out of memory", "no room for the checks");
     }
-    if (!(worker.group && worker.checker && run_groups(&worker)) && !atomic_exchange(&run->failed, true))
+    if (!(worker.runner.group && worker.runner.checker && run_groups(&worker)) &&
+        !atomic_exchange(&run->failed, true))
         *run->report = worker.report;
-    if (worker.checker)
-        sim_checker_destroy(worker.checker);
-    sim_group_destroy(worker.group);
+    if (worker.runner.checker)
+        sim_checker_destroy(worker.runner.checker);
+    sim_group_destroy(worker.runner.group);
     fesetenv(&environment);
     return NULL;
 }

@@ -21,6 +21,14 @@ static uint32_t work_items(const SimLaunch *launch)
     return launch->local_size[0] * launch->local_size[1] * launch->local_size[2];
 }
 
+bool sim_is_fused(const SimKernel *kernel, const SimLaunch *launch)
+{
+    /* Intel's driver also turns fusion off for dpas when the work-items cannot be paired. */
+    uint32_t pairable = work_items(launch) > 1 ? work_items(launch) : launch->groups[0];
+    return kernel->gpu->has_fused_eus && !kernel->info.disables_fusion &&
+           !(kernel->info.has_dpas && pairable % 2);
+}
+
 static uint32_t id_channel_bytes(const SimKernel *kernel)
 {
     return round_up(2 * kernel->info.simd_size, kernel->gpu->grf_bytes);
@@ -209,7 +217,7 @@ static void start_thread(SimThread *thread, const uint8_t *poisoned)
     store_bits(thread->registers + SIM_STATE_AT + 12, 4, thread->dispatch_mask);
     thread->next = sim_instruction_index(kernel, entry_offset(kernel, group->launch));
     thread->ended = false;
-    thread->barriers_pending = thread->barriers_signalled = 0;
+    thread->barriers_pending = thread->barriers_signalled = thread->call_depth = 0;
     thread->back_edges = thread->last_state = 0;
 }
 

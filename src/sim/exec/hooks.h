@@ -29,6 +29,9 @@ void sim_check_group_start(SimChecker *checker);
  * has looped for very long. */
 bool sim_check_run(SimChecker *checker, SimThread *thread, uint32_t first, uint32_t end);
 
+/* Both threads of a fused pair have run these dpasw, watched or not. The checks have seen all before them. */
+bool sim_check_pair_run(SimChecker *checker, SimThread *even, uint32_t first, uint32_t end);
+
 /* The thread has run a watched instruction. */
 bool sim_check_step(SimChecker *checker, SimThread *thread, const SimStep *step);
 

@@ -36,6 +36,9 @@ bool sim_kernel_decode(SimKernel *kernel, SimReport *report);
 /* The index of the instruction that starts at a byte offset, or SIM_NO_INSTRUCTION. */
 uint32_t sim_instruction_index(const SimKernel *kernel, uint32_t offset);
 
+/* Whether threads 2k and 2k + 1 of each work-group run as a pair, on two EUs with one instruction pointer. */
+bool sim_is_fused(const SimKernel *kernel, const SimLaunch *launch);
+
 typedef struct SimGroup SimGroup;
 
 /* A thread's registers are one array, so that a byte index names any of them. rN is at N * grf_bytes. */
@@ -48,7 +51,8 @@ enum {
     SIM_SCALAR_AT = SIM_STATE_AT + 64,
     SIM_SPECIAL_AT = SIM_SCALAR_AT + 64, /* msg0, and room for the rest */
     SIM_NULL_AT = SIM_SPECIAL_AT + 64,
-    SIM_REGISTER_BYTES = SIM_NULL_AT + 1024
+    SIM_PAIR_ROWS_AT = SIM_NULL_AT + 1024, /* dpasw's src2, put together from both threads */
+    SIM_REGISTER_BYTES = SIM_PAIR_ROWS_AT + 256
 };
 
 typedef struct SimThread {
@@ -62,7 +66,7 @@ typedef struct SimThread {
     void *user; /* for whoever drives or watches the group */
     /* The rest is the executor's own. */
     uint32_t resume_at[SIM_MAX_LANES]; /* where each inactive lane rejoins */
-    uint32_t call_mask;
+    uint32_t call_mask, call_depth;
     uint32_t barriers_pending; /* a bit for each barrier signalled and not yet complete */
     uint32_t barriers_signalled;
     uint64_t back_edges, last_state;

@@ -17,7 +17,7 @@ struct SimOperation {
     Handler *run; /* NULL for what needs a step: branches, sends, sync.bar, and anything with a problem */
     const SimInstruction *instruction;
     const char *problem;   /* why reaching it is a fault */
-    uint32_t stretch_end;  /* the index of the next operation with no handler */
+    uint32_t stretch_end;  /* the index of the next operation with no handler, or dpasw */
     uint32_t needed_lanes; /* of the execution mask, for all its lanes to run: none under NoMask */
     uint16_t at[4];        /* the byte index of dst and of each source */
     uint8_t shape[4];      /* these and the rest are for the handler to define */
@@ -122,6 +122,10 @@ int sim_lane_stride(const SimOperand *operand, unsigned lanes);
 
 /* group.c: 0, with a report, if the launch is impossible. */
 uint32_t sim_count_group_threads(const SimKernel *kernel, const SimLaunch *launch, SimReport *report);
+
+/* pair.c: dpasw's handler is dpas's, and reads the rows that sim_run_dpasw puts together. */
+void sim_prepare_shared_rows(SimOperation *operation);
+void sim_run_dpasw(SimThread *even, const SimOperation *operation);
 
 /* alu.c: any ALU instruction, a lane at a time. */
 bool sim_run_alu(SimThread *thread, const SimOperation *operation, bool skip_data, SimStep *step);

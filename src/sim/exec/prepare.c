@@ -72,8 +72,8 @@ static const char *place_operands(const SimKernel *kernel, SimOperation *operati
 static const char *dpas_problem(const SimKernel *kernel, const SimInstruction *instruction)
 {
     const SimOperand *b = &instruction->src[1], *a = &instruction->src[2];
-    if (instruction->opcode == SIM_OP_DPASW)
-        return "dpasw is not simulated";
+    if (instruction->opcode == SIM_OP_DPASW && !kernel->gpu->has_fused_eus)
+        return "only a GPU with fused EUs has dpasw";
     if (instruction->systolic_depth != 8 || instruction->exec_size != kernel->gpu->native_simd)
         return "dpas has depth 8 and the GPU's native width";
     if (a->file != SIM_FILE_GRF || b->file != SIM_FILE_GRF || instruction->dst.file != SIM_FILE_GRF ||
@@ -127,7 +127,7 @@ static Handler *choose_handler(SimOperation *operation, const VectorHandlers *ve
     case SIM_FORM_BRANCH: return NULL;
     case SIM_FORM_NONE: return do_nothing;
     case SIM_FORM_SYNC: return instruction->function == SIM_SYNC_BAR ? NULL : do_nothing;
-    case SIM_FORM_DPAS: return vector->dpas;
+    case SIM_FORM_DPAS: return sim_is_dummy_dpas(instruction) ? do_nothing : vector->dpas;
     default: break;
     }
     if (reference)
@@ -158,7 +158,9 @@ void sim_prepare_operations(SimKernel *kernel)
             operation->problem = place_operands(kernel, operation);
         if (!operation->problem)
             operation->run = choose_handler(operation, vector, reference);
-        if (!operation->run)
+        if (instruction->opcode == SIM_OP_DPASW)
+            sim_prepare_shared_rows(operation);
+        if (!operation->run || instruction->opcode == SIM_OP_DPASW)
             stretch_end = i;
         operation->stretch_end = stretch_end;
     }

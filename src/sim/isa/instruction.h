@@ -10,7 +10,7 @@ typedef struct SimGpu {
     uint8_t grf_bytes, native_simd;
     uint8_t flag_registers; /* of 32 bits */
     uint32_t slm_bytes;     /* the most that a work-group can have */
-    bool has_block_2d;
+    bool has_block_2d, has_fused_eus;
 } SimGpu;
 
 const SimGpu *sim_gpu(SimHw hw);
@@ -283,8 +283,14 @@ void sim_disassemble(const SimInstruction *instruction, char *text, size_t size)
 /* NULL if there is no such opcode. */
 const char *sim_opcode_name(SimOpcode opcode);
 
-/* The bytes of a dpas operand: 0 is dst, 1 to 3 are src0 to src2. */
+/* The bytes of a dpas operand: 0 is dst, 1 to 3 are src0 to src2. Of dpasw's src2, they are the even
+ * thread's share; the odd thread gives the remaining rows. */
 uint32_t sim_dpas_operand_bytes(const SimInstruction *instruction, unsigned operand);
+/* The bytes of one row of src2. */
+uint32_t sim_dpas_row_bytes(const SimInstruction *instruction);
+/* Intel's compiler opens some macros on XeHPG with a member that only clears an operand buffer. The next
+ * member reads src0 before that result lands, and overwrites it. `instruction` must have a successor. */
+bool sim_is_dummy_dpas(const SimInstruction *instruction);
 
 /* Where a lane of a direct ALU operand lies, in bytes from the start of its register. */
 static inline uint32_t sim_lane_offset(const SimOperand *operand, unsigned lane)

@@ -3,10 +3,10 @@
 const SimGpu *sim_gpu(SimHw hw)
 {
     static const SimGpu gpus[] = {
-        [SIM_XEHPC] = {"XeHPC", 64, 16, 4, 128 * 1024, true},
-        [SIM_XE2] = {"Xe2", 64, 16, 4, 128 * 1024, true},
-        [SIM_XE3] = {"Xe3", 64, 16, 4, 128 * 1024, true},
-        [SIM_XEHPG] = {"XeHPG", 32, 8, 2, 64 * 1024, false},
+        [SIM_XEHPC] = {"XeHPC", 64, 16, 4, 128 * 1024, true, false},
+        [SIM_XE2] = {"Xe2", 64, 16, 4, 128 * 1024, true, false},
+        [SIM_XE3] = {"Xe3", 64, 16, 4, 128 * 1024, true, false},
+        [SIM_XEHPG] = {"XeHPG", 32, 8, 2, 64 * 1024, false, true},
     };
     return &gpus[hw];
 }
@@ -27,15 +27,38 @@ const char *sim_opcode_name(SimOpcode opcode)
     return opcode < SIM_OP_LIMIT ? names[opcode] : NULL;
 }
 
+/* Each stage of the array takes a dword of the wider input, but at most eight elements. */
+static uint32_t dpas_depth(const SimInstruction *instruction)
+{
+    uint32_t b_bits = sim_types[instruction->src[1].type].bits,
+             a_bits = sim_types[instruction->src[2].type].bits;
+    uint32_t widest = a_bits > b_bits ? a_bits : b_bits;
+    return instruction->systolic_depth * (widest < 4 ? 8 : 32 / widest);
+}
+
+uint32_t sim_dpas_row_bytes(const SimInstruction *instruction)
+{
+    return dpas_depth(instruction) * sim_types[instruction->src[2].type].bits / 8;
+}
+
 uint32_t sim_dpas_operand_bytes(const SimInstruction *instruction, unsigned operand)
 {
     uint32_t rows = instruction->repeat_count, columns = instruction->exec_size;
     if (operand < 2)
         return rows * columns * sim_types[(operand ? &instruction->src[0] : &instruction->dst)->type].bytes;
-    /* Each stage of the array takes a dword of the wider input, but at most eight elements. */
-    uint32_t b_bits = sim_types[instruction->src[1].type].bits,
-             a_bits = sim_types[instruction->src[2].type].bits;
-    uint32_t widest = a_bits > b_bits ? a_bits : b_bits;
-    uint32_t depth = instruction->systolic_depth * (widest < 4 ? 8 : 32 / widest);
-    return operand == 2 ? depth * columns * b_bits / 8 : rows * depth * a_bits / 8;
+    if (operand == 2)
+        return dpas_depth(instruction) * columns * sim_types[instruction->src[1].type].bits / 8;
+    uint32_t bytes = rows * sim_dpas_row_bytes(instruction), grf_bytes = sim_gpu(instruction->hw)->grf_bytes;
+    if (instruction->opcode != SIM_OP_DPASW || bytes <= grf_bytes)
+        return bytes;
+    return ((bytes + grf_bytes - 1) / grf_bytes + 1) / 2 * grf_bytes;
+}
+
+bool sim_is_dummy_dpas(const SimInstruction *instruction)
+{
+    const SimInstruction *next = instruction + 1;
+    return instruction->hw == SIM_XEHPG && instruction->form == SIM_FORM_DPAS && instruction->atomic &&
+           instruction->src[0].file == SIM_FILE_NULL && instruction->src[1].reg == instruction->src[2].reg &&
+           next->opcode == instruction->opcode && next->dst.reg == instruction->dst.reg &&
+           next->repeat_count == instruction->repeat_count;
 }

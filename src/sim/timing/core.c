@@ -28,6 +28,9 @@ typedef struct Thread {
     double stores_done;
     uint32_t signals;
     bool blocked;
+    struct Thread *partner; /* in a fused pair, until that one ends */
+    bool shares_path;       /* with its partner, from start to end */
+    bool awaits_partner;
     float stalls[STALL_COUNT];
 } Thread;
 
@@ -95,6 +98,29 @@ static void wait_for_dependencies(Thread *thread, const Burst *burst)
     }
 }
 
+static void enqueue_ready(Core *core, const Thread *thread)
+{
+    uint32_t slot = (uint32_t)(thread - core->threads);
+    enqueue(core, slot, (uint64_t)(int64_t)(thread->ready * TICKS_PER_CYCLE) << SLOT_BITS | slot);
+}
+
+/* A fused pair issues when both threads can. Where their paths differ, they meet only at dpasw. False means
+ * that this one is the first there. */
+static bool meet_partner(Core *core, Thread *thread, const Burst *burst)
+{
+    Thread *partner = thread->partner;
+    if (!thread->shares_path && core->setup->timed->kernel->instructions[burst->first].opcode != SIM_OP_DPASW)
+        return true;
+    thread->awaits_partner = !partner->awaits_partner;
+    if (thread->awaits_partner)
+        return false;
+    partner->awaits_partner = false;
+    wait_until(thread, partner->ready, STALL_PARTNER);
+    wait_until(partner, thread->ready, STALL_PARTNER);
+    enqueue_ready(core, partner);
+    return true;
+}
+
 /* Queues the thread for the time at which its next burst can issue, if a pipe is free. */
 static void prepare(Core *core, Thread *thread)
 {
@@ -115,7 +141,10 @@ static void prepare(Core *core, Thread *thread)
     }
     if (burst->kind == BURST_AWAIT)
         wait_until(thread, group->released, STALL_BARRIER);
-    enqueue(core, slot, (uint64_t)(int64_t)(thread->ready * TICKS_PER_CYCLE) << SLOT_BITS | slot);
+    if (thread->partner && !meet_partner(core, thread, burst))
+        enqueue(core, slot, UINT64_MAX);
+    else
+        enqueue_ready(core, thread);
 }
 
 static void release_barrier(Core *core, uint32_t index, double now)
@@ -133,33 +162,69 @@ static void release_barrier(Core *core, uint32_t index, double now)
     }
 }
 
+/* For a fused pair, the slot on the even EU, which keeps the count for both. */
 static Thread *take_slot(Core *core)
 {
     const CoreSetup *setup = core->setup;
-    uint32_t best = core->next_eu;
-    for (uint32_t i = 1; i < setup->eus; i++)
+    uint32_t best = core->next_eu, width = setup->fused_threads;
+    for (uint32_t i = width; i < setup->eus; i += width)
         if (core->eus[(core->next_eu + i) % setup->eus].threads < core->eus[best].threads)
             best = (core->next_eu + i) % setup->eus;
-    core->next_eu = (best + 1) % setup->eus;
+    core->next_eu = (best + width) % setup->eus;
     core->eus[best].threads++;
-    core->free_slots--;
+    core->free_slots -= width;
     Thread *thread = &core->threads[best * setup->threads_per_eu];
-    while (thread->step)
+    while (thread->step || thread[(width - 1) * setup->threads_per_eu].step)
         thread++;
     *thread = (Thread){.eu = best};
     return thread;
 }
 
+static void free_slot(Core *core, const Thread *thread, double now)
+{
+    Thread *partner = thread->partner;
+    if (!partner) {
+        core->eus[thread->eu - thread->eu % core->setup->fused_threads].threads--;
+        core->free_slots += core->setup->fused_threads;
+        return;
+    }
+    partner->partner = NULL;
+    if (partner->awaits_partner) {
+        partner->awaits_partner = false;
+        wait_until(partner, now, STALL_PARTNER);
+        enqueue_ready(core, partner);
+    }
+}
+
+static bool same_path(const Trace *trace, const ThreadTrace *a, const ThreadTrace *b)
+{
+    bool same = a->end_step - a->first_step == b->end_step - b->first_step;
+    for (uint32_t i = 0; same && i < a->end_step - a->first_step; i++)
+        same = trace->steps.items[a->first_step + i].burst == trace->steps.items[b->first_step + i].burst;
+    return same;
+}
+
+static void fuse(const Core *core, Thread *even, const ThreadTrace *traced)
+{
+    Thread *odd = even + core->setup->threads_per_eu;
+    even->partner = odd;
+    even->shares_path = same_path(core->trace, traced, traced + 1);
+    *odd = (Thread){.eu = even->eu + 1, .partner = even, .shares_path = even->shares_path};
+}
+
 static void dispatch(Core *core, Group heir)
 {
     const CoreSetup *setup = core->setup;
-    while (core->started < core->group_count && core->free_slots >= setup->group_threads &&
+    while (core->started < core->group_count && core->free_slots >= setup->group_slots &&
            core->started - core->ended < setup->slm_groups) {
         heir.running = setup->group_threads;
         core->groups[core->started] = heir;
+        Thread *thread = NULL;
         for (uint32_t i = 0; i < setup->group_threads; i++) {
-            Thread *thread = take_slot(core);
             const ThreadTrace *traced = &core->trace->threads.items[core->started * setup->group_threads + i];
+            thread = thread && i % setup->fused_threads ? thread->partner : take_slot(core);
+            if (setup->fused_threads == 2 && i % 2 == 0 && i + 1 < setup->group_threads)
+                fuse(core, thread, traced);
             core->dispatcher_free = larger(core->dispatcher_free, heir.started);
             thread->step = core->trace->steps.items + traced->first_step;
             thread->group = core->started;
@@ -178,8 +243,7 @@ static void end_thread(Core *core, Thread *thread, double now)
     core->shortened_threads += thread->left_out > 0;
     enqueue(core, (uint32_t)(thread - core->threads), UINT64_MAX);
     thread->step = NULL;
-    core->eus[thread->eu].threads--;
-    core->free_slots++;
+    free_slot(core, thread, now);
     core->finish = larger(core->finish, larger(now, thread->stores_done));
     group->left_out = larger(group->left_out, thread->left_out);
     group->arrivals -= thread->signals > group->barriers;
@@ -281,7 +345,8 @@ static bool issue(Core *core, Thread *thread)
     thread->weighed_until = last_start;
     double result = last_start + burst->latency, sources_free = result - parameters->dpas_latency;
     if (burst->pipe == PIPE_SYSTOLIC)
-        core->result->multiplying += (double)burst->multiplying * step->weight / core->setup->eus;
+        core->result->multiplying +=
+            (double)burst->multiplying * step->weight / (core->setup->eus + core->setup->idle_eus);
     note_results(core, thread, burst, last_start);
     if (burst->pipe == PIPE_SEND) {
         sources_free = start + burst->busy + parameters->send_latency;

@@ -18,6 +18,7 @@ enum { MAX_EUS = 32, MAX_CORE_THREADS = 256, MAX_SAMPLED_GROUPS = 1024 };
     X(CONFLICT, "bank")         \
     X(SEND_QUEUE, "send-queue") \
     X(BARRIER, "barrier")       \
+    X(PARTNER, "partner")       \
     X(BRANCH, "branch")         \
     X(FETCH, "fetch")
 
@@ -52,7 +53,9 @@ typedef VECTOR(IssueEvent) IssueLog;
 typedef struct CoreSetup {
     const TimedKernel *timed;
     Surroundings surroundings;
-    uint32_t eus, threads_per_eu, group_threads;
+    uint32_t eus, idle_eus, threads_per_eu, group_threads;
+    uint32_t fused_threads;   /* 2 where threads run in pairs, on neighbouring EUs; otherwise 1 */
+    uint32_t group_slots;     /* a thread with no partner still takes a pair's */
     uint32_t resident_groups; /* by threads and SLM */
     uint32_t slm_groups;      /* by SLM alone */
 } CoreSetup;

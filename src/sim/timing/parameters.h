@@ -20,6 +20,7 @@ typedef enum TimingSource {
     X(clock_ghz,               PUBLISHED, 1.6,   2.85,  2.5,   2.1)                                     \
     X(cores,                   PUBLISHED, 64,    20,    12,    32)                                      \
     X(eus_per_core,            PUBLISHED, 8,     8,     8,     16)                                      \
+    X(unfused_eu_share,        ASSUMED,   1,     1,     1,     0.5)   /* with fusion off */             \
     X(threads_per_eu,          PUBLISHED, 8,     8,     10,    8)                                       \
     X(grfs_per_eu,             PUBLISHED, 1024,  1024,  1024,  1024)                                    \
     X(slm_kib,                 PUBLISHED, 128,   128,   128,   128)                                     \

@@ -40,6 +40,8 @@ static void print_shape(const Model *model, FILE *file)
     fprintf(file, "  %llu work-groups of %u threads, %u to a core at once: %.2f waves; %u simulated\n",
             (unsigned long long)model->groups, setup->group_threads, setup->resident_groups,
             (double)model->groups / model->cores / setup->resident_groups, model->sampled_groups);
+    if (setup->idle_eus)
+        fprintf(file, "  fusion is off, so %u EUs of each core are idle\n", setup->idle_eus);
 }
 
 static void print_roofline(const Model *model, const BurstTotals *totals, FILE *file)
@@ -55,7 +57,8 @@ static void print_roofline(const Model *model, const BurstTotals *totals, FILE *
         peak_cycles[burst->pipe] += threads * totals[i].runs * burst->multiplying;
     }
     for (unsigned pipe = 0; pipe < PIPE_COUNT; pipe++)
-        compute_share = larger(compute_share, peak_cycles[pipe] / model->cores / model->setup.eus / cycles);
+        compute_share = larger(compute_share, peak_cycles[pipe] / model->cores /
+                                                  (model->setup.eus + model->setup.idle_eus) / cycles);
     double memory_share = model->memory_bytes / nanoseconds / parameters->memory_gb_per_s;
     fprintf(file,
             "  roofline share %.0f%%: %.2f TFLOP/s issued (%.0f%% of peak), memory %.0f GB/s (%.0f%%)\n",

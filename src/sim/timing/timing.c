@@ -21,6 +21,20 @@ static uint64_t groups_of_busiest_core(const Model *model)
     return (model->groups + model->cores - 1) / model->cores;
 }
 
+/* The EUs of a fused pair have one thread controller, so a thread that runs alone leaves the other idle. */
+static void arrange_eus(Model *model)
+{
+    const TimingParameters *parameters = &model->timed->parameters;
+    const SimKernel *kernel = model->timed->kernel;
+    CoreSetup *setup = &model->setup;
+    uint32_t eus = whole(parameters->eus_per_core, MAX_EUS);
+    bool fused = sim_is_fused(kernel, model->launch) && eus % 2 == 0;
+    setup->eus = kernel->gpu->has_fused_eus && !fused ? whole(eus * parameters->unfused_eu_share, eus) : eus;
+    setup->idle_eus = eus - setup->eus;
+    setup->fused_threads = fused ? 2 : 1;
+    setup->group_slots = setup->group_threads + setup->group_threads % setup->fused_threads;
+}
+
 static void find_occupancy(Model *model)
 {
     const TimingParameters *parameters = &model->timed->parameters;
@@ -28,12 +42,12 @@ static void find_occupancy(Model *model)
     model->cores = whole(parameters->cores, 1 << 16);
     setup->timed = model->timed;
     setup->group_threads = tracer_group_threads(model->tracer);
-    setup->eus = whole(parameters->eus_per_core, MAX_EUS);
+    arrange_eus(model);
     double by_registers = floor(parameters->grfs_per_eu / larger(model->timed->kernel->info.grf_count, 1));
     setup->threads_per_eu =
         whole(smaller(parameters->threads_per_eu, by_registers), MAX_CORE_THREADS / setup->eus);
     /* A group that is too large for a core shares neither SLM nor barriers. It runs here as if it fitted. */
-    while (setup->eus * setup->threads_per_eu < setup->group_threads)
+    while (setup->eus * setup->threads_per_eu < setup->group_slots)
         setup->threads_per_eu++;
 
     double slm_bytes = model->launch->slm_bytes ? 1024 : 0;
@@ -44,7 +58,7 @@ static void find_occupancy(Model *model)
                                         : slm_bytes + 32768;
     setup->slm_groups = whole(floor(parameters->slm_kib * 1024 / larger(slm_bytes, 1)), MAX_CORE_THREADS);
     setup->resident_groups =
-        whole(setup->slm_groups, setup->eus * setup->threads_per_eu / setup->group_threads);
+        whole(setup->slm_groups, setup->eus * setup->threads_per_eu / setup->group_slots);
     setup->surroundings.l1_bytes =
         larger(parameters->l1_kib * 1024 - slm_bytes * setup->resident_groups, 4096);
     setup->surroundings.sharers = (double)model->groups / (double)groups_of_busiest_core(model);
@@ -58,7 +72,7 @@ static uint32_t dispatch_batch(const Model *model)
     bool has_rows = row > 1 && row < model->groups;
     uint32_t batch = LARGEST_BATCH;
     while (batch > 1 && ((has_rows && row % batch) || model->groups / batch < model->cores ||
-                         batch * model->setup.group_threads > model->setup.eus * model->setup.threads_per_eu))
+                         batch * model->setup.group_slots > model->setup.eus * model->setup.threads_per_eu))
         batch /= 2;
     return batch;
 }

@@ -44,6 +44,7 @@ static bool declare_environment(const SimProduct *gpu, ZebinKernel *kernel, Zebi
     kernel->info.skip_local_id_load_offset = (uint32_t)skip / ENTRY_ALIGNMENT * ENTRY_ALIGNMENT;
     kernel->info.has_dpas = env->has_dpas;
     kernel->info.has_global_atomics = env->has_global_atomics;
+    kernel->info.disables_fusion = env->require_disable_eufusion;
     if (env->work_group_walk_order_dimensions[0] != 0 || env->work_group_walk_order_dimensions[1] > 1)
         kernel->unsupported = "a walk order other than x, y, z";
     return true;

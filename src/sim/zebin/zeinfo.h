@@ -33,7 +33,7 @@ typedef struct ZeEnvironment {
     int32_t grf_count, simd_size, barrier_count, slm_size, slm_alloc_mode, private_size, spill_size;
     int32_t inline_data_payload_size, offset_to_skip_per_thread_data_load, required_sub_group_size;
     int32_t required_work_group_size[3], work_group_walk_order_dimensions[3], thread_scheduling_mode;
-    bool has_dpas, has_global_atomics;
+    bool has_dpas, has_global_atomics, require_disable_eufusion;
 } ZeEnvironment;
 
 /* -1 means absent. */
