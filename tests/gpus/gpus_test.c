@@ -98,6 +98,30 @@ START_TEST(fusion_is_forbidden_where_a_pair_could_part)
 }
 END_TEST
 
+/* Every kernel whose descriptor has these words, of those that the problems take. */
+static const struct {
+    const char *words, *problems;
+} streaming_kernels[] = {{"op=map", "--random=300:1"},
+                         {"op=gnorm .*stage=3", "--gnorm --random=100:2"},
+                         {"op=gnorm", "--gnorm --batch='" XEJIT_SOURCE_DIR "/tests/gnorm/cases'"},
+                         {"stage=1", "--conv --dir=BWD_WB --dt=f32,bf16 --dtag=abx,axb,aBx16b "
+                                     "mb2ic8ih9oc3kh1 mb40ic8ih30oc35kh1"}};
+
+START_TEST(streaming_kernels_stay_fused)
+{
+    char *folder = make_temporary_folder();
+    ShellResult result =
+        run_shell("cd '%s' && XEJIT_DUMP=. XEJIT_VERBOSE=1 " BENCH "--engine=sim:xehpg --mode=I %s 2>&1 | "
+                  "grep ',create,.*%s' | while IFS=, read -r _ _ name descriptor; do "
+                  "if grep -qa require_disable_eufusion \"$name.zebin\"; then echo \"$descriptor\"; "
+                  "else echo fused; fi; done | sort -u",
+                  folder, streaming_kernels[_i].problems, streaming_kernels[_i].words);
+    ck_assert_msg(strcmp(result.output, "fused\n") == 0, "%.3000s", result.output);
+    free(result.output);
+    remove_temporary_folder(folder);
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = tcase_create("gpus");
@@ -105,5 +129,6 @@ int main(void)
     tcase_add_loop_test(tests, random_operations_pass, HW_XE2, HW_COUNT);
     tcase_add_loop_test(tests, xehpg_repacks_in_place_of_2d_messages, 0, COUNT_OF(packed_cases));
     tcase_add_loop_test(tests, fusion_is_forbidden_where_a_pair_could_part, 0, COUNT_OF(fusion_cases));
+    tcase_add_loop_test(tests, streaming_kernels_stay_fused, 0, COUNT_OF(streaming_kernels));
     return run_test_case("gpus", tests);
 }

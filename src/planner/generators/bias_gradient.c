@@ -3,6 +3,7 @@
 #include "planner/generators/generators.h"
 #include "planner/generators/group_sum.h"
 #include "planner/generators/nest.h"
+#include "planner/generators/pairs.h"
 
 enum { PANEL = 16, ROWS_OF_SUMS = 4, MAX_TILE_ELEMENTS = 512, MAX_THREADS = 32 };
 
@@ -66,19 +67,23 @@ void generate_bias_gradient(Generator *gen)
                       {.size = scaled(parts, members), .tile = 1, .threads = members}};
     spread_grid(gen, grid, COUNT_OF(grid));
 
-    Scalar trips[] = {quotient_up(size_of(gen, DIM_OW), constant(pixels)), size_of(gen, DIM_OH),
+    /* A fused pair takes one walk, over tiles that lie side by side. */
+    int pair = gen->target->fuses_eus && members % 2 == 0 ? 2 : 1;
+    Scalar trips[] = {quotient_up(size_of(gen, DIM_OW), constant(pair * pixels)), size_of(gen, DIM_OH),
                       size_of(gen, DIM_OD), size_of(gen, DIM_MB)};
     Scalar total = times(times(trips[0], trips[1]), times(trips[2], trips[3]));
     require_32_bits(gen, total, "tiles of pixels");
-    Scalar share = quotient_up(total, grid[1].size), first = times(grid[1].index, share);
+    Scalar share = quotient_up(total, scaled(parts, members / pair));
+    Scalar first = times(quotient(grid[1].pair_index, constant(pair)), share);
     Walk *walk = new_walk(gen, trips, COUNT_OF(trips), first);
 
     int channel_side = innermost_axis(desc, &conv_nests[desc->prop], SLOT_B) == AXIS_CHANNEL ? COLUMNS : ROWS;
     Site input = {
         .origin = {[AXIS_BATCH] = walk->at[3], [AXIS_DEPTH] = walk->at[2], [AXIS_HEIGHT] = walk->at[1]}};
     input.sides[channel_side] = plain_side(AXIS_CHANNEL, channels, grid[0].index, grid[0].size);
-    input.sides[!channel_side] =
-        plain_side(AXIS_WIDTH, pixels, scaled(walk->at[0], pixels), size_of(gen, DIM_OW));
+    Scalar pixel =
+        plus(scaled(walk->at[0], pair * pixels), scaled(modulo(grid[1].thread, constant(pair)), pixels));
+    input.sides[!channel_side] = plain_side(AXIS_WIDTH, pixels, pixel, size_of(gen, DIM_OW));
     Site output = {.sides = {plain_side(AXIS_WIDTH, 1, quotient(grid[1].index, constant(members)), parts),
                              plain_side(AXIS_CHANNEL, channels, grid[0].index, grid[0].size)}};
     choose_access(gen, SLOT_B, &input, BY_2D | BY_BLOCKS | BY_LANES);
@@ -100,10 +105,12 @@ void generate_bias_gradient(Generator *gen)
 
     Team team = {.member = grid[1].thread, .teams = 1, .members = members};
     publish_to_team(gen, &team, &result);
-    Guards is_first = {0};
-    add_guard(&is_first, team.member, constant(1));
-    begin_guarded(gen, &is_first);
+    Branch is_first =
+        branch_below(gen, team.member, modulo(grid[1].pair_index, constant(members)), constant(1));
+    begin_guarded(gen, &is_first.guards);
+    team.member = constant(0);
     result = sum_of_team(gen, &team, &result);
+    output.sides[ROWS].count = times(parts, is_first.is_meant);
     store_tile(gen, SLOT_C, &output, &result);
-    end_guarded(gen, &is_first);
+    end_guarded(gen, &is_first.guards);
 }

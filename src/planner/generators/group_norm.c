@@ -124,7 +124,7 @@ Operand mean_and_variance(Generator *gen, Operand pivot, Operand means_of_terms)
     return pair;
 }
 
-void store_pair(Generator *gen, int first_slot, int second_slot, Scalar index, Operand pair)
+void store_pair(Generator *gen, int first_slot, int second_slot, Scalar index, Operand pair, Scalar is_meant)
 {
     const int slots[] = {first_slot, second_slot};
     for (int i = 0; i < 2; i++) {
@@ -135,6 +135,6 @@ void store_pair(Generator *gen, int first_slot, int second_slot, Scalar index, O
         convert_elements(gen->program, 1, data, lane_of(pair, i));
         Records records = {slots[i], 1, is_one_record ? offset_of(gen, index, constant(2)) : index,
                            int_immediate(is_one_record ? 4 * i : 0)};
-        scatter_records(gen, lanes(1), &records, data);
+        scatter_records(gen, where_meant(gen, lanes(1), is_meant), &records, data);
     }
 }

@@ -5,6 +5,7 @@
 #define XEJIT_PLANNER_GENERATORS_GROUP_NORM_H
 
 #include "planner/generators/generators.h"
+#include "planner/generators/pairs.h"
 #include "planner/kernel/access.h"
 
 enum { STAGE_APPLY, STAGE_SUMS, STAGE_MERGE, STAGE_WHOLE, GROUP_NORM_STAGES };
@@ -72,7 +73,7 @@ void moments_about(Generator *gen, Mode mode, Operand terms, Operand moments, in
 Operand divided_by_group_size(Generator *gen, Operand sums);
 Operand mean_and_variance(Generator *gen, Operand pivot, Operand means_of_terms);
 /* Skips a slot that is absent. One slot, named twice, holds records of two fields. */
-void store_pair(Generator *gen, int first_slot, int second_slot, Scalar index, Operand pair);
+void store_pair(Generator *gen, int first_slot, int second_slot, Scalar index, Operand pair, Scalar is_meant);
 
 /* ---- A thread's pass over its tiles, which all have the same channels of one image ---- */
 
@@ -84,6 +85,11 @@ typedef struct Sweep {
     Guards has_channels, has_pixels;
     Scalar image, channel, part, member;
     Scalar group, thread; /* where a work-group has a whole group, which then is an axis of its own */
+    /* A fused pair jumps as these say. Tiles that a thread so gains lie past the tensor's end. */
+    struct {
+        Scalar part, member, thread;
+    } leader;
+    Scalar is_meant; /* 0 where the thread only follows its leader, and must store nothing */
     Scalar part_start, part_pixels;
     Scalar first_pixel, pixel, trips;
     Walk *walk;

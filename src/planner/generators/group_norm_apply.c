@@ -76,7 +76,9 @@ static Site current_site(const Sweep *sweep)
     Scalar pixel = new_variable(&gen->pool, LEVEL_THREAD);
     remember(gen, &pixel.node->home, value_of(gen, sweep->pixel));
     Site site = sweep->site;
-    site.sides[sweep->is_planar ? COLUMNS : ROWS].index = pixel;
+    Side *pixels = &site.sides[sweep->is_planar ? COLUMNS : ROWS];
+    pixels->index = pixel;
+    pixels->count = times(pixels->count, sweep->is_meant);
     return site;
 }
 

@@ -6,13 +6,14 @@
 typedef struct Merge {
     Generator *gen;
     Team team;
-    Guards is_first;
+    Branch is_first;
     Operand lane_indices;
 } Merge;
 
 typedef struct Segment {
     int slot, fields;
-    Scalar index, records;
+    Scalar index, leader_index, count, records;
+    Scalar is_meant;
 } Segment;
 
 static void add_own_records(const Merge *merge, const Segment *segment, Operand pivot, Operand sums)
@@ -69,35 +70,39 @@ static void merge_moments(const Merge *merge, const Segment *group)
     Generator *gen = merge->gen;
     Operand rough = lane_of(divided_by_group_size(gen, sum_segment(merge, group, float_immediate(0), 0)), 0);
     Operand means = divided_by_group_size(gen, sum_segment(merge, group, rough, 1));
-    begin_guarded(gen, &merge->is_first);
-    store_pair(gen, SLOT_MEAN, SLOT_VARIANCE, group->index, mean_and_variance(gen, rough, means));
-    end_guarded(gen, &merge->is_first);
+    begin_guarded(gen, &merge->is_first.guards);
+    store_pair(gen, SLOT_MEAN, SLOT_VARIANCE, group->index, mean_and_variance(gen, rough, means),
+               group->is_meant);
+    end_guarded(gen, &merge->is_first.guards);
 }
 
 static void merge_group_gradients(const Merge *merge, const Segment *group)
 {
     Generator *gen = merge->gen;
     Operand means = divided_by_group_size(gen, sum_segment(merge, group, no_operand, 0));
-    begin_guarded(gen, &merge->is_first);
-    store_pair(gen, SLOT_GROUP_MEANS, SLOT_GROUP_MEANS, group->index, means);
-    end_guarded(gen, &merge->is_first);
+    begin_guarded(gen, &merge->is_first.guards);
+    store_pair(gen, SLOT_GROUP_MEANS, SLOT_GROUP_MEANS, group->index, means, group->is_meant);
+    end_guarded(gen, &merge->is_first.guards);
 }
 
 static void merge_channel_gradients(const Merge *merge, const Segment *channel)
 {
-    store_pair(merge->gen, SLOT_SHIFT, SLOT_SCALE, channel->index,
-               sum_segment(merge, channel, no_operand, 0));
+    store_pair(merge->gen, SLOT_SHIFT, SLOT_SCALE, channel->index, sum_segment(merge, channel, no_operand, 0),
+               channel->is_meant);
 }
 
-static void merge_if_below(const Merge *merge, const Segment *segment, Scalar count,
-                           void (*finish)(const Merge *, const Segment *))
+static void merge_if_exists(const Merge *merge, Segment *segment,
+                            void (*finish)(const Merge *, const Segment *))
 {
     if (!has_slot(merge->gen, segment->slot))
         return;
-    Guards exists = {.count = 1, .items = {{segment->index, count}}};
-    begin_guarded(merge->gen, &exists);
+    Branch exists = branch_below(merge->gen, segment->index, segment->leader_index, segment->count);
+    if (!is_constant(exists.is_meant, 1))
+        segment->index = smaller(segment->index, offset_by(segment->count, -1));
+    segment->is_meant = times(exists.is_meant, merge->is_first.is_meant);
+    begin_guarded(merge->gen, &exists.guards);
     finish(merge, segment);
-    end_guarded(merge->gen, &exists);
+    end_guarded(merge->gen, &exists.guards);
 }
 
 void generate_norm_merge(Generator *gen)
@@ -107,24 +112,37 @@ void generate_norm_merge(Generator *gen)
     Scalar channels = has_slot(gen, SLOT_CHANNEL_PARTS) ? size_of(gen, DIM_IC) : constant(0);
     int members = tile_size(gen->desc->tg, DIM_IW);
     /* Channels are many and have few records, so each gets a lone thread, after the groups' teams. */
-    GridDim threads = {.size = plus(scaled(groups, members), channels), .tile = 1};
-    deal_tiles(gen, &threads, 1, NORM_THREADS);
+    Scalar team_threads = scaled(groups, members);
+    if (gen->target->fuses_eus)
+        team_threads = scaled(quotient_up(team_threads, constant(2)), 2);
+    GridDim threads = {.size = plus(team_threads, channels), .tile = 1, .threads = NORM_THREADS};
+    spread_grid(gen, &threads, 1);
     Scalar group_records = times(quotient(size_of(gen, DIM_IC), size_of(gen, DIM_G)), parts);
     require_32_bits(gen, scaled(group_records, 4 * MOMENT_FIELDS), "bytes of sums for a group");
     require_32_bits(gen, threads.size, "threads");
     if (is_planning(gen))
         return;
 
-    Merge lone = {.gen = gen, .team = {.teams = 2, .members = 1}};
+    Merge lone = {.gen = gen, .team = {.teams = 2, .members = 1}, .is_first.is_meant = constant(1)};
     lone.lane_indices = with_type(emit_lane_indices(gen->program, MERGED_RECORDS), TYPE_W);
     Merge team = lone;
     team.team.members = members;
     team.team.member = modulo(threads.index, constant(members));
-    add_guard(&team.is_first, team.team.member, constant(1));
-    Segment group = {SLOT_GROUP_PARTS, is_forward(gen) ? MOMENT_FIELDS : GRADIENT_FIELDS,
-                     quotient(threads.index, constant(members)), group_records};
-    Segment channel = {SLOT_CHANNEL_PARTS, GRADIENT_FIELDS, minus(threads.index, scaled(groups, members)),
-                       times(images, parts)};
-    merge_if_below(&team, &group, groups, is_forward(gen) ? merge_moments : merge_group_gradients);
-    merge_if_below(&lone, &channel, channels, merge_channel_gradients);
+    team.is_first =
+        branch_below(gen, team.team.member, modulo(threads.pair_index, constant(members)), constant(1));
+    Scalar leader_group = quotient(threads.pair_index, constant(members));
+    Segment group = {.slot = SLOT_GROUP_PARTS,
+                     .fields = is_forward(gen) ? MOMENT_FIELDS : GRADIENT_FIELDS,
+                     .index = members > 1 ? leader_group : threads.index,
+                     .leader_index = leader_group,
+                     .count = groups,
+                     .records = group_records};
+    Segment channel = {.slot = SLOT_CHANNEL_PARTS,
+                       .fields = GRADIENT_FIELDS,
+                       .index = minus(threads.index, team_threads),
+                       .leader_index = minus(threads.pair_index, team_threads),
+                       .count = channels,
+                       .records = times(images, parts)};
+    merge_if_exists(&team, &group, is_forward(gen) ? merge_moments : merge_group_gradients);
+    merge_if_exists(&lone, &channel, merge_channel_gradients);
 }

@@ -43,7 +43,7 @@ static Tile fold(const Sweep *sweep, const Sums *sums)
     return folded;
 }
 
-static Operand begin_totals(const Sweep *sweep, const Sums *sums, Guards *is_first)
+static Operand begin_totals(Sweep *sweep, const Sums *sums, Guards *is_first)
 {
     Generator *gen = sweep->gen;
     Tile folded = fold(sweep, sums);
@@ -51,7 +51,9 @@ static Operand begin_totals(const Sweep *sweep, const Sums *sums, Guards *is_fir
         return folded.data;
     Team team = {.member = sweep->member, .teams = 1, .members = sweep->members};
     publish_to_team(gen, &team, &folded);
-    add_guard(is_first, team.member, constant(1));
+    Branch first = branch_below(gen, team.member, sweep->leader.member, constant(1));
+    *is_first = first.guards;
+    sweep->is_meant = times(sweep->is_meant, first.is_meant);
     begin_guarded(gen, is_first);
     team.member = constant(0);
     return sum_of_team(gen, &team, &folded).data;
@@ -59,13 +61,13 @@ static Operand begin_totals(const Sweep *sweep, const Sums *sums, Guards *is_fir
 
 /* Each channel's record lies `stride` records after the last one's. */
 static void store_parts(const Sweep *sweep, int slot, int field_count, Scalar first, Scalar stride,
-                        Operand fields)
+                        Operand fields, Scalar is_meant)
 {
     Generator *gen = sweep->gen;
     Records records = {slot, field_count, first, new_vector(gen->program, TYPE_D, sweep->lanes)};
     emit2(gen->program, OP_MUL, sweep->lanes, records.bytes, value_of(gen, scaled(stride, 4 * field_count)),
           sweep->lane_indices);
-    scatter_records(gen, existing_channels(sweep), &records, fields);
+    scatter_records(gen, where_meant(gen, existing_channels(sweep), is_meant), &records, fields);
 }
 
 /* Moments are taken about a value near the mean, so that their difference cancels few digits. The median of
@@ -185,10 +187,11 @@ Operand begin_gradient_sums(Sweep *sweep, Guards *is_first)
         Scalar parts = size_of(gen, DIM_SPLIT), stride = times(size_of(gen, DIM_MB), parts);
         Scalar first =
             plus(offset_of(gen, sweep->channel, stride), plus(times(sweep->image, parts), sweep->part));
-        Guards has_part = {.count = is_whole(gen), .items = {{sweep->part, parts}}};
-        begin_guarded(gen, &has_part);
-        store_parts(sweep, SLOT_CHANNEL_PARTS, GRADIENT_FIELDS, first, stride, fields);
-        end_guarded(gen, &has_part);
+        Branch has_part = is_whole(gen) ? branch_below(gen, sweep->part, sweep->leader.part, parts)
+                                        : (Branch){.is_meant = sweep->is_meant};
+        begin_guarded(gen, &has_part.guards);
+        store_parts(sweep, SLOT_CHANNEL_PARTS, GRADIENT_FIELDS, first, stride, fields, has_part.is_meant);
+        end_guarded(gen, &has_part.guards);
     }
     Operand weighted = new_vector(program, TYPE_F, GRADIENT_FIELDS * sweep->lanes);
     for (int i = 0; i < GRADIENT_FIELDS; i++)
@@ -209,7 +212,7 @@ void generate_norm_sums(Generator *gen)
            channel = plus(times(sweep.image, size_of(gen, DIM_IC)), sweep.channel);
     if (has_slot(gen, SLOT_GROUP_PARTS))
         store_parts(&sweep, SLOT_GROUP_PARTS, is_forward(gen) ? MOMENT_FIELDS : GRADIENT_FIELDS,
-                    plus(offset_of(gen, channel, parts), sweep.part), parts, fields);
+                    plus(offset_of(gen, channel, parts), sweep.part), parts, fields, sweep.is_meant);
     end_guarded(gen, &is_first);
     end_channels(&sweep);
 }

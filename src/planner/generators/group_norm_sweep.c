@@ -24,11 +24,15 @@ static void deal_parts(Sweep *sweep)
                       {.size = size_of(gen, DIM_MB), .tile = 1},
                       {.size = has_rows ? size_of(gen, DIM_IH) : constant(1), .tile = 1},
                       {.size = has_rows ? size_of(gen, DIM_ID) : constant(1), .tile = 1}};
-    sweep->has_channels =
-        (Guards){.count = 1, .items = {deal_tiles(gen, grid, COUNT_OF(grid), NORM_THREADS)}};
+    Branch has_channels = deal_to_threads(gen, grid, COUNT_OF(grid), NORM_THREADS);
+    sweep->has_channels = has_channels.guards;
+    sweep->is_meant = has_channels.is_meant;
     sweep->member = grid[0].index;
     sweep->channel = grid[1].index;
     sweep->part = grid[2].index;
+    sweep->leader.member = grid[0].pair_index;
+    /* Of two lone threads either may have the longer part, and none is longer than the first. */
+    sweep->leader.part = gen->target->fuses_eus && sweep->members == 1 ? constant(0) : sweep->part;
     sweep->image = grid[3].index;
     sweep->site.origin[AXIS_HEIGHT] = grid[4].index;
     sweep->site.origin[AXIS_DEPTH] = grid[5].index;
@@ -52,9 +56,18 @@ static void deal_whole_groups(Sweep *sweep)
     sweep->group = sweep->site.origin[AXIS_GROUP] = grid[1].index;
     sweep->image = grid[2].index;
     sweep->part = quotient(sweep->thread, tiles);
+    sweep->leader.thread = gen->target->fuses_eus ? grid[0].pair_index : sweep->thread;
+    sweep->leader.part = quotient(sweep->leader.thread, tiles);
+    sweep->is_meant = constant(1);
     Scalar within = scaled(modulo(sweep->thread, tiles), sweep->channels);
     sweep->channel = plus(times(sweep->group, per_group), within);
     sweep->site.sides[!pixel_side(sweep)] = plain_side(AXIS_CHANNEL, sweep->channels, within, per_group);
+}
+
+static Scalar pixels_of_part(const Sweep *sweep, Scalar part, Scalar longest)
+{
+    Scalar pixels = smaller(longest, minus(size_of(sweep->gen, DIM_IW), times(part, longest)));
+    return is_whole(sweep->gen) ? larger(pixels, constant(0)) : pixels;
 }
 
 Sweep plan_sweep(Generator *gen)
@@ -73,14 +86,13 @@ Sweep plan_sweep(Generator *gen)
     (is_whole(gen) ? deal_whole_groups : deal_parts)(&sweep);
 
     Scalar step = constant(step_of(&sweep)), rounds = quotient_up(pixels, times(parts, step));
-    sweep.part_start = times(sweep.part, times(rounds, step));
-    sweep.part_pixels = smaller(times(rounds, step), minus(pixels, sweep.part_start));
-    if (is_whole(gen))
-        sweep.part_pixels = larger(sweep.part_pixels, constant(0));
+    Scalar longest = times(rounds, step), leader_skips = scaled(sweep.leader.member, sweep.pixels);
+    sweep.part_start = times(sweep.part, longest);
+    sweep.part_pixels = pixels_of_part(&sweep, sweep.part, longest);
     sweep.first_pixel = plus(sweep.part_start, scaled(sweep.member, sweep.pixels));
-    sweep.trips = quotient_up(minus(sweep.part_pixels, scaled(sweep.member, sweep.pixels)), step);
+    sweep.trips = quotient_up(minus(pixels_of_part(&sweep, sweep.leader.part, longest), leader_skips), step);
     if (sweep.members > 1 || is_whole(gen))
-        add_guard(&sweep.has_pixels, sweep.first_pixel, pixels);
+        add_guard(&sweep.has_pixels, plus(times(sweep.leader.part, longest), leader_skips), pixels);
     sweep.walk = new_walk(gen, &rounds, 1, constant(0));
     sweep.pixel = plus(sweep.first_pixel, times(sweep.walk->at[0], step));
 

@@ -65,11 +65,11 @@ static void find_statistics(Sweep *sweep, NormInputs *inputs)
     inputs->variance = at_lane(inputs->mean, sweep->lanes);
     if (!has_slot(gen, SLOT_MEAN))
         return;
-    Guards is_first = {.count = 1, .items = {{sweep->thread, constant(1)}}};
-    begin_guarded(gen, &is_first);
+    Branch is_first = branch_below(gen, sweep->thread, sweep->leader.thread, constant(1));
+    begin_guarded(gen, &is_first.guards);
     store_pair(gen, SLOT_MEAN, SLOT_VARIANCE, plus(times(sweep->image, size_of(gen, DIM_G)), sweep->group),
-               statistics);
-    end_guarded(gen, &is_first);
+               statistics, is_first.is_meant);
+    end_guarded(gen, &is_first.guards);
 }
 
 static void find_gradient_means(Sweep *sweep, NormInputs *inputs)

@@ -7,9 +7,9 @@ Scalar is_below(Scalar at, Scalar extent)
 
 Branch branch_below(Generator *gen, Scalar own, Scalar leader, Scalar extent)
 {
-    bool is_paired = !is_planning(gen) && own.node != leader.node;
+    bool is_paired = gen->target->fuses_eus && own.node != leader.node;
     Branch branch = {.is_meant = is_paired && !is_multiple(extent, 2) ? is_below(own, extent) : constant(1)};
-    add_guard(&branch.guards, leader, extent);
+    add_guard(&branch.guards, is_paired ? leader : own, extent);
     return branch;
 }
 

@@ -91,9 +91,6 @@ typedef struct GridDim {
  * can lie past its size. A dimension that a whole work-group shares has `size == tile * threads`.
  * On fused EUs, a pair differs only in the first dimension that has threads, if it has an even number. */
 void spread_grid(Generator *gen, GridDim *dims, int count);
-/* Deals the tiles out in order, `threads` to a work-group, so that short dimensions idle no threads.
- * The result holds for the threads that got one. */
-Guard deal_tiles(Generator *gen, GridDim *dims, int count, int threads);
 
 /* An immediate or a broadcast register: 32 bits, or up to 64 where it is wide. Emits code the first time. */
 Operand value_of(Generator *gen, Scalar x);

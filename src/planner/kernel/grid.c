@@ -70,19 +70,3 @@ void spread_grid(Generator *gen, GridDim *dims, int count)
     gen->program->interface.threads = threads;
     gen->recipe.lanes_per_group = threads * gen->program->interface.simd;
 }
-
-Guard deal_tiles(Generator *gen, GridDim *dims, int count, int threads)
-{
-    GridDim flat = {.size = constant(1), .tile = 1, .threads = threads};
-    int last = -1;
-    for (int i = 0; i < count; i++) {
-        dims[i].threads = 1;
-        flat.size = times(flat.size, group_count(&dims[i]));
-        last = is_constant(group_count(&dims[i]), 1) ? last : i;
-    }
-    spread_grid(gen, is_planning(gen) ? dims : &flat, is_planning(gen) ? count : 1);
-    Scalar number = flat.index;
-    for (int i = 0; i < count && !is_planning(gen); i++)
-        dims[i].index = scaled(take_digit(&number, group_count(&dims[i]), i == last), dims[i].tile);
-    return (Guard){flat.index, flat.size};
-}
