@@ -23,7 +23,7 @@ typedef struct Target {
     int threads_per_eu[2]; /* with 128 and with 256 registers */
     int tokens[2];         /* likewise */
     int flags;             /* 16-bit flag subregisters */
-    int slm_bytes;
+    int slm_bytes, core_slm_bytes; /* for one work-group, and for all */
     int bundles;
     uint32_t denormal_controls;   /* the bits of cr0 that keep denormals */
     bool releases_payload_early;  /* a send's .src wait does not make its payload safe to overwrite */

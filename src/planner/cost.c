@@ -196,10 +196,7 @@ static int resident_groups(const Descriptor *desc, const Tiling *tiling, const T
     const int *threads = tiling->threads;
     int size = threads[ROLE_M] * threads[ROLE_N] * threads[ROLE_K] * threads[ROLE_BATCH];
     int groups = target->eus_per_core * target->threads_per_eu[desc->regs > 128] / size;
-    if (threads[ROLE_K] > 1)
-        groups =
-            min_int(groups, target->slm_bytes / (tiling->tile[ROLE_M] * tiling->tile[ROLE_N] * 4 * size));
-    return groups;
+    return tiling->slm_bytes ? min_int(groups, target->core_slm_bytes / tiling->slm_bytes) : groups;
 }
 
 /* Takes the steps in the padding off the work, and what taps read twice off A's bytes. `covered` is how much

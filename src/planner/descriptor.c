@@ -312,6 +312,7 @@ static const Key keys[] = {
     {"loop_desc", &loops, FIELD(loop_count),
      .expected = "reduction loops, innermost first, such as kw,kh,kd,ic"},
     {"2d", &word, FIELD(block_2d), "0 or 1; a or b for one operand", WORDS("0", "a", "b", "1")},
+    {"slm", &word, FIELD(staged), "0 or 1; a or b for one operand", WORDS("0", "a", "b", "1")},
     {"stream_k", &word, FIELD(stream_k), "0, or 1 to split K across work-groups", WORDS("0", "1")},
     {"prefetch", &prefetch, FIELD(prefetch_distance), .expected = "x0 to x16; x2.a or x2.b for one operand"},
     {"spec", &spec, FIELD(multiple), .expected = "fixed sizes and known multiples, such as kd1kh1oc@64"},

@@ -36,7 +36,7 @@ typedef struct Descriptor {
     uint8_t hw, op, prop, depthwise;
     uint8_t stage; /* which kernel, of an operation that takes several */
     uint8_t bias, fpmath;
-    uint8_t fma, block_2d, stream_k;
+    uint8_t fma, block_2d, staged, stream_k;
     uint8_t prefetch_distance, prefetch_operands;
     uint8_t extensions;
     uint8_t loop_count, loops[MAX_LOOPS];

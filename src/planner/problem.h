@@ -81,6 +81,8 @@ typedef enum AccessKind {
     ACCESS_2D_TRANSPOSED,
     ACCESS_PACKED_A,
     ACCESS_PACKED_B,
+    ACCESS_STAGED,
+    ACCESS_STAGED_TRANSPOSED,
     ACCESS_KINDS
 } AccessKind;
 

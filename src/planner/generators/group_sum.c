@@ -1,6 +1,8 @@
 #include "planner/generators/group_sum.h"
 
-enum { MAX_BLOCK_BYTES = 256, MAX_VECTOR_BYTES_IN_FLIGHT = 2048 };
+#include "planner/kernel/slm.h"
+
+enum { MAX_VECTOR_BYTES_IN_FLIGHT = 2048 };
 
 int finishing_members(const Team *team, int rows)
 {
@@ -10,31 +12,12 @@ int finishing_members(const Team *team, int rows)
     return members;
 }
 
-static void move_bytes(Generator *gen, MessageKind kind, Scalar start, int offset, Operand data, int bytes)
-{
-    Program *program = gen->program;
-    for (int done = 0; done < bytes;) {
-        int piece = MAX_BLOCK_BYTES;
-        while (piece > bytes - done)
-            piece /= 2;
-        Operand address = new_vector(program, TYPE_D, 1);
-        emit2(program, OP_ADD, 1, address, value_of(gen, start), int_immediate(offset + done));
-        Message message = {.kind = (uint8_t)kind,
-                           .shape = SHAPE_BLOCK,
-                           .space = SPACE_SLM,
-                           .element_bytes = 4,
-                           .vector = (uint8_t)(piece / 4)};
-        emit_message(program, lanes(1), message, address, at_byte(data, done));
-        done += piece;
-    }
-}
-
 void publish_to_team(Generator *gen, const Team *team, const Tile *partial)
 {
     int bytes = tile_bytes(partial);
     gen->program->interface.slm_bytes = bytes * team->teams * team->members;
     Scalar start = scaled(plus(scaled(team->team, team->members), team->member), bytes);
-    move_bytes(gen, MESSAGE_STORE, start, 0, partial->data, bytes);
+    move_slm_bytes(gen->program, MESSAGE_STORE, value_of(gen, start), 0, partial->data, bytes);
     emit_barrier(gen->program);
 }
 
@@ -55,7 +38,7 @@ Tile sum_of_team(Generator *gen, const Team *team, const Tile *partial)
         for (int member = first; member < end; member++) {
             slices[member] = new_tile(gen, layout, BANK_ANY);
             for (int panel = 0; panel < layout.columns / layout.panel; panel++)
-                move_bytes(gen, MESSAGE_LOAD, start, member * bytes + panel * partial->panel_bytes,
+                move_slm_bytes(gen->program, MESSAGE_LOAD, value_of(gen, start), member * bytes + panel * partial->panel_bytes,
                            tile_at(&slices[member], 0, panel * layout.panel), slice_bytes);
         }
         for (int member = max_int(first, 1); member < end; member++)

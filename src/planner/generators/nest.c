@@ -175,11 +175,44 @@ static void check_tile(Job *job, const Descriptor *desc, const Tiling *tiling)
     if ((int64_t)tile[ROLE_M] * tile[ROLE_N] * tile[ROLE_K] > (is_dpas ? 1 << 20 : 1 << 17))
         job_fail(job, XEJIT_INVALID_ARGUMENT, "iter makes too long a loop: halve %s",
                  dim_names[tiling->dims[ROLE_K]]);
-    int sum_bytes = tile[ROLE_M] * tile[ROLE_N] * 4 * tile_product(desc->tg);
-    if (tiling->threads[ROLE_K] > 1 && sum_bytes > target->slm_bytes)
+}
+
+static void check_staging(Job *job, const Descriptor *desc, const Tiling *tiling)
+{
+    const Target *target = target_of(desc->hw);
+    if (target->has_block_2d)
+        job_fail(job, XEJIT_UNIMPLEMENTED, "slm on %s, whose threads share tiles through L1: use 2d", target->name);
+    if (desc->staged & desc->block_2d)
+        job_fail(job, XEJIT_INVALID_ARGUMENT, "slm and 2d name the same input: give each input to one of them");
+    if (desc->fma != FMA_DPAS || tiling->fuses_taps)
+        job_fail(job, XEJIT_UNIMPLEMENTED, "slm with fma=mad, or with kw fused into iter");
+    if (tiling->threads[ROLE_K] * tiling->threads[ROLE_BATCH] > 1)
+        job_fail(job, XEJIT_UNIMPLEMENTED, "slm with a tg that splits K or a batch dimension");
+    if (desc->staged & OPERANDS_A)
+        require_multiple(job, tiling, ROLE_M, 8, "slm");
+}
+
+/* Staged tiles have two buffers, so that one fills while the other is read. */
+static void count_slm(Job *job, const Descriptor *desc, Tiling *tiling)
+{
+    const int *tile = tiling->tile, *threads = tiling->threads;
+    int depth = tile[ROLE_K] * element_bytes(given_format(desc, tiling->nest, SLOT_A)->type);
+    int lines = (desc->staged & OPERANDS_A ? tile[ROLE_M] * threads[ROLE_M] : 0) +
+                (desc->staged & OPERANDS_B ? tile[ROLE_N] * threads[ROLE_N] : 0);
+    tiling->slm_bytes = threads[ROLE_K] > 1 ? tile[ROLE_M] * tile[ROLE_N] * 4 * tile_product(desc->tg) : 2 * lines * depth;
+    int most = target_of(desc->hw)->slm_bytes;
+    if (tiling->slm_bytes > most)
         job_fail(job, XEJIT_INVALID_ARGUMENT,
-                 "tg splits K, which takes %d bytes of SLM, and a work-group has %d: halve tg or iter",
-                 sum_bytes, target->slm_bytes);
+                 "%s takes %d bytes of SLM, and a work-group has %d: halve tg or iter",
+                 desc->staged ? "slm" : "tg splits K, which", tiling->slm_bytes, most);
+}
+
+/* Neighbours along N need the same A. A packed one comes in units of 8 rows. */
+static bool can_share_a(const Descriptor *desc, const Tiling *tiling)
+{
+    int grain = desc->block_2d & OPERANDS_A ? 2 * PACKED_WIDTH : 8;
+    return target_of(desc->hw)->fuses_eus && desc->fma == FMA_DPAS && tiling->threads[ROLE_N] % 2 == 0 &&
+           tiling->tile[ROLE_M] / tiling->parts[ROLE_M] % grain == 0;
 }
 
 Tiling tiling_of(Job *job, const Descriptor *desc)
@@ -195,5 +228,9 @@ Tiling tiling_of(Job *job, const Descriptor *desc)
     find_threads_and_parts(job, desc, &tiling);
     find_loops(job, desc, &tiling);
     check_tile(job, desc, &tiling);
+    if (desc->staged)
+        check_staging(job, desc, &tiling);
+    count_slm(job, desc, &tiling);
+    tiling.pairs_share_a = can_share_a(desc, &tiling);
     return tiling;
 }

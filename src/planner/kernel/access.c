@@ -1,7 +1,7 @@
 #include "planner/kernel/messages.h"
 
 static const char *const kind_names[ACCESS_KINDS] = {
-    "", "scattered lanes", "1D blocks", "2D blocks", "transposed 2D blocks", "packed rows", "packed columns"};
+    "", "scattered lanes", "1D blocks", "2D blocks", "transposed 2D blocks", "packed rows", "packed columns", "rows through SLM", "columns through SLM"};
 
 static bool is_2d(AccessKind kind)
 {
@@ -11,6 +11,11 @@ static bool is_2d(AccessKind kind)
 static bool is_packed(AccessKind kind)
 {
     return BY_PACKED >> kind & 1;
+}
+
+static bool is_staged(AccessKind kind)
+{
+    return kind == ACCESS_STAGED || kind == ACCESS_STAGED_TRANSPOSED;
 }
 
 static bool is_side_axis(const Site *site, int axis)
@@ -59,6 +64,15 @@ Scalar outer_offset(Generator *gen, int slot, const Site *site)
     return offset;
 }
 
+/* A tensor that is being padded ends before the indices do. */
+Scalar readable_count(Generator *gen, int slot, const Site *site, int side)
+{
+    const Side *along = &site->sides[side];
+    if (is_windowed(site, along->axis) || site->joint.exists || is_constant(along->count, 1))
+        return along->count;
+    return smaller(along->count, extent_of(gen, slot, along->axis));
+}
+
 const char *contiguity_rule(Generator *gen, int slot, const Site *site, int side)
 {
     const Side *along = &site->sides[side];
@@ -76,6 +90,8 @@ static const char *unmet_rule(Generator *gen, int slot, const Site *site, Access
 {
     if (is_2d(kind))
         return block_2d_rule(gen, slot, site, kind == ACCESS_2D_TRANSPOSED);
+    if (is_staged(kind))
+        return staging_rule(gen, slot, site, kind == ACCESS_STAGED ? COLUMNS : ROWS);
     if (is_packed(kind))
         return gen->problem->slots[slot].memory.packing == kind ? NULL
                                                                 : "it must be repacked in dpas's order";
@@ -84,11 +100,11 @@ static const char *unmet_rule(Generator *gen, int slot, const Site *site, Access
 
 void choose_access(Generator *gen, int slot, const Site *site, unsigned allowed)
 {
-    static const AccessKind best_first[] = {ACCESS_PACKED_A,      ACCESS_PACKED_B, ACCESS_2D,
+    static const AccessKind best_first[] = {ACCESS_PACKED_A,      ACCESS_PACKED_B, ACCESS_STAGED, ACCESS_STAGED_TRANSPOSED, ACCESS_2D,
                                             ACCESS_2D_TRANSPOSED, ACCESS_BLOCK,    ACCESS_LANES};
     uint8_t *chosen = &gen->key->slots[slot].access;
     if (!gen->target->has_block_2d)
-        allowed &= BY_PACKED | BY_BLOCKS | BY_LANES;
+        allowed &= ~(unsigned)(BY_2D | BY_2D_TRANSPOSED);
     if (is_planning(gen) || *chosen == ACCESS_UNCHOSEN) {
         const char *rule = "this GPU has no 2D messages";
         for (size_t i = 0; i < COUNT_OF(best_first) && rule; i++) {
@@ -118,8 +134,7 @@ Layout natural_layout(const Generator *gen, int slot, const Site *site, Type typ
     return layout;
 }
 
-static Access *open_access(Generator *gen, Walk *walk, int slot, const Site *site, Layout layout,
-                           Direction direction)
+Access *new_access(Generator *gen, Walk *walk, int slot, const Site *site, Layout layout)
 {
     Access *access = JOB_NEW(gen->job, Access, 1);
     access->gen = gen;
@@ -131,6 +146,21 @@ static Access *open_access(Generator *gen, Walk *walk, int slot, const Site *sit
     for (int axis = 0; axis < AXES; axis++)
         if (is_windowed(site, axis) && !is_side_axis(site, axis))
             add_guard(&access->guards, site->origin[axis], extent_of(gen, slot, axis));
+    return access;
+}
+
+void prepare_guards(Generator *gen, Walk *walk, const Guards *guards)
+{
+    for (int i = 0; walk && i < guards->count; i++) {
+        prepare_value(gen, walk, guards->items[i].at);
+        prepare_value(gen, walk, guards->items[i].extent);
+    }
+}
+
+static Access *open_access(Generator *gen, Walk *walk, int slot, const Site *site, Layout layout,
+                           Direction direction)
+{
+    Access *access = new_access(gen, walk, slot, site, layout);
     if (is_2d(access->kind))
         open_block_2d(access, walk, direction);
     else if (is_packed(access->kind))
@@ -139,10 +169,7 @@ static Access *open_access(Generator *gen, Walk *walk, int slot, const Site *sit
         open_rows(access, walk);
     if (direction == LOADING && needs_fused_mask(access))
         open_fused_mask(access, walk);
-    for (int i = 0; walk && i < access->guards.count; i++) {
-        prepare_value(gen, walk, access->guards.items[i].at);
-        prepare_value(gen, walk, access->guards.items[i].extent);
-    }
+    prepare_guards(gen, walk, &access->guards);
     return access;
 }
 
@@ -187,6 +214,8 @@ Tile send_load(const Access *access, Bank bank)
     Tile tile = new_tile(access->gen, is_final ? access->layout : access->raw, is_final ? bank : BANK_ANY);
     if (is_2d(access->kind))
         run_block_2d(access, LOADING, lanes(1), &tile);
+    else if (is_staged(access->kind))
+        read_staged(access, &tile);
     else
         run_1d(access, LOADING, &tile);
     return tile;

@@ -56,7 +56,9 @@ enum {
     BY_BLOCKS = 1 << ACCESS_BLOCK,
     BY_2D = 1 << ACCESS_2D,
     BY_2D_TRANSPOSED = 1 << ACCESS_2D_TRANSPOSED,
-    BY_PACKED = 1 << ACCESS_PACKED_A | 1 << ACCESS_PACKED_B
+    BY_PACKED = 1 << ACCESS_PACKED_A | 1 << ACCESS_PACKED_B,
+    BY_STAGING = 1 << ACCESS_STAGED,
+    BY_STAGING_TRANSPOSED = 1 << ACCESS_STAGED_TRANSPOSED
 };
 
 /* Records in the key the best of the `allowed` kinds whose rules hold; it comes before any use of the slot.
@@ -66,6 +68,8 @@ void choose_access(Generator *gen, int slot, const Site *site, unsigned allowed)
 typedef struct LaneSide {
     Operand lanes, offsets; /* 0, 1, 2... and each one's bytes from the first */
 } LaneSide;
+
+typedef struct StagedTile StagedTile;
 
 /* A load or prefetch whose set-up is done, so that a loop can repeat it. */
 typedef struct Access {
@@ -80,6 +84,7 @@ typedef struct Access {
     Operand *headers; /* 2D: one for each message */
     Scalar address;   /* lanes and blocks: of the first element */
     LaneSide lane_sides[2];
+    const StagedTile *stage; /* staged: its part of SLM */
 } Access;
 
 /* What a load delivers with no shuffling. */

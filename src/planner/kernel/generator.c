@@ -129,6 +129,12 @@ void add_guard(Guards *guards, Scalar at, Scalar extent)
     guards->items[guards->count++] = guard;
 }
 
+void add_guards(Guards *guards, const Guards *more)
+{
+    for (const Guard *guard = more->items; guard < more->items + more->count; guard++)
+        add_guard(guards, guard->at, guard->extent);
+}
+
 bool test_guards(Generator *gen, const Guards *guards)
 {
     for (int i = 0; i < guards->count; i++) {

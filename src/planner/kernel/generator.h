@@ -115,6 +115,7 @@ typedef struct Guards {
 
 /* Leaves out one that is certain to hold, or is there already. */
 void add_guard(Guards *guards, Scalar at, Scalar extent);
+void add_guards(Guards *guards, const Guards *more);
 /* Sets the guard flag where all hold. With none, it emits nothing and returns false. */
 bool test_guards(Generator *gen, const Guards *guards);
 void begin_guarded(Generator *gen, const Guards *guards);

@@ -18,8 +18,23 @@ static inline Scalar first_coordinate(const Site *site, int side)
     return plus(site->origin[along->axis], times(along->index, along->step));
 }
 
+static inline Type offset_type(const Generator *gen)
+{
+    return gen->key->wide_offsets ? TYPE_Q : TYPE_D;
+}
+
+static inline Operand offset_value(Generator *gen, Scalar bytes)
+{
+    return gen->key->wide_offsets ? wide_value_of(gen, bytes) : value_of(gen, bytes);
+}
+
+/* With its guards, and nothing emitted. */
+Access *new_access(Generator *gen, Walk *walk, int slot, const Site *site, Layout layout);
+void prepare_guards(Generator *gen, Walk *walk, const Guards *guards);
 /* The bytes that the axes other than the tile's own contribute. */
 Scalar outer_offset(Generator *gen, int slot, const Site *site);
+/* The indices along a side that exist, before any window is applied. */
+Scalar readable_count(Generator *gen, int slot, const Site *site, int side);
 bool is_blocked(const Generator *gen, int slot);
 /* NULL where the side's elements are neighbours in memory, from its origin on. */
 const char *contiguity_rule(Generator *gen, int slot, const Site *site, int side);
@@ -43,6 +58,10 @@ Layout packed_layout(AccessKind kind, Type type, int rows, int columns);
 void open_packed(Access *access, Walk *walk);
 /* The tile has the packed layout. */
 void run_packed(const Access *access, Direction direction, const Tile *tile);
+
+/* `side` is the one that is contiguous in memory. */
+const char *staging_rule(Generator *gen, int slot, const Site *site, int side);
+void read_staged(const Access *access, const Tile *tile);
 
 const char *block_rule(Generator *gen, int slot, const Site *site);
 /* Scattered lanes and 1D blocks: both move a row at a time. */

@@ -27,16 +27,6 @@ const char *block_rule(Generator *gen, int slot, const Site *site)
     return NULL;
 }
 
-static Type offset_type(const Generator *gen)
-{
-    return gen->key->wide_offsets ? TYPE_Q : TYPE_D;
-}
-
-static Operand offset_value(Generator *gen, Scalar bytes)
-{
-    return gen->key->wide_offsets ? wide_value_of(gen, bytes) : value_of(gen, bytes);
-}
-
 /* first + lane * step */
 static Operand progression(Generator *gen, const LaneSide *lane_side, int size, Scalar first, Scalar step)
 {
@@ -83,13 +73,10 @@ typedef struct Margins {
 static Margins margins_of(const Access *access, int side)
 {
     const Side *along = &access->site.sides[side];
-    Scalar extent = extent_of(access->gen, access->slot, along->axis), count = along->count;
-    bool has_window = is_windowed(&access->site, along->axis);
-    /* A tensor that is being padded ends before the indices do. */
-    if (!has_window && !access->site.joint.exists && !is_constant(count, 1))
-        count = smaller(count, extent);
+    Scalar extent = extent_of(access->gen, access->slot, along->axis);
+    Scalar count = readable_count(access->gen, access->slot, &access->site, side);
     Margins margins = {1, {minus(offset_by(count, -1), along->index)}, {constant(-1)}};
-    if (has_window) {
+    if (is_windowed(&access->site, along->axis)) {
         Scalar coordinate = first_coordinate(&access->site, side);
         margins = (Margins){3,
                             {margins.first[0], coordinate, minus(offset_by(extent, -1), coordinate)},

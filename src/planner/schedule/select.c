@@ -458,7 +458,7 @@ static const Product *at_nominal_batch(Schedule *schedule, const Product *produc
 static void scatter_loads(Descriptor *desc, const Tiling *tiling)
 {
     const Target *target = target_of(desc->hw);
-    desc->block_2d = OPERANDS_NONE;
+    desc->block_2d = desc->staged = OPERANDS_NONE;
     if (desc->regs == 256 || tiling->threads[ROLE_K] > target->eus_per_core * target->threads_per_eu[1])
         return;
     desc->regs = 256;
