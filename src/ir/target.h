@@ -20,9 +20,9 @@ typedef struct Target {
     int grf_bytes;
     int simd; /* 32-bit lanes in a register, and dpas's N */
     int eus_per_core;
-    int threads_per_eu[2]; /* with 128 and with 256 registers */
-    int tokens[2];         /* likewise */
-    int flags;             /* 16-bit flag subregisters */
+    int threads_per_eu[2];         /* with 128 and with 256 registers */
+    int tokens[2];                 /* likewise */
+    int flags;                     /* 16-bit flag subregisters */
     int slm_bytes, core_slm_bytes; /* for one work-group, and for all */
     int bundles;
     uint32_t denormal_controls;   /* the bits of cr0 that keep denormals */

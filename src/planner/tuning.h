@@ -10,7 +10,7 @@
 typedef struct Tuned Tuned;
 
 struct Tuned {
-    uint64_t problem; /* see hash_product */
+    uint64_t problem; /* see tuning_key */
     Plan plan;
     int64_t splits;
     const Tuned *next;
@@ -25,6 +25,10 @@ struct Tuning {
 
 typedef struct Tuning Tuning;
 
+struct Schedule;
+
+/* Of a convolution or a matmul whose tensors have been declared. */
+uint64_t tuning_key(const struct Schedule *schedule);
 /* The latest entry for this problem, or NULL. */
 const Tuned *find_tuned(const Tuning *tuning, uint64_t problem);
 /* Entries live in the job's arena. */

@@ -35,6 +35,7 @@ Schedule start_schedule(Job *job, const xejit_op *op)
 
 void run_scheduler(Schedule *schedule, const Request *request)
 {
+    schedule->conv = request->kind == REQUEST_CONV ? &request->conv : NULL;
     switch (request->kind) {
     case REQUEST_CONV: schedule_conv(schedule, &request->conv); break;
     case REQUEST_MATMUL: schedule_matmul(schedule, &request->matmul); break;

@@ -14,7 +14,7 @@ typedef struct Contraction {
     Scalar sizes[DIM_COUNT], index[DIM_COUNT];
     Scalar thread[ROLES]; /* this thread's place among those of its work-group that differ in that role */
     Guards has_output;
-    Guards has_rows; /* those of has_output that A's messages cannot stand in for */
+    Guards has_rows;  /* those of has_output that A's messages cannot stand in for */
     Guards has_steps; /* alike in all threads that do not split K */
     Scalar trips[MAX_LOOPS];
     Scalar first, iterations; /* this thread's run of the flattened reduction */

@@ -106,7 +106,8 @@ static Site part_of_input(const Contraction *c, const Input *input, const Site *
     Site part = part_of_site(whole, k_side, constant(k * depth), depth);
     part = part_of_site(&part, !k_side, constant(other * width), width);
     if (input->slot == SLOT_A && c->tiling.pairs_share_a)
-        part = part_of_site(&part, ROWS, scaled(modulo(c->thread[ROLE_N], constant(2)), width / 2), width / 2);
+        part =
+            part_of_site(&part, ROWS, scaled(modulo(c->thread[ROLE_N], constant(2)), width / 2), width / 2);
     return part;
 }
 
@@ -121,9 +122,11 @@ Input open_input(const Contraction *c, int slot, Walk *walk, const StagedTile *s
     Site whole = locate(c, slot, walk), tile = whole;
     tile.sides[ROWS].index = tile.sides[COLUMNS].index = constant(0);
     for (int i = 0; i < count; i++) {
-        Site site = part_of_input(c, &input, stage ? &tile : &whole, i / input.other_parts, i % input.other_parts);
+        Site site =
+            part_of_input(c, &input, stage ? &tile : &whole, i / input.other_parts, i % input.other_parts);
         Layout layout = input_layout(c, slot, &site);
-        input.loads[i] = stage ? open_staged_load(stage, walk, &site, layout) : open_load(gen, walk, slot, &site, layout);
+        input.loads[i] =
+            stage ? open_staged_load(stage, walk, &site, layout) : open_load(gen, walk, slot, &site, layout);
     }
     return input;
 }

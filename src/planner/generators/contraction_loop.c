@@ -86,7 +86,8 @@ static Loop open_loop(const Contraction *c, StagedTile *const stages[2], Scalar 
         loop.inputs[slot] = open_input(c, slot, loop.walk, stages[slot]);
         const Guards *guards = &loop.inputs[slot].loads[0]->guards;
         for (const Guard *guard = guards->items; guard < guards->items + guards->count; guard++)
-            add_guard(level_of(guard->at) == LEVEL_LOOP ? &loop.each_time : &loop.always, guard->at, guard->extent);
+            add_guard(level_of(guard->at) == LEVEL_LOOP ? &loop.each_time : &loop.always, guard->at,
+                      guard->extent);
     }
     loop.prefetch = open_prefetches(c);
     loop.remaining = new_scalar(gen->program, TYPE_D);
@@ -132,8 +133,10 @@ static void run_through_slm(const Contraction *c)
             continue;
         Role sharers = sharing_role(slot), owners = sharing_role(!slot);
         Site site = locate(c, slot, ahead);
-        Sharing sharing = {c->thread[owners], c->thread[sharers], c->tiling.threads[owners], c->tiling.threads[sharers]};
-        stages[slot] = open_stage(gen, ahead, slot, &site, slot == SLOT_A ? &c->has_rows : &(Guards){0}, &sharing);
+        Sharing sharing = {c->thread[owners], c->thread[sharers], c->tiling.threads[owners],
+                           c->tiling.threads[sharers]};
+        stages[slot] =
+            open_stage(gen, ahead, slot, &site, slot == SLOT_A ? &c->has_rows : &(Guards){0}, &sharing);
     }
     Loop loop = open_loop(c, stages, offset_by(c->iterations, 1));
     add_guards(&loop.always, &c->has_output);
@@ -146,7 +149,8 @@ static void run_through_slm(const Contraction *c)
     Operand busy_passes = new_scalar(program, TYPE_D);
     emit_mov(program, 1, busy_passes, value_of(gen, c->iterations));
     if (test_guards(gen, &loop.always))
-        emit(program, OP_MOV, lanes_unless(1, guard_flag(gen)), busy_passes, int_immediate(0), no_operand, no_operand);
+        emit(program, OP_MOV, lanes_unless(1, guard_flag(gen)), busy_passes, int_immediate(0), no_operand,
+             no_operand);
 
     begin_loop(gen);
     for (int slot = SLOT_A; slot <= SLOT_B; slot++)

@@ -25,7 +25,8 @@ static void multiply_by_dpas(const Contraction *c, const Tile *sums, const Tile 
                 if (c->tiling.pairs_share_a)
                     emit_dpasw(gen->program, sum, sum, weights, rows);
                 else
-                    emit_dpas(gen->program, min_int(sums->layout.rows - m, DPAS_ROWS), sum, sum, weights, rows);
+                    emit_dpas(gen->program, min_int(sums->layout.rows - m, DPAS_ROWS), sum, sum, weights,
+                              rows);
             }
         }
     }

@@ -38,8 +38,9 @@ Tile sum_of_team(Generator *gen, const Team *team, const Tile *partial)
         for (int member = first; member < end; member++) {
             slices[member] = new_tile(gen, layout, BANK_ANY);
             for (int panel = 0; panel < layout.columns / layout.panel; panel++)
-                move_slm_bytes(gen->program, MESSAGE_LOAD, value_of(gen, start), member * bytes + panel * partial->panel_bytes,
-                           tile_at(&slices[member], 0, panel * layout.panel), slice_bytes);
+                move_slm_bytes(gen->program, MESSAGE_LOAD, value_of(gen, start),
+                               member * bytes + panel * partial->panel_bytes,
+                               tile_at(&slices[member], 0, panel * layout.panel), slice_bytes);
         }
         for (int member = max_int(first, 1); member < end; member++)
             emit2(gen->program, OP_ADD, layout.rows * layout.columns, slices[0].data, slices[0].data,

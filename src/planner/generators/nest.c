@@ -181,9 +181,11 @@ static void check_staging(Job *job, const Descriptor *desc, const Tiling *tiling
 {
     const Target *target = target_of(desc->hw);
     if (target->has_block_2d)
-        job_fail(job, XEJIT_UNIMPLEMENTED, "slm on %s, whose threads share tiles through L1: use 2d", target->name);
+        job_fail(job, XEJIT_UNIMPLEMENTED, "slm on %s, whose threads share tiles through L1: use 2d",
+                 target->name);
     if (desc->staged & desc->block_2d)
-        job_fail(job, XEJIT_INVALID_ARGUMENT, "slm and 2d name the same input: give each input to one of them");
+        job_fail(job, XEJIT_INVALID_ARGUMENT,
+                 "slm and 2d name the same input: give each input to one of them");
     if (desc->fma != FMA_DPAS || tiling->fuses_taps)
         job_fail(job, XEJIT_UNIMPLEMENTED, "slm with fma=mad, or with kw fused into iter");
     if (tiling->threads[ROLE_K] * tiling->threads[ROLE_BATCH] > 1)
@@ -199,7 +201,8 @@ static void count_slm(Job *job, const Descriptor *desc, Tiling *tiling)
     int depth = tile[ROLE_K] * element_bytes(given_format(desc, tiling->nest, SLOT_A)->type);
     int lines = (desc->staged & OPERANDS_A ? tile[ROLE_M] * threads[ROLE_M] : 0) +
                 (desc->staged & OPERANDS_B ? tile[ROLE_N] * threads[ROLE_N] : 0);
-    tiling->slm_bytes = threads[ROLE_K] > 1 ? tile[ROLE_M] * tile[ROLE_N] * 4 * tile_product(desc->tg) : 2 * lines * depth;
+    tiling->slm_bytes =
+        threads[ROLE_K] > 1 ? tile[ROLE_M] * tile[ROLE_N] * 4 * tile_product(desc->tg) : 2 * lines * depth;
     int most = target_of(desc->hw)->slm_bytes;
     if (tiling->slm_bytes > most)
         job_fail(job, XEJIT_INVALID_ARGUMENT,

@@ -47,7 +47,7 @@ struct Tiling {
     Dim dims[3];           /* by Role: the tiled ones */
     int tile[3], parts[3]; /* their sizes, and how many parts each is loaded in */
     int threads[ROLES];
-    bool fuses_taps; /* ic and kw are one dimension, as they are in dense channels-last memory */
+    bool fuses_taps;    /* ic and kw are one dimension, as they are in dense channels-last memory */
     bool pairs_share_a; /* fused threads each load half of A's rows, and multiply by dpasw */
     int slm_bytes;
     Dim loops[MAX_LOOPS];

@@ -1,7 +1,14 @@
 #include "planner/kernel/messages.h"
 
-static const char *const kind_names[ACCESS_KINDS] = {
-    "", "scattered lanes", "1D blocks", "2D blocks", "transposed 2D blocks", "packed rows", "packed columns", "rows through SLM", "columns through SLM"};
+static const char *const kind_names[ACCESS_KINDS] = {"",
+                                                     "scattered lanes",
+                                                     "1D blocks",
+                                                     "2D blocks",
+                                                     "transposed 2D blocks",
+                                                     "packed rows",
+                                                     "packed columns",
+                                                     "rows through SLM",
+                                                     "columns through SLM"};
 
 static bool is_2d(AccessKind kind)
 {
@@ -100,8 +107,9 @@ static const char *unmet_rule(Generator *gen, int slot, const Site *site, Access
 
 void choose_access(Generator *gen, int slot, const Site *site, unsigned allowed)
 {
-    static const AccessKind best_first[] = {ACCESS_PACKED_A,      ACCESS_PACKED_B, ACCESS_STAGED, ACCESS_STAGED_TRANSPOSED, ACCESS_2D,
-                                            ACCESS_2D_TRANSPOSED, ACCESS_BLOCK,    ACCESS_LANES};
+    static const AccessKind best_first[] = {
+        ACCESS_PACKED_A, ACCESS_PACKED_B,      ACCESS_STAGED, ACCESS_STAGED_TRANSPOSED,
+        ACCESS_2D,       ACCESS_2D_TRANSPOSED, ACCESS_BLOCK,  ACCESS_LANES};
     uint8_t *chosen = &gen->key->slots[slot].access;
     if (!gen->target->has_block_2d)
         allowed &= ~(unsigned)(BY_2D | BY_2D_TRANSPOSED);

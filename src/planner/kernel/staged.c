@@ -1,9 +1,9 @@
 /* In SLM, A is panels of 32 bytes of K, row by row, and B is panels of 8 columns, in VNNI. Either way a line
  * of SLM is a register of 8 dwords, and a dword is consecutive elements of K.
  *
- * A piece is 16 lanes of 4 such dwords, which are neighbours along the side that is contiguous in memory. Where
- * SLM's lines run the same way, the lanes scatter them. Where they run across, 8 lanes make a line, and the
- * piece is one block. */
+ * A piece is 16 lanes of 4 such dwords, which are neighbours along the side that is contiguous in memory.
+ * Where SLM's lines run the same way, the lanes scatter them. Where they run across, 8 lanes make a line, and
+ * the piece is one block. */
 #include "planner/kernel/staged.h"
 
 #include "planner/kernel/messages.h"
@@ -72,7 +72,8 @@ static Scalar place_along(const StagedTile *stage, int side, Scalar index)
 
 static int place_of(const StagedTile *stage, int row, int column)
 {
-    return (int)plus(place_along(stage, ROWS, constant(row)), place_along(stage, COLUMNS, constant(column))).value;
+    return (int)plus(place_along(stage, ROWS, constant(row)), place_along(stage, COLUMNS, constant(column)))
+        .value;
 }
 
 /* ---- Sharing a tile out ---- */
@@ -138,8 +139,10 @@ static void spread_lanes(StagedTile *stage, Scalar share_start)
         Operand panel = new_vector(program, TYPE_W, LANES), half = new_vector(program, TYPE_W, LANES);
         emit2(program, OP_ASR, LANES, panel, indices[COLUMNS], int_immediate(1));
         emit2(program, OP_AND, LANES, half, indices[COLUMNS], int_immediate(1));
-        emit_mad(program, LANES, places, value_of(gen, share_start), int_immediate(LINE_BYTES), indices[ROWS]);
-        emit_mad(program, LANES, places, places, int_immediate(place_of(stage, 0, 2 * stage->lane_span[COLUMNS])), panel);
+        emit_mad(program, LANES, places, value_of(gen, share_start), int_immediate(LINE_BYTES),
+                 indices[ROWS]);
+        emit_mad(program, LANES, places, places,
+                 int_immediate(place_of(stage, 0, 2 * stage->lane_span[COLUMNS])), panel);
         emit_mad(program, LANES, places, places, int_immediate(LINE_BYTES / 2), half);
     }
     stage->lane_offsets = new_vector(program, offset_type(gen), LANES);
@@ -191,22 +194,24 @@ static Scalar indices_left(const StagedTile *stage, int side)
 }
 
 StagedTile *open_stage(Generator *gen, Walk *walk, int slot, const Site *site, const Guards *exists,
-                  const Sharing *sharing)
+                       const Sharing *sharing)
 {
     StagedTile *stage = JOB_NEW(gen->job, StagedTile, 1);
-    int bytes = type_bytes(type_of(gen, slot)), rows = site->sides[ROWS].size, columns = site->sides[COLUMNS].size;
+    int bytes = type_bytes(type_of(gen, slot)), rows = site->sides[ROWS].size,
+        columns = site->sides[COLUMNS].size;
     bool is_turned = gen->key->slots[slot].access == ACCESS_STAGED_TRANSPOSED;
     *stage = (StagedTile){.gen = gen,
-                     .slot = slot,
-                     .site = *site,
-                     .guards = new_access(gen, walk, slot, site, (Layout){0})->guards,
-                     .along = is_turned ? ROWS : COLUMNS,
-                     .depth_side = site->sides[ROWS].is_reduced ? ROWS : COLUMNS,
-                     .is_turned = is_turned,
-                     .pack = 4 / bytes,
-                     .whole = {rows, columns},
-                     .buffer_bytes = sharing->tiles * rows * columns * bytes};
-    stage->tile_start = offset_by(scaled(sharing->tile, rows * columns * bytes), gen->program->interface.slm_bytes);
+                          .slot = slot,
+                          .site = *site,
+                          .guards = new_access(gen, walk, slot, site, (Layout){0})->guards,
+                          .along = is_turned ? ROWS : COLUMNS,
+                          .depth_side = site->sides[ROWS].is_reduced ? ROWS : COLUMNS,
+                          .is_turned = is_turned,
+                          .pack = 4 / bytes,
+                          .whole = {rows, columns},
+                          .buffer_bytes = sharing->tiles * rows * columns * bytes};
+    stage->tile_start =
+        offset_by(scaled(sharing->tile, rows * columns * bytes), gen->program->interface.slm_bytes);
     gen->program->interface.slm_bytes += 2 * stage->buffer_bytes;
     stage->buffer = new_scalar(gen->program, TYPE_D);
     emit_mov(gen->program, 1, stage->buffer, int_immediate(0));
@@ -250,7 +255,8 @@ static void test_lanes(const StagedTile *stage, int load, const Operand left[2],
         emit_mad(program, LANES, coordinates, value_of(gen, first_coordinate(&stage->site, side)),
                  value_of(gen, along->step), stage->lane_indices[side]);
         if (start)
-            emit2(program, OP_ADD, LANES, coordinates, coordinates, value_of(gen, scaled(along->step, start)));
+            emit2(program, OP_ADD, LANES, coordinates, coordinates,
+                  value_of(gen, scaled(along->step, start)));
         emit(program, OP_CMP, below, no_operand, with_type(coordinates, TYPE_UD),
              with_type(value_of(gen, extent_of(gen, stage->slot, along->axis)), TYPE_UD), no_operand);
     }
@@ -266,15 +272,18 @@ void fetch_share(StagedTile *stage, Operand passes_left)
     Mode goes_on = lanes_testing(1, CONDITION_GT, guard_flag(gen));
     goes_on.predicate = test_guards(gen, &stage->guards) ? PREDICATE_SET : PREDICATE_NONE;
     emit(program, OP_CMP, goes_on, no_operand, passes_left, int_immediate(1), no_operand);
-    emit(program, OP_SEL, lanes_where(1, guard_flag(gen)), left[ROWS], rows_left, int_immediate(0), no_operand);
+    emit(program, OP_SEL, lanes_where(1, guard_flag(gen)), left[ROWS], rows_left, int_immediate(0),
+         no_operand);
 
     int count = piece_count(stage) * loads_in_piece(stage), dwords = LANE_DWORDS / loads_in_piece(stage);
-    Message message = {.kind = MESSAGE_LOAD, .element_bytes = 4, .vector = (uint8_t)dwords, .cache = CACHE_BOTH};
+    Message message = {
+        .kind = MESSAGE_LOAD, .element_bytes = 4, .vector = (uint8_t)dwords, .cache = CACHE_BOTH};
     stage->fetched = JOB_NEW(gen->job, Operand, count);
     for (int load = 0; load < count; load++) {
         Operand offsets = load ? new_vector(program, offset_type(gen), LANES) : stage->lane_offsets;
         if (load)
-            emit2(program, OP_ADD, LANES, offsets, stage->lane_offsets, offset_value(gen, load_offset(stage, load)));
+            emit2(program, OP_ADD, LANES, offsets, stage->lane_offsets,
+                  offset_value(gen, load_offset(stage, load)));
         Operand addresses = new_vector(program, TYPE_Q, LANES);
         emit2(program, OP_ADD, LANES, addresses, wide_value_of(gen, stage->address),
               gen->key->wide_offsets ? offsets : with_type(offsets, TYPE_UD));
@@ -302,7 +311,8 @@ static Operand arrange_piece(const StagedTile *stage, const Operand *loads)
         for (int dword = 0; dword < LANE_DWORDS; dword++) {
             for (int lane = 0; lane < LANES; lane += width) {
                 Operand to = at_lane(piece, (lane * LANE_DWORDS + dword * width) * count + load);
-                Operand from = at_lane(with_type(loads[load], type), (dword / count * LANES + lane) * count + dword % count);
+                Operand from = at_lane(with_type(loads[load], type),
+                                       (dword / count * LANES + lane) * count + dword % count);
                 emit_mov(program, width, with_stride(to, count), with_stride(from, count));
             }
         }
@@ -331,7 +341,8 @@ void publish_share(const StagedTile *stage)
         int place = place_of(stage, load_start(stage, load, ROWS), load_start(stage, load, COLUMNS));
         Operand data = arrange_piece(stage, &stage->fetched[load]);
         Operand addresses = new_vector(program, TYPE_D, mode.lanes);
-        emit(program, OP_ADD3, lanes(mode.lanes), addresses, stage->lane_places, stage->buffer, int_immediate(place));
+        emit(program, OP_ADD3, lanes(mode.lanes), addresses, stage->lane_places, stage->buffer,
+             int_immediate(place));
         emit_message(program, mode, message, addresses, data);
     }
 }

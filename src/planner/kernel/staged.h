@@ -13,7 +13,7 @@ typedef struct Sharing {
 
 /* Comes before the loop of `walk`. Where a guard of the site or of `exists` fails, the tile is zeros. */
 StagedTile *open_stage(Generator *gen, Walk *walk, int slot, const Site *site, const Guards *exists,
-                  const Sharing *sharing);
+                       const Sharing *sharing);
 /* Sends the loads of this thread's share, unless `passes_left` is 1. */
 void fetch_share(StagedTile *stage, Operand passes_left);
 /* Writes what they brought to the idle buffer, which loads then read. A barrier must follow. */

@@ -158,7 +158,8 @@ static void stage_memories(Schedule *schedule, const Product *product, const Cho
             *memory = new_packed_scratch(schedule, product, &tiling, slot, staging->types[slot]);
             continue;
         }
-        bool pads = (desc->block_2d | desc->staged) >> slot & 1 && !(slot == SLOT_A && desc->iter[DIM_KW] > 1);
+        bool pads =
+            (desc->block_2d | desc->staged) >> slot & 1 && !(slot == SLOT_A && desc->iter[DIM_KW] > 1);
         int64_t padding = pads ? FULL_ALIGNMENT / element_bytes(staging->types[slot]) : 1;
         /* Zero points make distinct what the input broadcasts. */
         for (int axis = 0; axis < AXES; axis++)

@@ -30,9 +30,10 @@ typedef struct Schedule {
     const Target *target;
     int cores;
     const Registry *registry;
-    const Tuning *tuning; /* or NULL */
-    Survey *survey;       /* or NULL */
-    KernelStock stock;    /* or zeroed */
+    const Tuning *tuning;   /* or NULL */
+    Survey *survey;         /* or NULL */
+    KernelStock stock;      /* or zeroed */
+    const xejit_conv *conv; /* as it was asked for; NULL for other operations */
     const xejit_attr *attr;
     const Descriptor *forced;   /* or NULL; it must serve the tensors as they are */
     const Descriptor *rejected; /* plans whose kernels turned out not to fit */

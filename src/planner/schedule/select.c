@@ -313,31 +313,6 @@ static Choice choose_from_registry(const Selection *selection, Staging *staging)
         ->choice;
 }
 
-static uint64_t mix(uint64_t hash, const int64_t *words, int count)
-{
-    for (int i = 0; i < count; i++) {
-        hash = (hash ^ (uint64_t)words[i]) * 0x9E3779B97F4A7C15U;
-        hash ^= hash >> 29;
-    }
-    return hash;
-}
-
-/* Of all that decides which plan is fastest. Tuning files hold it, so a change needs a new format version. */
-static uint64_t hash_product(const Product *product, const Staging *staging)
-{
-    const Problem *problem = product->problem;
-    uint64_t hash = mix(0, (int64_t[]){class_of_product(product, staging) + 1, problem->item_count}, 2);
-    hash = mix(hash, problem->sizes, DIM_COUNT);
-    for (int i = 0; i < problem->item_count; i++)
-        hash = mix(hash, (int64_t[]){problem->items[i].kind, problem->items[i].function}, 2);
-    for (int slot = SLOT_A; slot <= SLOT_C; slot++) {
-        const Memory *memory = memory_in(product, slot);
-        hash = mix(hash, (int64_t[]){memory->type, slot < SLOT_C && staging->repacks[slot]}, 2);
-        hash = mix(mix(hash, memory->extents, AXES), memory->strides, AXES);
-    }
-    return hash;
-}
-
 /* Replaces the choice, where this problem was tuned and its winner can still serve. */
 static bool choose_tuned(const Selection *selection, uint64_t problem, Staging *staging)
 {
@@ -360,7 +335,7 @@ static bool choose_tuned(const Selection *selection, uint64_t problem, Staging *
 static void choose_freely(const Selection *selection, Staging *staging)
 {
     Schedule *schedule = selection->schedule;
-    uint64_t problem = hash_product(selection->product, staging);
+    uint64_t problem = tuning_key(schedule);
     Staging required = *staging;
     bool is_tuned = choose_tuned(selection, problem, staging);
     if (!is_tuned)
