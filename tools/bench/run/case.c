@@ -28,6 +28,7 @@ typedef struct Case {
     xejit_memory memories[BENCH_ARG_COUNT];
     size_t memory_count;
     BenchData data;
+    const BenchData *whole_batch; /* or NULL: a run whose first image this one repeats */
 } Case;
 
 double bench_milliseconds(void)
@@ -122,14 +123,25 @@ static bool fits_host(const Case *run)
            bench_fail(run->error, BENCH_NO_MEMORY, "it needs %.3g GB of host memory", bytes / 1e9);
 }
 
+/* A new fill would not do: where images overlap in memory, the first was overwritten by the others. */
+static void take_first_image(Case *run)
+{
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++)
+        if (run->data.inputs[arg] && run->whole_batch->inputs[arg])
+            memcpy(run->data.inputs[arg], run->whole_batch->inputs[arg],
+                   (size_t)bench_element_count(&run->problem->tensors[arg].shape) * sizeof(float));
+}
+
 static bool prepare(Case *run, BenchFill fill, uint64_t shuffle_seed)
 {
     const BenchProblem *problem = run->problem;
     if (!fits_host(run) || !allocate_memory(run, false, shuffle_seed, fill == BENCH_FILL_INTEGERS) ||
         !bench_fill(problem, fill, &run->data, run->error))
         return false;
-    if (run->settings->load_folder &&
-        !bench_load_inputs(run->settings->load_folder, problem, &run->data, run->error))
+    if (run->whole_batch)
+        take_first_image(run);
+    else if (run->settings->load_folder &&
+             !bench_load_inputs(run->settings->load_folder, problem, &run->data, run->error))
         return false;
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
         int source =
@@ -231,7 +243,14 @@ static bool same_bits_for_one_image(Case *run, const BenchData *whole_batch)
         sizes->weights.sizes[0] = 1;
     BenchSettings settings = *run->settings;
     settings.save_folder = NULL;
-    Case other = {run->device, &settings, &single, run->out, run->result, run->error, .clock = run->clock};
+    Case other = {run->device,
+                  &settings,
+                  &single,
+                  run->out,
+                  run->result,
+                  run->error,
+                  .clock = run->clock,
+                  .whole_batch = whole_batch};
     bool same = bench_derive_tensors(&single, run->error) &&
                 bench_create_op(run->device->engine, &single, &other.op, run->error) &&
                 execute(&other, BENCH_FILL_REALS, 0) && same_bits(&other, whole_batch, "with the batch size");
@@ -249,7 +268,7 @@ static bool check_repeatable(Case *run)
     BenchData first = run->data;
     run->data = (BenchData){0};
     bool same = execute(run, BENCH_FILL_REALS, seed + 1) && same_bits(run, &first, "from run to run");
-    if (same && run->problem->batch_invariant && !run->settings->load_folder)
+    if (same && run->problem->batch_invariant)
         same = same_bits_for_one_image(run, &first);
     bench_free_data(&first);
     return same;
