@@ -169,6 +169,23 @@ static void fit_norm_inputs(const BenchProblem *problem, BenchFill fill, BenchDa
     }
 }
 
+/* So few that most sums meet none, and show one that strays in. */
+static void scatter_infinities(const BenchProblem *problem, xejit_arg arg, float *values)
+{
+    static const float kinds[] = {INFINITY, -INFINITY, INFINITY, NAN};
+    int64_t count = bench_element_count(&problem->tensors[arg].shape);
+    if (!values || !count || problem->tensors[arg].is_output ||
+        bench_types[problem->tensors[arg].type].is_integer)
+        return;
+    int64_t terms = problem->driver == BENCH_GNORM ? count / (problem->sizes.mb * problem->sizes.groups)
+                                                   : bench_reduction_length(problem);
+    for (int64_t i = 0; i < count; i++) {
+        uint64_t bits = bench_hash(bench_hash(arg) ^ (uint64_t)i);
+        if (bits / BENCH_COUNT(kinds) % (uint64_t)(2 * terms + 1) == 0)
+            values[i] = kinds[bits % BENCH_COUNT(kinds)];
+    }
+}
+
 int bench_fill_count(const BenchProblem *problem)
 {
     bool holds_1000 = !bench_types[problem->types[XEJIT_ARG_SRC]].is_integer;
@@ -204,6 +221,9 @@ bool bench_fill(const BenchProblem *problem, BenchFill fill, BenchData *data, Be
     }
     if (problem->driver == BENCH_GNORM)
         fit_norm_inputs(problem, fill, data);
+    for (int role = XEJIT_ARG_SRC; role <= XEJIT_ARG_DST && fill == BENCH_FILL_REALS; role++)
+        if (problem->has_infinities[role])
+            scatter_infinities(problem, problem->roles[role], data->inputs[problem->roles[role]]);
     return true;
 }
 

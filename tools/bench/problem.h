@@ -110,6 +110,7 @@ typedef struct BenchProblem {
     BenchPostOp post_ops[XEJIT_MAX_POST_OPS];
     xejit_type fpmath;
     bool user_scratch, batch_invariant;
+    bool has_infinities[4];
     BenchOffset offsets[BENCH_ARG_COUNT];
 
     char missing[96];                 /* a feature that it needs and xejit lacks, or empty */

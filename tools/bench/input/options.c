@@ -240,6 +240,20 @@ static bool parse_offsets(BenchProblem *problem, const char *text, BenchError *e
     return true;
 }
 
+static bool parse_infinities(BenchProblem *problem, const char *text, BenchError *error)
+{
+    static const int roles[] = {SRC, WEIGHTS, DST};
+    BenchFields entries;
+    if (!bench_split(&entries, text, '+', 3, "src, wei or dst, joined by +", error))
+        return false;
+    for (int i = 0, index; i < entries.count; i++) {
+        if (!bench_parse_choice(entries.at[i], "src|wei|dst", &index, error))
+            return false;
+        problem->has_infinities[roles[index]] = true;
+    }
+    return true;
+}
+
 static bool parse_mb(BenchProblem *problem, const char *text, BenchError *error)
 {
     return bench_parse_integer(text, 0, INT32_MAX, &problem->mb_option, error);
@@ -303,6 +317,8 @@ static const Option table[] = {
     {"encoding", MATMUL, NULL, AS_TYPED, "::", "sparse encodings"},
     {"grouped", MATMUL, NULL, AS_TYPED, "", "grouped matmul"},
     {"offset", ALL, parse_offsets, AS_TYPED, "0", "moves pointers: [TENSOR:]ELEMENTS or BYTESB, joined by +"},
+    {"infinities", ALL, parse_infinities, LOWER, "",
+     "scatters infinities and NaN over these inputs: src, wei or dst, joined by +"},
     {"mb", CONV | GNORM, parse_mb, HIDDEN, "0", "overrides the batch size, unless 0"},
 };
 

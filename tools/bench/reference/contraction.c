@@ -141,6 +141,27 @@ BENCH_VECTORISED static void multiply(Workspace *space, int rows, int columns, i
     }
 }
 
+BENCH_VECTORISED static bool has_infinite_factor(const Workspace *space, int rows, int depth)
+{
+    int count = 0;
+    for (int k = 0; k < depth; k++)
+        for (int i = 0; i < rows; i++)
+            count += !(fabsf(space->left[k][i]) < INFINITY);
+    return count;
+}
+
+/* The zeros that stand for padding would turn an infinite factor into NaN. */
+static void multiply_inside_image(const Plan *plan, Workspace *space, int64_t base, int rows)
+{
+    int64_t offsets[COLUMNS];
+    for (int k = 0; k < space->outer.count; k++) {
+        address_line(plan->contraction, plan->right, base, &space->outer, k, &space->right_columns, offsets);
+        for (int i = 0; i < rows; i++)
+            for (int j = 0; j < space->right_columns.count; j++)
+                space->sums[i][j] += offsets[j] < 0 ? 0 : (double)space->left[k][i] * space->right[k][j];
+    }
+}
+
 static void compute_block(const Plan *plan, Workspace *space, const int64_t *bases, int64_t row, int64_t rows,
                           int64_t column, int64_t columns)
 {
@@ -159,7 +180,10 @@ static void compute_block(const Plan *plan, Workspace *space, const int64_t *bas
         locate(&space->outer, &contraction->without[result], plan->right, k, depth);
         gather(plan, plan->right, bases[plan->right], &space->outer, &space->right_columns,
                (float *)space->right, (int)BENCH_COUNT(space->right[0]));
-        multiply(space, (int)rows, (int)columns, (int)depth);
+        if (has_infinite_factor(space, (int)rows, (int)depth))
+            multiply_inside_image(plan, space, bases[plan->right], (int)rows);
+        else
+            multiply(space, (int)rows, (int)columns, (int)depth);
     }
     locate(&space->outer, plan->rows.loops, result, row, rows);
     locate(&space->inner, plan->columns.loops, result, column, columns);

@@ -26,7 +26,7 @@ typedef struct BenchLoops {
 typedef struct BenchContraction {
     BenchLoops shared;                       /* loops that index all three operands */
     BenchLoops without[BENCH_OPERAND_COUNT]; /* loops that index the other two */
-    int64_t pads[3], extents[3];             /* of the image's axes; what falls outside them counts as 0 */
+    int64_t pads[3], extents[3];             /* of the image's axes; what falls outside them is skipped */
     int64_t image_origin;                    /* the offset of the first window's first tap */
     const float *values[BENCH_OPERAND_COUNT];
     BenchOperand result; /* the operand to compute from the other two */

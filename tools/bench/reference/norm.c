@@ -46,6 +46,12 @@ BenchMoments bench_group_moments(const BenchProblem *problem, const float *src, 
     return (BenchMoments){mean, squares / (double)count};
 }
 
+/* An infinite input, or a variance and an epsilon of 0, leave the result undefined. */
+static BenchRange bounded(double value, double error)
+{
+    return isfinite(error) ? bench_around(value, error) : BENCH_ANYTHING;
+}
+
 static Statistics statistics_of(const Norm *norm, int64_t group)
 {
     const BenchData *data = norm->data;
@@ -62,8 +68,8 @@ static Statistics statistics_of(const Norm *norm, int64_t group)
         variance_error = 4 * roundoff * moments.variance + mean_error * (deviation + mean_error);
     }
     if (data->expected[XEJIT_ARG_MEAN]) {
-        data->expected[XEJIT_ARG_MEAN][group] = bench_around(moments.mean, mean_error);
-        data->expected[XEJIT_ARG_VARIANCE][group] = bench_around(moments.variance, variance_error);
+        data->expected[XEJIT_ARG_MEAN][group] = bounded(moments.mean, mean_error);
+        data->expected[XEJIT_ARG_VARIANCE][group] = bounded(moments.variance, variance_error);
     }
     double padded = moments.variance + norm->problem->sizes.epsilon;
     /* The mean may be scaled before it is subtracted, as in x * a + b. */
@@ -75,12 +81,6 @@ static double normal_error(const Statistics *statistics, double normal)
 {
     return statistics->mean_error * statistics->reciprocal * (1 + statistics->reciprocal_roundoff) +
            fabs(normal) * statistics->reciprocal_roundoff;
-}
-
-/* A variance and an epsilon of 0 leave the result undefined. */
-static BenchRange bounded(double value, double error)
-{
-    return isfinite(error) ? bench_around(value, error) : BENCH_ANYTHING;
 }
 
 /* `channel` counts through the whole batch. */

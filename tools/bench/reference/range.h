@@ -29,7 +29,8 @@ static inline BenchRange bench_enclose(double a, double b)
 
 static inline BenchRange bench_around(double value, double error)
 {
-    return bench_enclose(value - error, value + error);
+    double margin = fabs(value) == INFINITY ? 0 : error;
+    return bench_enclose(value - margin, value + margin);
 }
 
 static inline BenchRange bench_range_add(BenchRange x, double y)
