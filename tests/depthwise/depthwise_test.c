@@ -25,6 +25,12 @@ static int scaled_count(int count)
     return count * (scale ? (int)strtol(scale, NULL, 10) : 1);
 }
 
+static const char *simulated_gpu(void)
+{
+    const char *name = getenv("XEJIT_SIM_HW");
+    return name && *name ? name : "xehpc";
+}
+
 static Axis random_axis(Random *random, int most_outputs)
 {
     Axis axis = {.output = 1 + random_below(random, most_outputs),
@@ -76,6 +82,7 @@ static void print_random_case(FILE *file, Random *random)
         fprintf(file, " --offset=%s", RANDOM_WORD(random, "1", "4B", "src:2", "dst:1"));
     if (direction == FORWARD)
         print_fusions(file, random, has_bytes);
+    fprintf(file, " --infinities=%s", RANDOM_WORD(random, "", "src+dst", "wei+dst", "src+wei+dst"));
 
     int groups = RANDOM_OF(random, 3, 16, 24, 32, 32, 33, 40, 48, 64, 64, 72, 80, 96),
         rank = RANDOM_OF(random, 1, 2, 2, 2, 2, 3);
@@ -101,17 +108,39 @@ static void expect_all_to_pass(ShellResult result)
     free(result.output);
 }
 
-START_TEST(random_problems_match_the_reference)
+/* Into the file "cases" of a new folder. */
+static char *write_random_cases(int count)
 {
     char *folder = make_temporary_folder(), *path = format_text("%s/cases", folder);
     FILE *file = fopen(path, "w");
     ck_assert_ptr_nonnull(file);
-    for (int seed = 0; seed < scaled_count(100); seed++)
+    for (int seed = 0; seed < count; seed++)
         print_random_case(file, &(Random){(uint64_t)seed});
     fclose(file);
-    /* One that another generator serves is skipped, and so fails. */
-    expect_all_to_pass(run_shell(BENCH " --global-impl=depthwise --batch='%s'", path));
     free(path);
+    return folder;
+}
+
+START_TEST(random_problems_match_the_reference)
+{
+    char *folder = write_random_cases(scaled_count(100));
+    /* One that another generator serves is skipped, and so fails. */
+    expect_all_to_pass(run_shell(BENCH " --global-impl=depthwise --batch='%s/cases'", folder));
+    remove_temporary_folder(folder);
+}
+END_TEST
+
+START_TEST(threads_stay_fused_on_xehpg)
+{
+    char *folder = write_random_cases(scaled_count(200));
+    ShellResult result = run_shell(
+        "XEJIT_VERBOSE=debuginfo=255 " BENCH ":xehpg --mode=I --batch='%s/cases' --batch='" XEJIT_SOURCE_DIR
+        "/tests/depthwise/cases' 2>&1 | awk '/^hw=/ { kernel = $0 } / threads a work-group/ && kernel ~ / "
+        "dw=1 / "
+        "{ if (/ fused /) fused++; else print kernel } END { print fused + 0, \"fused\" }'",
+        folder);
+    ck_assert_msg(strtol(result.output, NULL, 10) > 100, "%.3000s", result.output);
+    free(result.output);
     remove_temporary_folder(folder);
 }
 END_TEST
@@ -165,8 +194,13 @@ static char *random_forced_command(Random *random)
     char side = direction == BACKWARD_DATA ? 'i' : 'o';
     Axis height = random_axis(random, 4), width = random_axis(random, 10);
     int simd = RANDOM_OF(random, 16, 32), uses_2d = random_below(random, 2);
+    if (strcmp(simulated_gpu(), "xehpg") == 0) {
+        simd = 16;
+        uses_2d = 0;
+    }
     int groups = uses_2d ? RANDOM_OF(random, 32, 96) : RANDOM_OF(random, 5, 32, 40);
-    fprintf(file, "XEJIT_DESC='prop=%s " FORMATS " regs=256 simd=%d 2d=%d", props[direction], simd, uses_2d);
+    fprintf(file, "XEJIT_DESC='hw=%s prop=%s " FORMATS " regs=256 simd=%d 2d=%d", simulated_gpu(),
+            props[direction], simd, uses_2d);
     fprintf(file, " iter=g%d%ch%d", RANDOM_OF(random, simd, 32), side, RANDOM_OF(random, 1, 2, 3, 4));
     fprintf(file, "%cw%d", side, RANDOM_OF(random, 1, 2, 3, 4, 6));
     bool has_runs = random_one_in(random, 4) && (direction != BACKWARD_DATA || width.stride == 1);
@@ -178,8 +212,8 @@ static char *random_forced_command(Random *random)
         fprintf(file, "sw%ddw%d", width.stride, width.dilation);
     else
         print_unrolling(file, random, 'w', &width);
-    fprintf(file, "' " BENCH " --conv --dir=%s --dt=bf16 g%dic%doc%d", direction_options[direction], groups,
-            groups, groups);
+    fprintf(file, "' " BENCH " --conv --dir=%s --dt=bf16 --infinities=src+wei+dst g%dic%doc%d",
+            direction_options[direction], groups, groups, groups);
     print_axis(file, 'h', &height, false);
     print_axis(file, 'w', &width, false);
     fclose(file);
@@ -216,9 +250,11 @@ static const struct {
     {GEN " prop=fwd " FORMATS " iter=g32ow8 spec=kw999sw1dw0", "leave kw open"},
     {GEN " prop=bwd_w " FORMATS " iter=g64 tg=ow64 spec=kh3kw3sh1sw1dh0dw0", "bytes of SLM"},
     {GEN " prop=fwd stage=1 src=axb:f32 wei=axcb:f32 dst=axb:f32", "the bias gradient"},
-    {"XEJIT_DESC='prop=fwd " FORMATS " iter=g32ow8 spec=kw5' " BENCH " --conv --dt=bf16 g32ic32oc32ih8kh3",
+    {"XEJIT_SIM_HW=xehpc XEJIT_DESC='prop=fwd " FORMATS " iter=g32ow8 spec=kw5' " BENCH
+     " --conv --dt=bf16 g32ic32oc32ih8kh3",
      "spec rules out kw3"},
-    {"XEJIT_DESC='prop=fwd " FORMATS " iter=g32ow8 2d=1' " BENCH " --conv --dt=bf16 g5ic5oc5ih8kh3",
+    {"XEJIT_SIM_HW=xehpc XEJIT_DESC='prop=fwd " FORMATS " iter=g32ow8 2d=1' " BENCH
+     " --conv --dt=bf16 g5ic5oc5ih8kh3",
      "src: a 2D surface's rows must have from 64"},
 };
 
@@ -246,6 +282,7 @@ int main(void)
 {
     TCase *tests = tcase_create("depthwise");
     tcase_add_test(tests, random_problems_match_the_reference);
+    tcase_add_test(tests, threads_stay_fused_on_xehpg);
     tcase_add_test(tests, listed_problems_match_the_reference);
     tcase_add_test(tests, the_order_of_work_groups_does_not_change_the_bits);
     tcase_add_loop_test(tests, misaligned_pointers_do_not_change_the_bits, 0, DIRECTIONS);

@@ -7,7 +7,7 @@
 #include "planner/generators/nest.h"
 
 enum { DEPTH, HEIGHT, WIDTH, SPATIAL_AXES };
-enum { NO_INPUT = -1 };
+enum { NO_OUTPUT = -1 };
 
 /* A thread's pixels along one axis of one tensor. */
 typedef struct Line {
@@ -23,7 +23,7 @@ typedef struct Window {
     bool is_unrolled, is_backward;
     bool starts_early;         /* the first outputs may lie before the tensor */
     int outputs, inputs, taps; /* that a thread holds */
-    int stride, spacing, lead; /* unrolled: output i and tap t meet as input_at says */
+    int stride, spacing, lead; /* unrolled: output i and tap t meet as output_at says */
     Dim dim;                   /* of the outputs */
     Scalar positions, phases;  /* the outputs to cover are their product */
     Scalar tap_trips;
@@ -43,8 +43,10 @@ typedef struct Patch {
 Patch new_patch(Generator *gen);
 /* For the outputs from `position` on in that phase, and that trip through the taps. */
 void place_window(Patch *patch, int spatial, Scalar position, Scalar phase, Scalar trip);
-/* Which of a thread's inputs an output and a tap multiply, or NO_INPUT. */
+/* Which of a thread's inputs an output and a tap multiply. Not for backward data. */
 int input_at(const Window *window, int output, int tap);
+/* Which of its outputs an input and a tap add to, or NO_OUTPUT. */
+int output_at(const Window *window, int input, int tap);
 
 /* Where one row of the patch lies. */
 Site input_site(const Patch *patch, Scalar row);
@@ -63,7 +65,6 @@ typedef struct RowStream {
     Access **loads;
     Tile *tiles;
     int started, ahead;
-    Operand inside; /* from inputs_inside, where the loads leave the padding to be cleared */
 } RowStream;
 
 RowStream new_row_stream(const Patch *patch, int slot, Site (*locate)(const Patch *, Scalar), int count,
@@ -77,17 +78,37 @@ void start_rows(RowStream *stream, int row);
 /* Rows are taken in order. */
 Tile take_row(RowStream *stream, int row, Bank bank);
 
-/* Along a row of inputs: the first one's coordinate; and for each, a dword of ones or, in the padding, of
- * zeros. */
-Scalar first_input(const Patch *patch);
-Operand inputs_inside(const Patch *patch);
-
 /* Of a tile with a column for each group. */
 int registers_for(const Patch *patch, int rows, Type type);
 Tile new_patch_tile(const Patch *patch, int rows, Type type, Bank bank);
-/* Each of the three tiles gives one row. */
-void multiply_row(Program *program, const Tile *sums, int sum, const Tile *inputs, int input,
-                  const Tile *factors, int factor);
+
+/* One multiply: a row of `sums` gains a row of `inputs` times one of `factors`. */
+typedef struct Term {
+    const Tile *sums, *inputs, *factors;
+    int sum, input, factor;
+    int mask;         /* which of the list's masks switches it off */
+    Operand row_mask; /* one more that does, or null */
+} Term;
+
+/* Neighbours in the list that have the same masks share a flag. */
+typedef struct Terms {
+    const Patch *patch;
+    Operand masks; /* null where every term is to be added */
+    Term *items;
+    int count, capacity;
+} Terms;
+
+void add_term(Terms *terms, const Term *term);
+/* Empties the list. It overwrites every flag. */
+void emit_terms(Terms *terms);
+
+Scalar first_pixel(const Line *line);
+/* A mask is all ones for a pixel outside its tensor, and zeros for one inside. These lie along the width. */
+Operand pixel_masks(const Patch *patch, int slot, const Line *line);
+/* For each output and, within that, each tap: set where it or the input that they meet is outside. */
+Operand pair_masks(const Patch *patch, Operand inputs, Operand outputs);
+/* Along the height. Null for a lone row, which the caller skips where it is outside. */
+Operand row_masks(const Patch *patch, int slot, const Line *line);
 
 void generate_depthwise_data(Generator *gen);
 void generate_depthwise_weights(Generator *gen);

@@ -12,7 +12,10 @@ typedef struct Filtering {
     Guards has_output, has_tap;
     RowStream streams[2];   /* by slot, as are the zero points */
     Access *zero_points[2]; /* or NULL */
+    Tile *weights;          /* for each tap */
     Tile *sums;             /* for each row of outputs */
+    Terms terms;
+    Operand row_masks;
 } Filtering;
 
 static bool has_zero_points(const Generator *gen, int slot)
@@ -62,9 +65,10 @@ static void spread_work(Filtering *f)
     }
     require_32_bits(gen, f->iterations, "taps");
     spread_grid(gen, grid, DIMS);
+    /* Along the groups and the width, the messages mask what lies outside, so a fused pair stays together. */
     for (const GridDim *dim = grid; dim < grid + DIMS; dim++)
         if (dim->threads > 1)
-            add_guard(&f->has_output, dim->index, dim->size);
+            add_guard(&f->has_output, dim <= &grid[SPACE + 1] ? dim->pair_index : dim->index, dim->size);
 
     Walk *walk = new_walk(gen, trips, MAX_LOOPS, constant(0));
     f->walk = walk->levels ? walk : NULL;
@@ -90,16 +94,6 @@ static Site zero_point_site(const Patch *patch, int slot)
     return site;
 }
 
-/* 1 for each input inside the tensor and 0 for the padding, which has no zero point. */
-static Operand zero_point_factors(const Patch *patch)
-{
-    Generator *gen = patch->gen;
-    int count = patch->windows[WIDTH].inputs;
-    Operand factors = new_vector(gen->program, sum_type(gen) == TYPE_F ? TYPE_F : TYPE_W, count);
-    emit_mov(gen->program, count, factors, negated(inputs_inside(patch)));
-    return factors;
-}
-
 static Tile negated_zero_points(const Filtering *f, int slot)
 {
     Tile tile = load_or_zero(f->zero_points[slot]);
@@ -107,23 +101,19 @@ static Tile negated_zero_points(const Filtering *f, int slot)
     return tile;
 }
 
-/* Adds the one row of `offsets` to each of the tile's, times that row's lane of `weights` if there are any.
- */
-static void add_to_rows(Program *program, const Tile *tile, const Tile *offsets, Operand weights)
+/* Adds the one row of `offsets` to each of the tile's. */
+static void add_to_rows(Program *program, const Tile *tile, const Tile *offsets)
 {
     const Layout *layout = &tile->layout;
     for (int column = 0; column < layout->columns; column += layout->panel) {
         for (int row = 0; row < layout->rows; row++) {
-            Operand values = tile_at(tile, row, column), offset = tile_at(offsets, 0, column);
-            if (weights.file == FILE_NULL)
-                emit2(program, OP_ADD, layout->panel, values, values, offset);
-            else
-                emit_mad(program, layout->panel, values, values, offset, lane_of(weights, row));
+            Operand values = tile_at(tile, row, column);
+            emit2(program, OP_ADD, layout->panel, values, values, tile_at(offsets, 0, column));
         }
     }
 }
 
-static Tile *take_weights(Filtering *f)
+static void take_weights(Filtering *f)
 {
     RowStream *stream = &f->streams[SLOT_B];
     Generator *gen = f->patch.gen;
@@ -133,54 +123,95 @@ static Tile *take_weights(Filtering *f)
     if (f->zero_points[SLOT_B]) {
         Tile offsets = negated_zero_points(f, SLOT_B);
         for (int row = 0; row < stream->count; row++)
-            add_to_rows(gen->program, &weights[row], &offsets, no_operand);
+            add_to_rows(gen->program, &weights[row], &offsets);
     }
-    return weights;
+    f->weights = JOB_NEW(gen->job, Tile, stream->count * stream->width);
+    for (int tap = 0; tap < stream->count * stream->width; tap++) {
+        Tile weight = part_of_tile(&weights[tap / stream->width], tap % stream->width, 0, 1, f->patch.groups);
+        f->weights[tap] =
+            weight.layout.type == TYPE_D && !f->zero_points[SLOT_B] ? low_words(weight) : weight;
+    }
 }
 
-static void filter_row(const Patch *patch, const Tile *sums, const Tile *inputs, const Tile *weights)
+/* Integers may be multiplied by the zeros that load in place of padding. But a zero point would shift those,
+ * and a folded surface has the end of the previous row there. */
+static bool needs_masks(const Generator *gen)
 {
-    const Window *width = &patch->windows[WIDTH];
-    Generator *gen = patch->gen;
-    for (int tap = 0; tap < width->taps; tap++) {
-        /* A run may pass the filter's end, where a zero weight would not cancel an infinite input. */
+    return sum_type(gen) == TYPE_F || has_zero_points(gen, SLOT_A) || gen->key->variant >> SLOT_A & 1;
+}
+
+/* For one row of inputs, and the taps along the width from `first_tap` to before `end_tap`. */
+static void multiply_taps(Filtering *f, Term term, int row, int first_tap, int end_tap)
+{
+    const Window *height = &f->patch.windows[HEIGHT], *width = &f->patch.windows[WIDTH];
+    for (int input = 0; input < width->inputs; input++) {
+        for (int tap = first_tap; tap < end_tap; tap++) {
+            int output = output_at(width, input, tap);
+            for (int tap_row = 0; tap_row < height->taps && output != NO_OUTPUT; tap_row++) {
+                if (output_at(height, row, tap_row) == NO_OUTPUT)
+                    continue;
+                term.sums = &f->sums[output_at(height, row, tap_row)];
+                term.sum = output;
+                term.mask = term.input = input;
+                term.factors = &f->weights[tap_row * width->taps + tap];
+                add_term(&f->terms, &term);
+            }
+        }
+    }
+    emit_terms(&f->terms);
+}
+
+static void filter_row(Filtering *f, Term term, int row)
+{
+    const Window *width = &f->patch.windows[WIDTH];
+    Generator *gen = f->patch.gen;
+    Guards is_whole = {0};
+    add_guard(&is_whole, offset_by(width->tap, width->taps - 1), size_of(gen, DIM_KW));
+    bool may_be_cut = tile_size(gen->desc->iter, DIM_KW) > 1 && is_whole.count;
+    if (may_be_cut)
+        begin_guarded(gen, &is_whole);
+    multiply_taps(f, term, row, 0, width->taps);
+    if (!may_be_cut)
+        return;
+    /* A run that passes the filter's end goes tap by tap, which takes a flag for each multiply. */
+    begin_else(gen);
+    for (int tap = 0; tap < width->taps - 1; tap++) {
         Guards exists = {0};
         if (tap)
             add_guard(&exists, offset_by(width->tap, tap), size_of(gen, DIM_KW));
         begin_guarded(gen, &exists);
-        Tile weight = part_of_tile(weights, tap, 0, 1, patch->groups);
-        if (weight.layout.type == TYPE_D && !has_zero_points(gen, SLOT_B))
-            weight = low_words(weight);
-        for (int output = 0; output < width->outputs; output++)
-            if (input_at(width, output, tap) != NO_INPUT)
-                multiply_row(gen->program, sums, output, inputs, input_at(width, output, tap), &weight, 0);
+        multiply_taps(f, term, row, tap, tap + 1);
         end_guarded(gen, &exists);
     }
+    end_if(gen);
+}
+
+/* Before the loop for a line that stays put, and otherwise inside it. */
+static void find_masks(Filtering *f, bool is_in_loop)
+{
+    const Patch *patch = &f->patch;
+    const Line *rows = &patch->windows[HEIGHT].input, *pixels = &patch->windows[WIDTH].input;
+    if (!needs_masks(patch->gen))
+        return;
+    if (is_in_loop == (!f->walk || level_of(first_pixel(pixels)) == LEVEL_LOOP))
+        f->terms.masks = pixel_masks(patch, SLOT_A, pixels);
+    if (is_in_loop)
+        f->row_masks = row_masks(patch, SLOT_A, rows);
 }
 
 static void filter_patch(Filtering *f)
 {
-    const Patch *patch = &f->patch;
-    Generator *gen = patch->gen;
-    const Window *height = &patch->windows[HEIGHT];
     RowStream *rows = &f->streams[SLOT_A];
     start_rows(&f->streams[SLOT_B], 0);
     start_rows(rows, 0);
-    bool is_offset = f->zero_points[SLOT_A] != NULL;
-    Tile offsets = is_offset ? negated_zero_points(f, SLOT_A) : (Tile){0};
-    Operand inside = is_offset ? zero_point_factors(patch) : no_operand;
-    const Tile *weights = take_weights(f);
-    for (int row = 0; row < height->inputs; row++) {
+    find_masks(f, true);
+    Tile offsets = f->zero_points[SLOT_A] ? negated_zero_points(f, SLOT_A) : (Tile){0};
+    take_weights(f);
+    for (int row = 0; row < rows->count; row++) {
         Tile inputs = take_row(rows, row, BANK_ANY);
-        if (is_offset) {
-            begin_guarded(gen, &rows->loads[row]->guards);
-            add_to_rows(gen->program, &inputs, &offsets, inside);
-            end_guarded(gen, &rows->loads[row]->guards);
-        }
-        for (int output = 0; output < height->outputs; output++)
-            for (int tap = 0; tap < height->taps; tap++)
-                if (input_at(height, output, tap) == row)
-                    filter_row(patch, &f->sums[output], &inputs, &weights[tap]);
+        if (f->zero_points[SLOT_A])
+            add_to_rows(f->patch.gen->program, &inputs, &offsets);
+        filter_row(f, (Term){.inputs = &inputs, .row_mask = lane_of(f->row_masks, row)}, row);
     }
 }
 
@@ -206,8 +237,14 @@ static void open_operands(Filtering *f)
         busy += registers_for(patch, 4, TYPE_Q);
     }
     limit_row_stream(&f->streams[SLOT_A], busy);
-    if (f->zero_points[SLOT_A])
-        prepare_value(gen, f->walk, first_input(patch));
+    for (int spatial = 0; spatial < SPATIAL_AXES; spatial++) {
+        const Line *line = &patch->windows[spatial].input;
+        if (spatial != WIDTH && line->side.size == 1)
+            add_guard(&f->has_tap, first_pixel(line), extent_of(gen, SLOT_A, line->side.axis));
+        if (f->walk && needs_masks(gen))
+            prepare_value(gen, f->walk, first_pixel(line));
+    }
+    find_masks(f, false);
     prepare_value(gen, f->walk, width->tap);
     for (int i = 0; i < f->has_tap.count; i++)
         prepare_value(gen, f->walk, f->has_tap.items[i].at);
@@ -257,6 +294,7 @@ static void choose_messages(const Patch *patch)
 void generate_depthwise_data(Generator *gen)
 {
     Filtering f = {.patch = new_patch(gen)};
+    f.terms.patch = &f.patch;
     spread_work(&f);
     choose_messages(&f.patch);
     if (is_planning(gen))

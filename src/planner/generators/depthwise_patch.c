@@ -136,12 +136,19 @@ Patch new_patch(Generator *gen)
 
 int input_at(const Window *window, int output, int tap)
 {
+    return window->is_unrolled ? output * window->stride + tap * window->spacing : output;
+}
+
+int output_at(const Window *window, int input, int tap)
+{
     if (!window->is_unrolled)
-        return output;
-    if (!window->is_backward)
-        return output * window->stride + tap * window->spacing;
-    int position = output + window->lead - tap * window->spacing;
-    return position % window->stride ? NO_INPUT : position / window->stride;
+        return input;
+    int reach = tap * window->spacing;
+    if (!window->is_backward && (input - reach) % window->stride)
+        return NO_OUTPUT;
+    int output = window->is_backward ? input * window->stride + reach - window->lead
+                                     : (input - reach) / window->stride;
+    return output >= 0 && output < window->outputs ? output : NO_OUTPUT;
 }
 
 /* Neighbouring pixels from `first` on, which may hang over either edge of a tensor that has `extent`. */

@@ -1,4 +1,4 @@
-/* The rows of a depthwise patch in registers: loading them ahead of their use, and multiplying them. */
+/* The rows of a depthwise patch in registers, loaded ahead of their use. */
 #include "planner/generators/depthwise.h"
 
 /* For arguments, scalars and headers. */
@@ -12,39 +12,6 @@ int registers_for(const Patch *patch, int rows, Type type)
 Tile new_patch_tile(const Patch *patch, int rows, Type type, Bank bank)
 {
     return new_tile(patch->gen, plain_layout(type, rows, patch->groups, patch->panel), bank);
-}
-
-void multiply_row(Program *program, const Tile *sums, int sum, const Tile *inputs, int input,
-                  const Tile *factors, int factor)
-{
-    const Layout *layout = &sums->layout;
-    for (int column = 0; column < layout->columns; column += layout->panel) {
-        Operand total = tile_at(sums, sum, column);
-        emit_mad(program, layout->panel, total, total, tile_at(inputs, input, column),
-                 tile_at(factors, factor, column));
-    }
-}
-
-Scalar first_input(const Patch *patch)
-{
-    const Line *line = &patch->windows[WIDTH].input;
-    return plus(line->origin, times(line->side.index, line->side.step));
-}
-
-Operand inputs_inside(const Patch *patch)
-{
-    Generator *gen = patch->gen;
-    Program *program = gen->program;
-    const Side *side = &patch->windows[WIDTH].input.side;
-    Operand at = new_vector(program, TYPE_D, side->size), room = new_vector(program, TYPE_D, side->size);
-    emit_mad(program, side->size, at, value_of(gen, first_input(patch)), value_of(gen, side->step),
-             with_type(emit_lane_indices(program, side->size), TYPE_W));
-    emit2(program, OP_ADD, side->size, room, negated(at),
-          value_of(gen, offset_by(extent_of(gen, SLOT_A, AXIS_WIDTH), -1)));
-    emit2(program, OP_OR, side->size, at, at, room);
-    emit2(program, OP_ASR, side->size, at, at, int_immediate(31));
-    emit1(program, OP_NOT, side->size, at, at);
-    return at;
 }
 
 RowStream new_row_stream(const Patch *patch, int slot, Site (*locate)(const Patch *, Scalar), int count,
@@ -80,32 +47,6 @@ static Layout arriving_layout(const RowStream *stream)
                         is_2d ? min_int(patch->panel, MESSAGE_ROW_BYTES / type_bytes(type)) : patch->groups);
 }
 
-/* A folded surface has the end of the previous row where the padding before this one should be. */
-static bool needs_clearing(const RowStream *stream)
-{
-    const KernelKey *key = stream->patch->gen->key;
-    return stream->slot == SLOT_A && key->variant >> SLOT_A & 1 && key->slots[SLOT_A].access == ACCESS_2D;
-}
-
-static void clear_padding(RowStream *stream, const Tile *tile)
-{
-    Generator *gen = stream->patch->gen;
-    const Layout *layout = &tile->layout;
-    if (stream->inside.file == FILE_NULL)
-        stream->inside = inputs_inside(stream->patch);
-    emit_compare(gen->program, 1, guard_flag(gen), value_of(gen, first_input(stream->patch)), CONDITION_LT,
-                 int_immediate(0));
-    begin_if(gen, lanes_where(1, guard_flag(gen)));
-    for (int column = 0; column < layout->columns; column += layout->panel) {
-        for (int row = 0; row < layout->rows; row++) {
-            Operand bits = with_type(tile_at(tile, row, column), TYPE_D);
-            emit2(gen->program, OP_AND, layout->panel * type_bytes(layout->type) / 4, bits, bits,
-                  lane_of(stream->inside, row));
-        }
-    }
-    end_if(gen);
-}
-
 static void open_row(RowStream *stream, Walk *walk, int row)
 {
     Site site = stream->locate(stream->patch, constant(row));
@@ -124,8 +65,6 @@ void open_row_stream(RowStream *stream, Walk *walk, Guards *shared)
 {
     for (int row = 0; row < stream->count; row++)
         open_row(stream, walk, row);
-    if (needs_clearing(stream))
-        prepare_value(stream->patch->gen, walk, first_input(stream->patch));
     Guards candidates = stream->loads[0]->guards;
     for (const Guard *guard = candidates.items; guard < candidates.items + candidates.count; guard++) {
         bool is_shared = true;
@@ -165,8 +104,6 @@ Tile take_row(RowStream *stream, int row, Bank bank)
     const Patch *patch = stream->patch;
     start_rows(stream, row);
     Tile tile = stream->tiles[row];
-    if (needs_clearing(stream))
-        clear_padding(stream, &tile);
     if (same_layout(tile.layout, plain_layout(stream->type, stream->width, patch->groups, patch->panel)))
         return tile;
     tile = new_patch_tile(patch, stream->width, stream->type, bank);

@@ -10,7 +10,8 @@ typedef struct Correlation {
     Walk *walk;
     Team team;
     Scalar part, first, total, share; /* the last three count patches */
-    Tile sums;                        /* a row for each tap */
+    Scalar pair_group;
+    Tile sums; /* a row for each tap */
 } Correlation;
 
 static void spread_work(Correlation *c)
@@ -42,6 +43,7 @@ static void spread_work(Correlation *c)
 
     c->walk = new_walk(gen, trips, MAX_LOOPS, c->first);
     patch->group = grid[GROUPS].index;
+    c->pair_group = grid[GROUPS].pair_index;
     patch->output_channel = grid[OUTPUTS].index;
     patch->input_channel = grid[INPUTS].index;
     patch->image = c->walk->at[IMAGE_LOOP];
@@ -50,24 +52,45 @@ static void spread_work(Correlation *c)
                      grid[TAPS + i].index);
 }
 
+/* The second is null wherever the first is. */
+static Operand either_mask(Program *program, Operand first, Operand second)
+{
+    if (second.file == FILE_NULL)
+        return first;
+    Operand either = new_scalar(program, TYPE_D);
+    emit2(program, OP_OR, 1, either, first, second);
+    return either;
+}
+
 static void correlate_patch(const Correlation *c, RowStream *sources, RowStream *gradients)
 {
-    Generator *gen = c->patch.gen;
-    const Window *height = &c->patch.windows[HEIGHT], *width = &c->patch.windows[WIDTH];
+    const Patch *patch = &c->patch;
+    Generator *gen = patch->gen;
+    const Window *height = &patch->windows[HEIGHT], *width = &patch->windows[WIDTH];
     start_rows(gradients, 0);
     start_rows(sources, 0);
+    Operand input_masks = pixel_masks(patch, SLOT_A, &width->input);
+    Terms terms = {patch,
+                   .masks = pair_masks(patch, input_masks, pixel_masks(patch, SLOT_B, &width->output))};
     Tile *outputs = JOB_NEW(gen->job, Tile, height->outputs);
+    Operand input_rows = row_masks(patch, SLOT_A, &height->input);
+    Operand output_rows = row_masks(patch, SLOT_B, &height->output);
     for (int row = 0, taken = 0; row < height->inputs; row++) {
         for (; taken < height->outputs && input_at(height, taken, 0) <= row; taken++)
             outputs[taken] = take_row(gradients, taken, BANK_ODD);
         Tile inputs = take_row(sources, row, BANK_ANY);
-        /* Neighbouring instructions add into different taps. */
-        for (int pixel = 0; pixel < width->outputs; pixel++)
-            for (int output = 0; output < taken; output++)
-                for (int tap = 0; tap < height->taps * width->taps; tap++)
-                    if (input_at(height, output, tap / width->taps) == row)
-                        multiply_row(gen->program, &c->sums, tap, &inputs,
-                                     input_at(width, pixel, tap % width->taps), &outputs[output], pixel);
+        for (int tap_row = 0; tap_row < height->taps; tap_row++) {
+            int output = output_at(height, row, tap_row);
+            if (output == NO_OUTPUT)
+                continue;
+            Operand mask = either_mask(gen->program, lane_of(input_rows, row), lane_of(output_rows, output));
+            for (int pair = 0; pair < width->outputs * width->taps; pair++) {
+                int pixel = pair / width->taps, tap = pair % width->taps;
+                add_term(&terms, &(Term){&c->sums, &inputs, &outputs[output], tap_row * width->taps + tap,
+                                         input_at(width, pixel, tap), pixel, pair, mask});
+            }
+        }
+        emit_terms(&terms);
     }
 }
 
@@ -82,6 +105,10 @@ static void run_patches(const Correlation *c)
     start_walk(c->walk);
     open_row_stream(&sources, c->walk, &has_pixels);
     open_row_stream(&gradients, c->walk, &has_pixels);
+    for (const Window *window = height; window <= width; window++) {
+        prepare_value(gen, c->walk, first_pixel(&window->input));
+        prepare_value(gen, c->walk, first_pixel(&window->output));
+    }
     limit_row_stream(&sources,
                      registers_for(patch, c->sums.layout.rows + height->outputs * width->outputs, TYPE_F) +
                          height->inputs + height->outputs);
@@ -150,7 +177,7 @@ void generate_depthwise_weights(Generator *gen)
     emit_zero(gen->program, c.sums.data, tile_bytes(&c.sums));
     Guards has_groups = {0};
     if (c.team.teams > 1)
-        add_guard(&has_groups, c.patch.group, size_of(gen, DIM_G));
+        add_guard(&has_groups, c.pair_group, size_of(gen, DIM_G));
     Guards has_work = has_groups;
     add_guard(&has_work, c.first, c.total);
     begin_guarded(gen, &has_work);

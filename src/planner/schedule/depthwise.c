@@ -169,18 +169,6 @@ static void add_data_steps(Schedule *schedule, const Product *product, Problem *
         add_finish(schedule, product, output, is_bare, 1, 0);
 }
 
-/* A patch's tail is summed too, so it must not see the source pixels that no window reaches. */
-static void drop_unreached_pixels(Problem *problem)
-{
-    const int64_t *sizes = problem->sizes;
-    for (int i = 0; i < 3; i++) {
-        int64_t *extent = &problem->slots[SLOT_A].memory.extents[AXIS_DEPTH + i];
-        int64_t end = (sizes[DIM_OD + i] - 1) * sizes[DIM_SD + i] +
-                      (sizes[DIM_KD + i] - 1) * (sizes[DIM_DD + i] + 1) + 1 - sizes[DIM_PD + i];
-        *extent = end > 0 ? min_int64(*extent, end) : *extent;
-    }
-}
-
 static int64_t span_of(const Memory *memory)
 {
     int64_t last = 0;
@@ -254,7 +242,6 @@ bool add_depthwise(Schedule *schedule, const Product *product)
         add_data_steps(schedule, product, problem, &choice.desc);
         return true;
     }
-    drop_unreached_pixels(problem);
     if (choice.splits > 1)
         add_split_weights(schedule, product, problem, &choice);
     else

@@ -1,7 +1,7 @@
 /* Which depthwise kernel to run. */
 #include "planner/schedule/depthwise.h"
 
-enum { HEIGHT = 1, WIDTH = 2, TAP_RUN = 8, TEAM_THREADS = 16 };
+enum { HEIGHT = 1, WIDTH = 2, TAP_RUN = 8, TEAM_THREADS = 16, WIDE_PATCH = 16, LONG_FILTER = 6 };
 
 typedef struct PatchSize {
     uint8_t height, width;
@@ -58,9 +58,25 @@ static void fix_trivial_sizes(Descriptor *desc, const int64_t *sizes)
     }
 }
 
-/* Unrolls as much of the filter as pays, from a bounded set of kernels. */
-static PatchSize unroll_filter(Descriptor *desc, const int64_t *sizes)
+/* The multiplies set the pace here. So the patch drops outputs that no row needs, and takes its groups in two
+ * instructions, which keeps those that add to one sum far enough apart not to wait. */
+static uint8_t fit_long_filter(Descriptor *desc, const Problem *problem)
 {
+    const int64_t *sizes = problem->sizes;
+    enum { TRIMMED_PATCH = 14, GROUPS = 32 };
+    if (element_bytes(problem->slots[SLOT_A].memory.type) > 1 && target_of(desc->hw)->simd >= GROUPS / 2 &&
+        sizes[DIM_G] % GROUPS == 0) {
+        desc->simd = GROUPS / 2;
+        desc->iter[DIM_G] = GROUPS;
+    }
+    int64_t outputs = sizes[desc->prop == XEJIT_BACKWARD_DATA ? DIM_IW : DIM_OW];
+    return divide_up(outputs, TRIMMED_PATCH) == divide_up(outputs, WIDE_PATCH) ? TRIMMED_PATCH : WIDE_PATCH;
+}
+
+/* Unrolls as much of the filter as pays, from a bounded set of kernels. */
+static PatchSize unroll_filter(Descriptor *desc, const Problem *problem)
+{
+    const int64_t *sizes = problem->sizes;
     int64_t taps = sizes[DIM_KW], stride = sizes[DIM_SW], dilation = sizes[DIM_DW];
     bool is_square = sizes[DIM_KH] == taps && sizes[DIM_SH] == stride && !sizes[DIM_DH] && !dilation;
     for (size_t i = 0; i < COUNT_OF(square_filters) && is_square && !is_flat(sizes, HEIGHT); i++) {
@@ -76,7 +92,8 @@ static PatchSize unroll_filter(Descriptor *desc, const int64_t *sizes)
         return patch;
     }
     bool is_backward = desc->prop == XEJIT_BACKWARD_DATA;
-    PatchSize patch = {1, (stride == 1 || is_backward) && sizes[is_backward ? DIM_IW : DIM_OW] > 8 ? 16 : 8};
+    PatchSize patch = {
+        1, (stride == 1 || is_backward) && sizes[is_backward ? DIM_IW : DIM_OW] > 8 ? WIDE_PATCH : 8};
     if (stride > 2 || (dilation && (stride > 1 || taps > 3 || dilation > 5))) {
         if (stride == 1)
             fix(desc, sizes, DIM_SW);
@@ -87,8 +104,33 @@ static PatchSize unroll_filter(Descriptor *desc, const int64_t *sizes)
     } else {
         desc->iter[DIM_KW] = TAP_RUN;
         fix_stepping(desc, sizes, WIDTH);
+        /* A mask for each product of a wide patch would not fit 128 registers. */
+        patch.width = desc->prop == XEJIT_BACKWARD_WEIGHTS && desc->simd > 16 ? 8 : patch.width;
     }
+    if (patch.width == WIDE_PATCH && taps >= LONG_FILTER && desc->prop != XEJIT_BACKWARD_WEIGHTS)
+        patch.width = fit_long_filter(desc, problem);
     return patch;
+}
+
+static double idle_share_in_pairs(int64_t size, int tile)
+{
+    int64_t tiles = max_int64(divide_up(size, tile), 1);
+    return (double)(tiles % 2) / (double)tiles;
+}
+
+/* Fused threads must branch alike, so they may differ only in their groups or along the width. */
+static void pair_threads(Descriptor *desc, const int64_t *sizes, Dim width)
+{
+    if (desc->stream_k) {
+        desc->tg[width] /= 2;
+        desc->tg[DIM_G] = 2;
+    } else if (desc->tg[width - 1]) {
+        double along_width = idle_share_in_pairs(sizes[width], desc->iter[width]);
+        double along_groups = idle_share_in_pairs(sizes[DIM_G], desc->iter[DIM_G]);
+        /* Neighbouring groups share cache lines, and neighbouring patches a long filter's weights. */
+        bool prefers_width = desc->iter[DIM_KW] ? along_width <= along_groups : along_width < along_groups;
+        desc->tg[prefers_width ? width : DIM_G] = 2;
+    }
 }
 
 static Descriptor describe(const Schedule *schedule, xejit_direction prop, const Problem *problem)
@@ -106,7 +148,7 @@ static Descriptor describe(const Schedule *schedule, xejit_direction prop, const
     bool has_dwords = element_bytes(problem->slots[SLOT_A].memory.type) == 4;
     desc.simd = desc.iter[DIM_G] = has_dwords || sizes[DIM_G] <= 16 || schedule->target->simd < 16 ? 16 : 32;
     fix_trivial_sizes(&desc, sizes);
-    PatchSize patch = unroll_filter(&desc, sizes);
+    PatchSize patch = unroll_filter(&desc, problem);
     Dim width = prop == XEJIT_BACKWARD_DATA ? DIM_IW : DIM_OW, height = width - 1;
     desc.iter[width] = patch.width;
     desc.iter[height] = patch.height > 1 ? patch.height : 0;
@@ -118,6 +160,8 @@ static Descriptor describe(const Schedule *schedule, xejit_direction prop, const
         desc.tg[height] = 4;
     else
         desc.tg[sizes[width] > 2 * (int64_t)patch.width ? width : DIM_G] = 8;
+    if (schedule->target->fuses_eus)
+        pair_threads(&desc, sizes, width);
     return desc;
 }
 
