@@ -95,6 +95,7 @@ void trial_start(Trial *trial, const Case *test, const char *choice, Omission om
                           .simd_size = 16,
                           .barrier_count = omits != OMIT_BARRIER,
                           .has_dpas = omits != OMIT_DPAS,
+                          .disables_fusion = omits == OMIT_FUSION,
                           .has_global_atomics = omits != OMIT_ATOMICS};
     uint8_t *code = assemble(test, choice, trial->buffer.address, &info.code_bytes);
     info.code = code;

@@ -4,7 +4,7 @@
 
 #include "sim/check/rules.h"
 
-typedef enum Omission { OMIT_NOTHING, OMIT_DPAS, OMIT_BARRIER, OMIT_ATOMICS, OMIT_SLM } Omission;
+typedef enum Omission { OMIT_NOTHING, OMIT_DPAS, OMIT_BARRIER, OMIT_ATOMICS, OMIT_SLM, OMIT_FUSION } Omission;
 
 typedef struct Case {
     SimRule rule;
@@ -44,6 +44,10 @@ extern const Cases dependency_cases, code_cases, data_cases;
 #define GATHERED_STORE(data)            \
     "(W) mov (1|M0) s0.0<1>:ud 0x" data \
     "0302:ud\nsync.nop null {S@1}\nsend.ugm (16|M0) null r[s0.0] 0x0 0x06000584 {$0}\n"
+/* For XeHPG. The first sets f0.0 in the threads whose index has any of these bits. */
+#define FLAG_THREADS(bits) "(W) and (16|M0) (ne)f0.0 null<1>:uw r0.4<0;1,0>:uw " bits ":uw\n"
+#define NARROW_DPAS(name, dst, b, a) name ".8x8 (8|M0) " dst ":f null:f " b ":hf " a ".0:hf "
+#define SKIP_IF_FLAGGED(code) "(f0.0) goto (16|M0) JOIN JOIN\n" code "\nJOIN:\njoin (16|M0) LAST\nLAST:\n"
 #define SET_FLAG(value) "(W) mov (1|M0) f0.0<1>:uw " value ":uw\n"
 #define END(payload) "(W) send.gtwy (1|M0) null " payload " null:0 0x0 0x02000010 "
 

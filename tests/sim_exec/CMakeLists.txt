@@ -3,7 +3,7 @@ xejit_add_test(sim-corpus SOURCES corpus.c compare.c random_kernel.c LIBRARIES O
 add_dependencies(test-sim-corpus xejit-sim)
 
 xejit_add_test(sim-exec
-    SOURCES main.c decoder_test.c handler_test.c semantics_test.c fault_test.c ../sim_check/assemble.c
+    SOURCES main.c decoder_test.c handler_test.c semantics_test.c fault_test.c fusion_test.c ../sim_check/assemble.c
     LIBRARIES xejit-sim-core)
 
 # Samples of the sweeps, in which the newer compiler covers the other GPUs.

@@ -8,5 +8,6 @@ int main(void)
     add_handler_tests(tests);
     add_semantics_tests(tests);
     add_fault_tests(tests);
+    add_fusion_tests(tests);
     return run_test_case("sim-exec", tests);
 }

@@ -15,5 +15,6 @@ void add_decoder_tests(TCase *tests);
 void add_handler_tests(TCase *tests);
 void add_semantics_tests(TCase *tests);
 void add_fault_tests(TCase *tests);
+void add_fusion_tests(TCase *tests);
 
 #endif

@@ -11,6 +11,7 @@ int main(void)
     unsetenv("XEJIT_SIM_TIMING_SCALE");
     Suite *suite = suite_create("sim_timing");
     suite_add_tcase(suite, eu_tests());
+    suite_add_tcase(suite, fusion_tests());
     suite_add_tcase(suite, launch_tests());
     suite_add_tcase(suite, memory_tests());
     suite_add_tcase(suite, settings_tests());

@@ -13,20 +13,21 @@ static char *assemble(const Microkernel *microkernel, uint64_t address, size_t *
     char *source = format_text("%s/k.asm", folder), *binary = format_text("%s/k.bin", folder);
     FILE *file = fopen(source, "w");
     require_that(file != NULL, source);
-    fprintf(file,
-            "(W) mov (1) r2.0<1>:d %u:d\n(W) mov (1) r3.0<1>:uq 0x%llx:uq\nsync.nop null {I@1}\n%s\nLOOP:\n",
-            or_one(microkernel->passes), (unsigned long long)address,
-            microkernel->setup ? microkernel->setup : "");
+    fprintf(file, "(W) mov (1) r2.0<1>:d %u:d\n", or_one(microkernel->passes));
+    if (!microkernel->on_xehpg)
+        fprintf(file, "(W) mov (1) r3.0<1>:uq 0x%llx:uq\n", (unsigned long long)address);
+    fprintf(file, "sync.nop null {I@1}\n%s\nLOOP:\n", microkernel->setup ? microkernel->setup : "");
     fputs("(W) add (1) (gt)f1.0 r2.0<1>:d r2.0<0;1,0>:d -1:w\n", file);
     for (uint32_t i = 0; microkernel->body && i < or_one(microkernel->copies); i++)
         fputs(microkernel->body, file);
     int last = microkernel->large_grf ? 255 : 127;
     fprintf(file,
-            "(W&f1.0) jmpi LOOP\nEND:\nsync.allwr null\n(W) mov (16) r%d.0<1>:ud r0.0<1;1,0>:ud\n"
+            "(W&f1.0) jmpi LOOP\nEND:\nsync.allwr null\n(W) mov (%d) r%d.0<1>:ud r0.0<1;1,0>:ud\n"
             "(W) send.gtwy (1) null r%d null:0 0x0 0x02000010 {EOT,I@1}\nnop\n",
-            last, last);
+            microkernel->on_xehpg ? 8 : 16, last, last);
     fclose(file);
-    ShellResult result = run_shell("iga64 -a -p=12p72 -o '%s' '%s'", binary, source);
+    ShellResult result =
+        run_shell("iga64 -a -p=%s -o '%s' '%s'", microkernel->on_xehpg ? "12p71" : "12p72", binary, source);
     ck_assert_msg(result.status == 0, "%s", result.output);
     char *code = read_file(binary, bytes);
     free(result.output);
@@ -44,7 +45,8 @@ bool try_to_time(Microkernel microkernel, double *nanoseconds, SimReport *report
     require_that(memory != MAP_FAILED, "mmap");
     SimAllocation buffer = {(uintptr_t)memory + microkernel.buffer_shift, microkernel.buffer_bytes};
     SimKernelInfo info = {.name = "micro",
-                          .hw = SIM_XEHPC,
+                          .hw = microkernel.on_xehpg ? SIM_XEHPG : SIM_XEHPC,
+                          .disables_fusion = microkernel.disables_fusion,
                           .grf_count = microkernel.large_grf ? 256 : 128,
                           .simd_size = 16,
                           .barrier_count = 1,
@@ -82,13 +84,24 @@ double cycles_per_pass(Microkernel microkernel)
     microkernel.passes = 1000;
     double shorter = nanoseconds_of(microkernel);
     microkernel.passes = 2000;
-    return (nanoseconds_of(microkernel) - shorter) / 1000 * xehpc().clock_ghz;
+    return (nanoseconds_of(microkernel) - shorter) / 1000 *
+           (microkernel.on_xehpg ? xehpg() : xehpc()).clock_ghz;
+}
+
+static TimingParameters parameters_of(SimHw hw)
+{
+    TimingParameters parameters;
+    SimReport report;
+    ck_assert(timing_parameters(hw, &parameters, &report));
+    return parameters;
 }
 
 TimingParameters xehpc(void)
 {
-    TimingParameters parameters;
-    SimReport report;
-    ck_assert(timing_parameters(SIM_XEHPC, &parameters, &report));
-    return parameters;
+    return parameters_of(SIM_XEHPC);
+}
+
+TimingParameters xehpg(void)
+{
+    return parameters_of(SIM_XEHPG);
 }

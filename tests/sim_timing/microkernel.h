@@ -15,6 +15,7 @@ typedef struct Microkernel {
     uint32_t copies; /* of the body, in the loop */
     uint32_t passes, groups, threads;
     bool large_grf, readable;
+    bool on_xehpg, disables_fusion; /* XeHPG has no buffer */
     uint32_t slm_bytes;
     uint64_t buffer_bytes, buffer_shift;
 } Microkernel;
@@ -25,10 +26,12 @@ double nanoseconds_of(Microkernel microkernel);
 double cycles_per_pass(Microkernel microkernel);
 
 TimingParameters xehpc(void);
+TimingParameters xehpg(void);
 
 #define ck_assert_near(value, expected, share) ck_assert_double_eq_tol(value, expected, (share) * (expected))
 
 TCase *eu_tests(void);
+TCase *fusion_tests(void);
 TCase *launch_tests(void);
 TCase *memory_tests(void);
 TCase *settings_tests(void);

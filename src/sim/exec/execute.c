@@ -57,6 +57,16 @@ static bool report_deadlock(SimGroup *group)
         else
             waiting = &group->threads[i];
     }
+    if (sim_is_fused(group->kernel, group->launch))
+        for (SimThread *even = group->threads; even + 1 < group->threads + group->thread_count; even += 2) {
+            SimThread *behind = sim_thread_behind(even);
+            if (!even[0].ended && !even[1].ended && even[0].next != even[1].next)
+                return THREAD_FAULT(
+                    behind, &group->kernel->instructions[behind->next], "fused pair",
+                    "the barrier waits for thread %u, which shares this one's instruction pointer and "
+                    "has branched around it",
+                    behind->index ^ 1);
+        }
     return sim_report(group->report, group->kernel, waiting, &group->kernel->instructions[waiting->next],
                       "barrier mismatch",
                       "%u threads wait for a barrier that cannot complete, and %u have ended",

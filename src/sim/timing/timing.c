@@ -28,10 +28,11 @@ static void arrange_eus(Model *model)
     const SimKernel *kernel = model->timed->kernel;
     CoreSetup *setup = &model->setup;
     uint32_t eus = whole(parameters->eus_per_core, MAX_EUS);
-    bool fused = sim_is_fused(kernel, model->launch) && eus % 2 == 0;
+    bool fused = sim_is_fused(kernel, model->launch);
     setup->eus = kernel->gpu->has_fused_eus && !fused ? whole(eus * parameters->unfused_eu_share, eus) : eus;
     setup->idle_eus = eus - setup->eus;
-    setup->fused_threads = fused ? 2 : 1;
+    /* Intel's driver takes work-groups of one thread to pair with each other. */
+    setup->fused_threads = fused && eus % 2 == 0 && setup->group_threads > 1 ? 2 : 1;
     setup->group_slots = setup->group_threads + setup->group_threads % setup->fused_threads;
 }
 
