@@ -21,3 +21,8 @@ function(xejit_add_test name)
     add_test(NAME ${name} COMMAND ${ARG_LAUNCHER} $<TARGET_FILE:test-${name}>)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${XEJIT_TEST_ENVIRONMENT}" SKIP_RETURN_CODE 77)
 endfunction()
+
+# xejit_for_each_gpu(TEST...): these follow XEJIT_SIM_HW, and `./dev test-gpus` repeats them on the other GPUs.
+function(xejit_for_each_gpu)
+    set_property(TEST ${ARGN} APPEND PROPERTY LABELS each-gpu)
+endfunction()

@@ -1,8 +1,10 @@
 # Outside the tree: cc convolution.c $(pkg-config --cflags --libs xejit)
-foreach(example convolution matmul custom_gemm)
+foreach(example convolution matmul custom_gemm packed_gemm)
     add_executable(example-${example} ${example}.c)
     target_link_libraries(example-${example} PRIVATE xejit::xejit)
     set_target_properties(example-${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
     add_test(NAME example-${example} COMMAND example-${example})
-    set_tests_properties(example-${example} PROPERTIES ENVIRONMENT "${XEJIT_TEST_ENVIRONMENT};XEJIT_SIM_AUDIT=1")
+    set_tests_properties(example-${example} PROPERTIES ENVIRONMENT "${XEJIT_TEST_ENVIRONMENT};XEJIT_SIM_AUDIT=1"
+        SKIP_RETURN_CODE 77)
+    xejit_for_each_gpu(example-${example})
 endforeach()

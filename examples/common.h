@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <xejit/xejit.h>
+#include <xejit/builder.h>
 
 static inline void require(int holds, const char *failure)
 {
@@ -50,6 +50,21 @@ static inline void close_gpu(Gpu gpu)
     xejit_engine_destroy(gpu.engine);
     clReleaseCommandQueue(gpu.queue);
     clReleaseContext(gpu.context);
+}
+
+/* Finishes a kernel of your own, and loads it. */
+static inline cl_kernel load_kernel(Gpu gpu, xejit_builder *builder, const char *name)
+{
+    const void *zebin;
+    size_t bytes;
+    check(xejit_builder_finish(builder, &zebin, &bytes, NULL));
+    const unsigned char *binary = zebin;
+    cl_program program = clCreateProgramWithBinary(gpu.context, 1, &gpu.device, &bytes, &binary, NULL, NULL);
+    require(clBuildProgram(program, 0, NULL, NULL, NULL, NULL) == CL_SUCCESS,
+            "the driver refused the kernel");
+    cl_kernel kernel = clCreateKernel(program, name, NULL);
+    clReleaseProgram(program);
+    return kernel;
 }
 
 static inline cl_mem upload(Gpu gpu, void *data, size_t bytes)

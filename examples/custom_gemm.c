@@ -43,23 +43,23 @@ static void build_gemm(xejit_builder *b)
             xejit_build_compute(b, row, XEJIT_PLUS, xejit_build_int(b, i % 4 * 8)), sums[i / 4][i % 4]);
 }
 
-enum { M = 150, N = 72, K = 104 };
+enum { M = 150, N = 72, K = 104, EXIT_SKIPPED = 77 };
 
 int main(void)
 {
     Gpu gpu = open_gpu();
     xejit_kernel_shape shape = {xejit_engine_hw(gpu.engine), "gemm", 256, THREADS, 3, 3, 0};
+    xejit_hw_features features;
+    check(xejit_hw_query(shape.hw, &features));
+    if (!features.has_2d) {
+        printf("skipped: %s has no 2D messages; packed_gemm.c does without them\n", shape.hw);
+        close_gpu(gpu);
+        return EXIT_SKIPPED;
+    }
     xejit_builder *builder;
-    const void *zebin;
-    size_t bytes;
     check(xejit_builder_create(&shape, &builder));
     build_gemm(builder);
-    check(xejit_builder_finish(builder, &zebin, &bytes, NULL));
-    const unsigned char *binary = zebin;
-    cl_program program = clCreateProgramWithBinary(gpu.context, 1, &gpu.device, &bytes, &binary, NULL, NULL);
-    require(clBuildProgram(program, 0, NULL, NULL, NULL, NULL) == CL_SUCCESS,
-            "the driver refused the kernel");
-    cl_kernel kernel = clCreateKernel(program, "gemm", NULL);
+    cl_kernel kernel = load_kernel(gpu, builder, shape.name);
 
     static uint16_t numbers[M * K];
     static float result[M * N];
@@ -81,12 +81,11 @@ int main(void)
             sum += sample(i / N * K + k) * sample(k * N + i % N);
         require(result[i] == sum, "wrong answer");
     }
-    printf("right: a zebin of %zu bytes\n", bytes);
+    printf("right: on %s\n", shape.hw);
 
     clReleaseMemObject(input);
     clReleaseMemObject(output);
     clReleaseKernel(kernel);
-    clReleaseProgram(program);
     xejit_builder_destroy(builder);
     close_gpu(gpu);
     return 0;

@@ -18,6 +18,16 @@ typedef struct xejit_value {
     uint32_t id;
 } xejit_value;
 
+/* What a kernel that is meant for several GPUs must ask. */
+typedef struct xejit_hw_features {
+    int32_t mma_columns;    /* the sums in a row of xejit_build_mma: 16, or 8 on XeHPG */
+    int32_t register_bytes; /* 64, or 32 on XeHPG */
+    int32_t slm_bytes;      /* the most for a work-group */
+    int32_t has_2d, has_tf32, has_pair_mma;
+} xejit_hw_features;
+
+XEJIT_API xejit_status xejit_hw_query(const char *hw, xejit_hw_features *features);
+
 /* The kernel's arguments are its pointers and then, if it has scalars, one struct of them, 32 bits each.
  * Its work-group size is (xejit_builder_group_size, 1, 1). */
 typedef struct xejit_kernel_shape {
@@ -81,9 +91,14 @@ XEJIT_API xejit_value xejit_build_compute(xejit_builder *builder, xejit_value le
                                           xejit_value right);
 XEJIT_API xejit_value xejit_build_eltwise(xejit_builder *builder, xejit_eltwise function, xejit_value value,
                                           float alpha, float beta);
-/* sums += a x b, for 1 to 8 rows of 16 sums in f32 or s32. Each row of `a` has 32 bytes, and `b` has 512 in
- * VNNI order. Consecutive calls that share `b` are the fastest. */
+/* sums += a x b, for 1 to 8 rows of mma_columns sums in f32 or s32. Each row of `a` and each column of `b`
+ * has 32 bytes, and `b` is in VNNI order. Consecutive calls of 8 rows that share `b` are the fastest. */
 XEJIT_API void xejit_build_mma(xejit_builder *builder, xejit_value sums, xejit_value a, xejit_value b);
+/* For GPUs with has_pair_mma: 8 rows, of which thread 2i passes the first four as `a` and thread 2i + 1 the
+ * rest. Each has its own `b` and sums. The work-group needs an even number of threads, and every loop and
+ * branch of the kernel must be the same in both: derive them from the thread's index only after shifting it
+ * right. */
+XEJIT_API void xejit_build_pair_mma(xejit_builder *builder, xejit_value sums, xejit_value a, xejit_value b);
 
 /* ---- Memory ---- */
 
@@ -107,9 +122,9 @@ typedef enum xejit_order {
     XEJIT_TRANSPOSED = 2 /* loads of 32 bits */
 } xejit_order;
 
-/* `count` blocks side by side in a matrix, one after another in registers. What lies outside the matrix loads
- * as zero and is not stored. At run time the base must be aligned to 64 bytes, the width be at least 64
- * bytes, the pitch a multiple of 16 bytes, and the width and x multiples of 4 bytes. */
+/* For GPUs with has_2d. `count` blocks side by side in a matrix, one after another in registers. What lies
+ * outside the matrix loads as zero and is not stored. At run time the base must be aligned to 64 bytes, the
+ * width be at least 64 bytes, the pitch a multiple of 16 bytes, and the width and x multiples of 4 bytes. */
 typedef struct xejit_block_2d {
     xejit_value base, width, height, pitch; /* the last three in elements */
     xejit_type type;

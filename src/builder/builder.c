@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "builder/state.h"
-#include "runtime/error.h"
+#include "runtime/engine.h"
 
 enum { MAX_KERNEL_POINTERS = 16, MAX_KERNEL_SCALARS = 32, MAX_NAME = 200 };
 
@@ -25,13 +25,27 @@ static bool is_identifier(const char *name)
     return length && length <= MAX_NAME && !name[length];
 }
 
+xejit_status xejit_hw_query(const char *hw, xejit_hw_features *features)
+{
+    REQUIRE_ARGUMENT(hw);
+    REQUIRE_ARGUMENT(features);
+    const Target *target;
+    xejit_status status = find_target(hw, &target);
+    if (status == XEJIT_SUCCESS)
+        *features = (xejit_hw_features){.mma_columns = target->simd,
+                                        .register_bytes = target->grf_bytes,
+                                        .slm_bytes = target->slm_bytes,
+                                        .has_2d = target->has_block_2d,
+                                        .has_tf32 = target->has_tf32,
+                                        .has_pair_mma = target->fuses_eus};
+    return status;
+}
+
 static const Target *check_shape(xejit_builder *builder)
 {
     const xejit_kernel_shape *shape = &builder->shape;
-    const Target *target = shape->hw ? target_named(shape->hw) : NULL;
-    if (!target || !target->supported)
-        job_fail(&builder->job, XEJIT_UNSUPPORTED_DEVICE, "xejit has no code for hw '%s'",
-                 shape->hw ? shape->hw : "");
+    const Target *target;
+    pass_on(&builder->job, find_target(shape->hw ? shape->hw : "a shape with no hw", &target));
     DEMAND(builder, shape->name && is_identifier(shape->name), "the name must be a C identifier");
     DEMAND(builder, shape->registers == 128 || shape->registers == 256, "%d registers: expected 128 or 256",
            shape->registers);
@@ -125,6 +139,9 @@ static void finish_kernel(xejit_builder *builder)
     DEMAND(builder, builder->depth == 0, "%d loops or branches have no xejit_build_end", builder->depth);
     emit_end_of_thread(program);
     decide_fusion(program);
+    DEMAND(builder, program->interface.runs_fused || !builder->needs_pairs,
+           "xejit_build_pair_mma needs threads 2i and 2i + 1 to jump alike, and a loop or branch may tell "
+           "them apart");
     interleave_scalars(program);
     bool fits = allocate_registers(program);
     DEMAND(builder, fits,

@@ -90,8 +90,10 @@ void xejit_build_store(xejit_builder *builder, xejit_space space, xejit_value ad
 /* The shapes that the OpenCL extension tabulates, which are the safest. */
 static void check_block(xejit_builder *builder, const xejit_block_2d *block, int bytes, MessageKind kind)
 {
-    DEMAND(builder, builder->program->target->has_block_2d && block->space != XEJIT_SLM,
-           "2D messages need global memory, and a GPU that has them");
+    const Target *target = builder->program->target;
+    DEMAND(builder, target->has_block_2d, "%s has no 2D messages: use xejit_build_load and xejit_build_store",
+           target->name);
+    DEMAND(builder, block->space != XEJIT_SLM, "2D messages need global memory");
     DEMAND(builder,
            is_power_of_two(block->rows) && is_power_of_two(block->columns) && is_power_of_two(block->count),
            "rows, columns and count must be powers of two");
@@ -100,8 +102,7 @@ static void check_block(xejit_builder *builder, const xejit_block_2d *block, int
                block->columns <= 64 / bytes / block->count && block->columns * bytes >= 4,
            "a block has at most 32 rows, each of 4 to 64 bytes over all its count, which is at most 4 (2 for "
            "32 bits)");
-    DEMAND(builder,
-           block->count == 1 || block->rows * block->columns * bytes >= builder->program->target->grf_bytes,
+    DEMAND(builder, block->count == 1 || block->rows * block->columns * bytes >= target->grf_bytes,
            "with a count above 1, each block must fill a register");
     DEMAND(builder,
            kind == MESSAGE_LOAD || (block->rows <= 8 && block->count == 1 && block->order == XEJIT_ROW_MAJOR),

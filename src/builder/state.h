@@ -35,6 +35,7 @@ struct xejit_builder {
     int value_count, value_capacity;
     Scope scopes[MAX_NESTING + 1];
     int depth, scope_count;
+    bool needs_pairs;
     Bytes zebin;
 };
 

@@ -19,6 +19,12 @@ static xejit_status refuse_gpu(const char *name)
     return report(XEJIT_UNSUPPORTED_DEVICE, "xejit has no code for %s; it supports%s", name, supported);
 }
 
+xejit_status find_target(const char *hw, const Target **target)
+{
+    *target = target_named(hw);
+    return *target && (*target)->supported ? XEJIT_SUCCESS : refuse_gpu(hw);
+}
+
 static xejit_status identify(cl_device_id device, const Target **target)
 {
     cl_uint vendor = 0, version = 0;
@@ -137,10 +143,9 @@ xejit_status xejit_engine_create_offline(const char *hw, int cores, xejit_engine
     REQUIRE_ARGUMENT(hw);
     if (cores < 1 || cores > MAX_CORES)
         return report(XEJIT_INVALID_ARGUMENT, "%d cores: expected 1 to %d", cores, MAX_CORES);
-    const Target *target = target_named(hw);
-    if (!target || !target->supported)
-        return refuse_gpu(hw);
-    return create_engine(NULL, NULL, target, cores, engine);
+    const Target *target;
+    xejit_status status = find_target(hw, &target);
+    return status == XEJIT_SUCCESS ? create_engine(NULL, NULL, target, cores, engine) : status;
 }
 
 void xejit_engine_destroy(xejit_engine *engine)

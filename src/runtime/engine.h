@@ -60,6 +60,9 @@ struct xejit_engine {
 
 enum { VERBOSE_OFF, VERBOSE_CALLS, VERBOSE_LISTINGS };
 
+/* A refusal names the GPUs that are supported. */
+xejit_status find_target(const char *hw, const Target **target);
+
 /* From the cache, or newly built. Give it back with release_kernel. */
 xejit_status acquire_kernel(xejit_engine *engine, const KernelKey *key, Kernel **kernel);
 /* `owner` is the engine. */

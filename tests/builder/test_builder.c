@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "support/check_main.h"
+#include "support/gpu.h"
 #include "support/opencl.h"
 #include "xejit/builder.h"
 
@@ -15,16 +16,23 @@ static union {
     int8_t bytes[4 * WORDS];
 } memory;
 
+static void start_for(const char *hw, int threads)
+{
+    xejit_kernel_shape shape = {hw, "test", 128, threads, 1, 1, 1024};
+    xejit_builder_destroy(b);
+    ck_assert_int_eq(xejit_builder_create(&shape, &b), XEJIT_SUCCESS);
+}
+
 static void start(void)
 {
-    xejit_kernel_shape shape = {"xehpc", "test", 128, THREADS, 1, 1, 1024};
-    ck_assert_int_eq(xejit_builder_create(&shape, &b), XEJIT_SUCCESS);
+    start_for(test_hw(), THREADS);
     memset(&memory, 0, sizeof memory);
 }
 
 static void stop(void)
 {
     xejit_builder_destroy(b);
+    b = NULL;
 }
 
 static xejit_value with(xejit_value left, xejit_operator operation, int right)
@@ -181,14 +189,81 @@ static const char *misuse(int which)
     }
 }
 
+static void multiply_in_pairs(int rows, int own_rows)
+{
+    xejit_build_pair_mma(b, xejit_build_variable(b, XEJIT_F32, rows * 8),
+                         xejit_build_variable(b, XEJIT_F16, own_rows * 16),
+                         xejit_build_variable(b, XEJIT_F16, 128));
+}
+
+static const char *misuse_of_xehpg(int which)
+{
+    xejit_value one = xejit_build_int(b, 1);
+    xejit_block_2d block = {xejit_build_pointer(b, 0), one,         one, one, XEJIT_F32, 8, 16, 1,
+                            XEJIT_ROW_MAJOR,           XEJIT_GLOBAL};
+    xejit_value factor = xejit_build_convert(b, xejit_build_variable(b, XEJIT_F32, 64), XEJIT_TF32);
+    switch (which) {
+    case 0: xejit_build_load_2d(b, &block, one, one); return "xehpg has no 2D messages";
+    case 1:
+        xejit_build_mma(b, xejit_build_variable(b, XEJIT_F32, 64), factor, factor);
+        return "xehpg has no tf32";
+    case 2: multiply_in_pairs(4, 2); return "a pair makes 8 rows of sums, not 4";
+    case 3: multiply_in_pairs(8, 8); return "a must have 64 elements";
+    case 4:
+        start_for("xehpg", 3);
+        multiply_in_pairs(8, 4);
+        return "3 threads do not make pairs";
+    case 5:
+        start_for("xe2", THREADS);
+        multiply_in_pairs(8, 4);
+        return "xe2 has no pairs of threads";
+    default:
+        multiply_in_pairs(8, 4);
+        only_in_thread_zero();
+        xejit_build_end(b);
+        return "needs threads 2i and 2i + 1 to jump alike";
+    }
+}
+
+enum { MISUSES = 12, MISUSES_OF_XEHPG = 7 };
+
 START_TEST(misuse_names_the_rule)
 {
-    const char *rule = misuse(_i);
+    start_for(_i < MISUSES ? "xehpc" : "xehpg", THREADS);
+    const char *rule = _i < MISUSES ? misuse(_i) : misuse_of_xehpg(_i - MISUSES);
     xejit_build_int(b, 0);
     const void *zebin;
     size_t bytes;
     ck_assert_int_eq(xejit_builder_finish(b, &zebin, &bytes, NULL), XEJIT_INVALID_ARGUMENT);
     ck_assert_msg(strstr(xejit_last_error(), rule), "%s", xejit_last_error());
+}
+END_TEST
+
+START_TEST(a_pair_may_branch_on_its_own_number)
+{
+    start_for("xehpg", THREADS);
+    xejit_build_if(b, with(xejit_build_index(b, XEJIT_THREAD), XEJIT_SHIFT_RIGHT, 1));
+    multiply_in_pairs(8, 4);
+    xejit_build_end(b);
+    const void *zebin;
+    const char *assembly;
+    size_t bytes;
+    ck_assert_msg(xejit_builder_finish(b, &zebin, &bytes, &assembly) == XEJIT_SUCCESS, "%s",
+                  xejit_last_error());
+    ck_assert_ptr_nonnull(strstr(assembly, "dpasw"));
+}
+END_TEST
+
+START_TEST(features_tell_the_gpus_apart)
+{
+    xejit_hw_features features;
+    ck_assert_int_eq(xejit_hw_query("xehpg", &features), XEJIT_SUCCESS);
+    ck_assert_mem_eq(&features, (&(xejit_hw_features){8, 32, 64 << 10, .has_pair_mma = 1}), sizeof features);
+    ck_assert_int_eq(xejit_hw_query("xe2", &features), XEJIT_SUCCESS);
+    ck_assert_mem_eq(&features, (&(xejit_hw_features){16, 64, 128 << 10, 1, 1, 0}), sizeof features);
+    ck_assert_int_eq(xejit_hw_query("xelp", &features), XEJIT_UNSUPPORTED_DEVICE);
+    ck_assert_ptr_nonnull(strstr(xejit_last_error(), "no code for xelp; it supports xehpc"));
+    ck_assert_int_eq(xejit_hw_query(NULL, &features), XEJIT_INVALID_ARGUMENT);
 }
 END_TEST
 
@@ -199,6 +274,8 @@ int main(void)
     tcase_add_test(tests, operators_mean_what_they_do_in_c);
     tcase_add_test(tests, threads_meet_through_slm);
     tcase_add_test(tests, masks_keep_scattered_bytes_in_bounds);
-    tcase_add_loop_test(tests, misuse_names_the_rule, 0, 12);
+    tcase_add_loop_test(tests, misuse_names_the_rule, 0, MISUSES + MISUSES_OF_XEHPG);
+    tcase_add_test(tests, a_pair_may_branch_on_its_own_number);
+    tcase_add_test(tests, features_tell_the_gpus_apart);
     return run_test_case("builder", tests);
 }

@@ -5,19 +5,25 @@
 #include <signal.h>
 #include <unistd.h>
 
-static const char *const gpus[] = {"xehpc", "xe2", "xe3"};
+/* XeHPG lacks six steps' 2D messages, and one step's tf32. The others lack two steps' dpasw. */
+static const struct {
+    const char *hw;
+    size_t skips;
+} gpus[] = {{"xehpc", 2}, {"xe2", 2}, {"xe3", 2}, {"xehpg", 7}};
 
 START_TEST(passes_with_no_gpu_and_says_so)
 {
     char *folder = make_temporary_folder(), *path = format_text("%s/xejit-self-test.txt", folder);
     ShellResult result = run_shell(
-        "cd '%s' && XEJIT_SIM_AUDIT=1 XEJIT_SIM_HW=%s " BENCH_PROGRAM " --self-test", folder, gpus[_i]);
+        "cd '%s' && XEJIT_SIM_AUDIT=1 XEJIT_SIM_HW=%s " BENCH_PROGRAM " --self-test", folder, gpus[_i].hw);
     ck_assert_msg(result.status == 0, "%.4000s", result.output);
     char *report = read_file(path, NULL);
-    char *summary = format_text("\n%zu steps passed and 0 failed, on the simulator alone.", bench_step_count);
+    char *summary = format_text("\n%zu steps passed and 0 failed, on the simulator alone.",
+                                bench_step_count - gpus[_i].skips);
     CHECK_CONTAINS(result.output, report);
     CHECK_CONTAINS(report, "No supported Intel GPU was found");
-    CHECK_CONTAINS(report, gpus[_i]);
+    CHECK_CONTAINS(report, gpus[_i].hw);
+    CHECK_CONTAINS(report, "dpas bf16, chained          ok");
     CHECK_CONTAINS(report, summary);
     ck_assert_ptr_null(strstr(report, "measured"));
     free(summary);
@@ -131,7 +137,7 @@ START_TEST(logs_a_step_before_it_starts)
     BenchStep step = {"announced",
                       .probe = {build_after_reading_the_log, .input = XEJIT_S32, .output = XEJIT_S32}};
     BenchSelfTest test = {
-        &step, 1, .simulator.simulator = true, .seconds = 300, .out = tmpfile(), .report = tmpfile()};
+        &step, 1, .simulator = {true, "xehpc", 0}, .seconds = 300, .out = tmpfile(), .report = tmpfile()};
     report_file = fileno(test.report);
     ck_assert_int_eq(bench_run_steps(&test), 0);
     fclose(test.out);

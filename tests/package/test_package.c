@@ -104,7 +104,7 @@ START_TEST(the_examples_build_from_the_package_alone)
            "export PKG_CONFIG_PATH=$prefix/lib/pkgconfig LD_LIBRARY_PATH=$prefix/lib; "
            "for source in $prefix/share/doc/xejit/examples/*.c; do "
            "cc -Wall -Werror $source $(pkg-config --cflags --libs xejit) -o example; ./example; done",
-           "right: ", 3);
+           "right: ", 4);
 }
 END_TEST
 

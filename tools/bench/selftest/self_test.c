@@ -158,16 +158,43 @@ static bool run_step(const BenchSelfTest *test, const BenchStep *step)
     return passed;
 }
 
+/* NULL where the GPU has what the step needs. */
+static const char *what_is_lacking(const BenchStep *step, const xejit_hw_features *features)
+{
+    switch (step->need) {
+    case BENCH_NEEDS_2D: return features->has_2d ? NULL : "2D messages";
+    case BENCH_NEEDS_TF32: return features->has_tf32 ? NULL : "tf32";
+    case BENCH_NEEDS_PAIRS: return features->has_pair_mma ? NULL : "dpasw";
+    default: return NULL;
+    }
+}
+
+static BenchStep fitted_step(BenchStep step, const xejit_hw_features *features)
+{
+    if (step.probe.mma_rows)
+        step.probe.count =
+            step.probe.mma_rows * features->mma_columns * (step.probe.threads ? step.probe.threads : 1);
+    if (step.probe.slm_bytes == BENCH_ALL_SLM)
+        step.probe.slm_bytes = features->slm_bytes;
+    return step;
+}
+
 int bench_run_steps(const BenchSelfTest *test)
 {
+    xejit_hw_features features;
+    if (xejit_hw_query(test->simulator.hw, &features) != XEJIT_SUCCESS) {
+        say(test, "%s\n", xejit_last_error());
+        return (int)test->step_count;
+    }
     int passes = 0, failures = 0;
     for (size_t i = 0; i < test->step_count; i++) {
         say(test, "%2zu/%zu %-28s", i + 1, test->step_count, test->steps[i].name);
-        if (test->steps[i].is_beyond_xehpg && strcmp(test->simulator.hw, "xehpg") == 0) {
-            say(test, "skipped: XeHPG lacks what this step uses\n");
-            continue;
-        }
-        *(run_step(test, &test->steps[i]) ? &passes : &failures) += 1;
+        BenchStep step = fitted_step(test->steps[i], &features);
+        const char *lack = what_is_lacking(&step, &features);
+        if (lack)
+            say(test, "skipped: %s has no %s\n", test->simulator.hw, lack);
+        else
+            *(run_step(test, &step) ? &passes : &failures) += 1;
     }
     say(test, "%d steps passed and %d failed, %s.\n", passes, failures,
         test->has_gpu ? "on the GPU" : "on the simulator alone");

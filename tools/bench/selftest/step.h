@@ -8,6 +8,7 @@
 
 /* A probe's two buffers have this many elements. The output starts as BENCH_UNTOUCHED. */
 enum { BENCH_PROBE_ELEMENTS = 2048, BENCH_UNTOUCHED = 111, BENCH_PROBE_ARGUMENT = 7 };
+enum { BENCH_ALL_SLM = -1 };
 
 typedef struct BenchProbe BenchProbe;
 
@@ -27,13 +28,16 @@ struct BenchProbe {
     int variant;
     double tolerance;                          /* relative */
     int registers, threads, slm_bytes, groups; /* 0 gives the least; `groups` is for each of x, y and z */
+    int mma_rows; /* in place of `count`: so many rows of sums for each thread, as wide as the GPU's dpas */
 };
+
+typedef enum BenchNeed { BENCH_NEEDS_NOTHING, BENCH_NEEDS_2D, BENCH_NEEDS_TF32, BENCH_NEEDS_PAIRS } BenchNeed;
 
 typedef struct BenchStep {
     const char *name;
     BenchProbe probe;
-    const char *command;  /* in place of a probe: one case, in xejit-bench's words */
-    bool is_beyond_xehpg; /* it takes 2D messages, or over 64 KiB of SLM */
+    const char *command; /* in place of a probe: one case, in xejit-bench's words */
+    BenchNeed need;
 } BenchStep;
 
 typedef struct BenchOutcome {

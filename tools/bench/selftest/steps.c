@@ -275,7 +275,62 @@ static double expect_exchange(const BenchProbe *probe, int index)
     return bench_probe_input(index < all ? (index + LANES) % all : index - all);
 }
 
-/* ---- 2D messages and dpas ---- */
+/* In each round every thread stages a row, and adds up the next thread's. SLM has two halves that take turns,
+ * so one barrier a round is enough. */
+static void build_staging(Kernel *kernel)
+{
+    const BenchProbe *probe = kernel->probe;
+    xejit_builder *builder = kernel->builder;
+    int row_bytes = LANES * bytes_of(probe->input);
+    xejit_value thread = xejit_build_index(builder, XEJIT_THREAD), one = integer(kernel, 1);
+    xejit_value next = compute(kernel, compute(kernel, thread, XEJIT_PLUS, one), XEJIT_AND,
+                               integer(kernel, probe->threads - 1));
+    xejit_value first = compute(kernel, thread, XEJIT_TIMES, integer(kernel, LANES));
+    xejit_value sum = xejit_build_variable(builder, XEJIT_S32, LANES);
+    xejit_value round = xejit_build_loop(builder, integer(kernel, 0), kernel->argument, 1);
+    xejit_value half =
+        plus_times(kernel, integer(kernel, 0), compute(kernel, round, XEJIT_AND, one), probe->slm_bytes / 2);
+    xejit_build_store(builder, XEJIT_SLM, plus_times(kernel, half, thread, row_bytes),
+                      read_input(kernel, plus_times(kernel, first, round, probe->count), LANES), no_mask);
+    xejit_build_barrier(builder);
+    xejit_value row = xejit_build_load(builder, XEJIT_SLM, plus_times(kernel, half, next, row_bytes),
+                                       probe->input, LANES, no_mask);
+    xejit_build_assign(builder, sum, plus_times(kernel, row, sum, 2));
+    xejit_build_end(builder);
+    write_output(kernel, first, sum, LANES);
+}
+
+static double expect_staging(const BenchProbe *probe, int index)
+{
+    int sum = 0;
+    for (int round = 0; round < BENCH_PROBE_ARGUMENT; round++)
+        sum = 2 * sum + bench_probe_input(round * probe->count + (index + LANES) % probe->count);
+    return sum;
+}
+
+/* Thread t adds up t rows, so on XeHPG the driver must have kept the pairs apart. */
+static void build_parting(Kernel *kernel)
+{
+    xejit_builder *builder = kernel->builder;
+    xejit_value thread = xejit_build_index(builder, XEJIT_THREAD);
+    xejit_value first = compute(kernel, thread, XEJIT_TIMES, integer(kernel, LANES));
+    xejit_value sum = xejit_build_variable(builder, XEJIT_S32, LANES);
+    xejit_value start = xejit_build_loop(builder, integer(kernel, 0), first, LANES);
+    xejit_build_assign(builder, sum, compute(kernel, sum, XEJIT_PLUS, read_input(kernel, start, LANES)));
+    xejit_build_end(builder);
+    write_output(kernel, first, sum, LANES);
+}
+
+static double expect_parting(const BenchProbe *probe, int index)
+{
+    (void)probe;
+    int sum = 0;
+    for (int earlier = index % LANES; earlier < index; earlier += LANES)
+        sum += bench_probe_input(earlier);
+    return sum;
+}
+
+/* ---- 2D messages ---- */
 
 /* Loads hang over the matrix's top and left, and the store over its right. */
 enum { LOAD_X = -4, LOAD_Y = -2, STORE_X = MATRIX_COLUMNS - 8, STORE_ROWS = 8, PREFETCHED = 4 };
@@ -331,38 +386,86 @@ static double expect_store_2d(const BenchProbe *probe, int index)
     return column < 0 ? BENCH_UNTOUCHED : bench_probe_input(index / MATRIX_COLUMNS * LANES + column);
 }
 
-enum { DPAS_ROWS = 8, DPAS_ROW_BYTES = 32, B_COLUMN = 32 };
+/* ---- dpas, fed by flat messages, which every GPU has ---- */
+
+enum { DPAS_ROWS = 8, DPAS_ROW_BYTES = 32, MOST_DPAS = 4, B_START = BENCH_PROBE_ELEMENTS / 2 };
+
+/* f32 input stands for tf32. */
+static xejit_value read_factor(Kernel *kernel, xejit_value first, int count)
+{
+    xejit_builder *builder = kernel->builder;
+    xejit_type type = kernel->probe->input;
+    int piece = BLOCK_BYTES / bytes_of(type);
+    xejit_value factor =
+        count <= piece ? read_input(kernel, first, count) : xejit_build_variable(builder, type, count);
+    for (int done = 0; count > piece && done < count; done += piece)
+        xejit_build_assign(
+            builder, xejit_build_slice(builder, factor, done, piece),
+            read_input(kernel, compute(kernel, first, XEJIT_PLUS, integer(kernel, done)), piece));
+    return type == XEJIT_F32 ? xejit_build_convert(builder, factor, XEJIT_TF32) : factor;
+}
 
 /* More than 8 rows of sums make a chain of dpas. */
 static void build_dpas(Kernel *kernel)
 {
     const BenchProbe *probe = kernel->probe;
     xejit_builder *builder = kernel->builder;
-    bool is_tf32 = probe->input == XEJIT_F32;
-    int depth = DPAS_ROW_BYTES / bytes_of(probe->input), rows = probe->count / LANES;
-    int step = rows < DPAS_ROWS ? rows : DPAS_ROWS;
-    xejit_block_2d a_block = block_of(kernel, kernel->input, rows, depth, XEJIT_ROW_MAJOR);
-    xejit_block_2d b_block =
-        block_of(kernel, kernel->input, depth, LANES, is_tf32 ? XEJIT_ROW_MAJOR : XEJIT_VNNI);
-    xejit_value zero = integer(kernel, 0), a = xejit_build_load_2d(builder, &a_block, zero, zero);
-    xejit_value b = xejit_build_load_2d(builder, &b_block, integer(kernel, B_COLUMN), zero);
-    if (is_tf32) {
-        a = xejit_build_convert(builder, a, XEJIT_TF32);
-        b = xejit_build_convert(builder, b, XEJIT_TF32);
-    }
+    int depth = DPAS_ROW_BYTES / bytes_of(probe->input), columns = probe->count / probe->mma_rows;
+    int rows = probe->mma_rows < DPAS_ROWS ? probe->mma_rows : DPAS_ROWS, chain = probe->mma_rows / rows;
     xejit_value sums = xejit_build_variable(builder, probe->output, probe->count);
-    for (int row = 0; row < rows; row += step)
-        xejit_build_mma(builder, xejit_build_slice(builder, sums, row * LANES, step * LANES),
-                        xejit_build_slice(builder, a, row * depth, step * depth), b);
-    write_output(kernel, zero, sums, probe->count);
+    xejit_value a[MOST_DPAS], b = read_factor(kernel, integer(kernel, B_START), depth * columns);
+    for (int i = 0; i < chain; i++)
+        a[i] = read_factor(kernel, integer(kernel, i * rows * depth), rows * depth);
+    for (int i = 0; i < chain; i++)
+        xejit_build_mma(builder, xejit_build_slice(builder, sums, i * rows * columns, rows * columns), a[i],
+                        b);
+    write_output(kernel, integer(kernel, 0), sums, probe->count);
+}
+
+/* Of a row of A and a column of the `unit`th B. */
+static int dot_product(const BenchProbe *probe, int columns, int row, int unit, int column)
+{
+    int depth = DPAS_ROW_BYTES / bytes_of(probe->input), packed = 4 / bytes_of(probe->input), sum = 0;
+    for (int k = 0; k < depth; k++)
+        sum += bench_probe_input(row * depth + k) *
+               bench_probe_input(B_START + ((unit * depth + k) / packed * columns + column) * packed +
+                                 k % packed);
+    return sum;
 }
 
 static double expect_dpas(const BenchProbe *probe, int index)
 {
-    int sum = 0;
-    for (int k = 0; k < DPAS_ROW_BYTES / bytes_of(probe->input); k++)
-        sum += matrix_element(index / LANES, k) * matrix_element(k, B_COLUMN + index % LANES);
-    return sum;
+    int columns = probe->count / probe->mma_rows;
+    return dot_product(probe, columns, index / columns, 0, index % columns);
+}
+
+/* Each pair has rows of its own, and each thread a B. */
+static void build_dpasw(Kernel *kernel)
+{
+    const BenchProbe *probe = kernel->probe;
+    xejit_builder *builder = kernel->builder;
+    int depth = DPAS_ROW_BYTES / bytes_of(probe->input), count = probe->count / probe->threads;
+    int columns = count / probe->mma_rows, chain = probe->mma_rows / DPAS_ROWS, half = DPAS_ROWS / 2 * depth;
+    xejit_value thread = xejit_build_index(builder, XEJIT_THREAD), one = integer(kernel, 1);
+    xejit_value first = plus_times(kernel, integer(kernel, 0),
+                                   compute(kernel, thread, XEJIT_SHIFT_RIGHT, one), probe->mma_rows * depth);
+    first = plus_times(kernel, first, compute(kernel, thread, XEJIT_AND, one), half);
+    xejit_value sums = xejit_build_variable(builder, probe->output, count), a[MOST_DPAS];
+    xejit_value b = read_factor(kernel, plus_times(kernel, integer(kernel, B_START), thread, depth * columns),
+                                depth * columns);
+    for (int i = 0; i < chain; i++)
+        a[i] = read_factor(kernel, plus_times(kernel, first, integer(kernel, i), 2 * half), half);
+    for (int i = 0; i < chain; i++)
+        xejit_build_pair_mma(builder, xejit_build_slice(builder, sums, i * count / chain, count / chain),
+                             a[i], b);
+    write_output(kernel, compute(kernel, thread, XEJIT_TIMES, integer(kernel, count)), sums, count);
+}
+
+static double expect_dpasw(const BenchProbe *probe, int index)
+{
+    int count = probe->count / probe->threads, columns = count / probe->mma_rows, thread = index / count;
+    return dot_product(probe, columns, thread / 2 * probe->mma_rows + index % count / columns, thread,
+                       index % columns);
 }
 
 /* ---- The steps ---- */
@@ -391,21 +494,26 @@ const BenchStep bench_steps[] = {
     {"s32 conversions", PROBE(conversion, 64, S32, S32, 0)},
     {"exp, log, sqrt, tanh", PROBE(functions, WIDE * BENCH_COUNT(functions), F32, F32, .tolerance = 2e-6)},
     {"loop and branch", PROBE(loop, LANES, S32, S32, 0)},
+    {"threads that branch apart", PROBE(parting, 8 * LANES, S32, S32, .threads = 8)},
     {"SLM and barrier", PROBE(exchange, 4 * LANES, S32, S32, .threads = 4, .slm_bytes = 1024)},
     {"64 threads, 64 KiB of SLM", PROBE(exchange, 64 * LANES, S32, S32, .threads = 64, .slm_bytes = 64 << 10)},
     {"32 large threads, all SLM",
-     PROBE(exchange, 32 * LANES, S32, S32, .registers = 256, .threads = 32, .slm_bytes = 128 << 10), .is_beyond_xehpg = true},
+     PROBE(exchange, 32 * LANES, S32, S32, .registers = 256, .threads = 32, .slm_bytes = BENCH_ALL_SLM)},
+    {"SLM staging in a loop", PROBE(staging, 16 * LANES, S32, S32, .threads = 16, .slm_bytes = 2048)},
     {"global fence", PROBE(exchange, 2 * 4 * LANES, S32, S32, .threads = 4)},
-    {"2D load", PROBE(load_2d, 512, F16, F16, XEJIT_ROW_MAJOR), .is_beyond_xehpg = true},
-    {"2D prefetch", PROBE(load_2d, 256, F32, F32, XEJIT_ROW_MAJOR + PREFETCHED), .is_beyond_xehpg = true},
-    {"2D load, VNNI 16 bits", PROBE(load_2d, 512, BF16, BF16, XEJIT_VNNI), .is_beyond_xehpg = true},
-    {"2D load, VNNI 8 bits", PROBE(load_2d, 1024, S8, S8, XEJIT_VNNI), .is_beyond_xehpg = true},
-    {"2D load, transposed", PROBE(load_2d, 128, F32, F32, XEJIT_TRANSPOSED), .is_beyond_xehpg = true},
-    {"2D store", PROBE(store_2d, STORE_ROWS * MATRIX_COLUMNS, F16, F16, 0), .is_beyond_xehpg = true},
-    {"dpas f16, two rows", PROBE(dpas, 2 * LANES, F16, F32, 0), .is_beyond_xehpg = true},
-    {"dpas bf16, chained", PROBE(dpas, 32 * LANES, BF16, F32, 0), .is_beyond_xehpg = true},
-    {"dpas s8, chained", PROBE(dpas, 16 * LANES, S8, S32, 0), .is_beyond_xehpg = true},
-    {"dpas tf32, chained", PROBE(dpas, 16 * LANES, F32, F32, 0), .is_beyond_xehpg = true},
+    {"2D load", PROBE(load_2d, 512, F16, F16, XEJIT_ROW_MAJOR), .need = BENCH_NEEDS_2D},
+    {"2D prefetch", PROBE(load_2d, 256, F32, F32, XEJIT_ROW_MAJOR + PREFETCHED), .need = BENCH_NEEDS_2D},
+    {"2D load, VNNI 16 bits", PROBE(load_2d, 512, BF16, BF16, XEJIT_VNNI), .need = BENCH_NEEDS_2D},
+    {"2D load, VNNI 8 bits", PROBE(load_2d, 1024, S8, S8, XEJIT_VNNI), .need = BENCH_NEEDS_2D},
+    {"2D load, transposed", PROBE(load_2d, 128, F32, F32, XEJIT_TRANSPOSED), .need = BENCH_NEEDS_2D},
+    {"2D store", PROBE(store_2d, STORE_ROWS * MATRIX_COLUMNS, F16, F16, 0), .need = BENCH_NEEDS_2D},
+    {"dpas f16, two rows", PROBE(dpas, 0, F16, F32, .mma_rows = 2)},
+    {"dpas bf16, chained", PROBE(dpas, 0, BF16, F32, .mma_rows = MOST_DPAS * DPAS_ROWS)},
+    {"dpas s8, chained", PROBE(dpas, 0, S8, S32, .mma_rows = 2 * DPAS_ROWS)},
+    {"dpas tf32, chained", PROBE(dpas, 0, F32, F32, .mma_rows = 2 * DPAS_ROWS), .need = BENCH_NEEDS_TF32},
+    {"dpasw f16", PROBE(dpasw, 0, F16, F32, .mma_rows = DPAS_ROWS, .threads = 2), .need = BENCH_NEEDS_PAIRS},
+    {"dpasw s8, chained",
+     PROBE(dpasw, 0, S8, S32, .mma_rows = 2 * DPAS_ROWS, .threads = 4), .need = BENCH_NEEDS_PAIRS},
     {"matmul f32", CHECKED("--matmul --dt=f32 37x70:70x45")},
     {"matmul f16, bias, GELU", CHECKED("--matmul --dt=f16 --bia-dt=f16 --attr-post-ops=gelu_erf 96x128:128x160")},
     {"matmul int8, long K", CHECKED("--matmul --dt=u8:s8:s32 8x4096:4096x32")},
