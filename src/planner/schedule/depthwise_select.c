@@ -64,8 +64,8 @@ static uint8_t fit_long_filter(Descriptor *desc, const Problem *problem)
 {
     const int64_t *sizes = problem->sizes;
     enum { TRIMMED_PATCH = 14, GROUPS = 32 };
-    if (element_bytes(problem->slots[SLOT_A].memory.type) > 1 && target_of(desc->hw)->simd >= GROUPS / 2 &&
-        sizes[DIM_G] % GROUPS == 0) {
+    if (!desc->iter[DIM_KW] && element_bytes(problem->slots[SLOT_A].memory.type) > 1 &&
+        target_of(desc->hw)->simd >= GROUPS / 2 && sizes[DIM_G] % GROUPS == 0) {
         desc->simd = GROUPS / 2;
         desc->iter[DIM_G] = GROUPS;
     }
