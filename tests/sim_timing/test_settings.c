@@ -1,4 +1,5 @@
 /* Scaled parameters, the profile, the timeline, and the calibration tool's input. */
+#include "sim/zebin/product.h"
 #include "sim_timing/microkernel.h"
 
 static const Microkernel LOADS = {.body = "(W) load.ugm.d32x16t.a64.uc.ca (1) r20:1 [r3:1] {$1}\n"
@@ -133,6 +134,22 @@ START_TEST(calibration_names_what_is_wrong_with_its_input)
 }
 END_TEST
 
+/* A share of the peak divides what the model times by what the device reports. */
+START_TEST(the_model_times_the_device_that_the_driver_reports)
+{
+    static const char *const keys[] = {"xehpc", "xe2", "xe3", "xehpg"};
+    for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
+        const SimProduct *product = sim_product_find(keys[i]);
+        TimingParameters parameters;
+        SimReport report;
+        ck_assert(timing_parameters(product->hw, &parameters, &report));
+        ck_assert_double_eq_tol(parameters.clock_ghz * 1000, product->megahertz, 0.5);
+        ck_assert_double_eq(parameters.cores, product->slices * product->cores_per_slice);
+        ck_assert_double_eq(parameters.eus_per_core, product->eus_per_core);
+    }
+}
+END_TEST
+
 TCase *settings_tests(void)
 {
     TCase *tests = tcase_create("settings");
@@ -142,5 +159,6 @@ TCase *settings_tests(void)
     tcase_add_test(tests, the_profile_blames_the_waiting_instruction);
     tcase_add_test(tests, the_timeline_is_one_document_for_many_launches);
     tcase_add_test(tests, calibration_names_what_is_wrong_with_its_input);
+    tcase_add_test(tests, the_model_times_the_device_that_the_driver_reports);
     return tests;
 }

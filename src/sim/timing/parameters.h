@@ -17,7 +17,7 @@ typedef enum TimingSource {
  * the first column. In the others, L1 sizes, f64 rates, and all that is measured or fitted are assumed. */
 /* clang-format off */
 #define TIMING_PARAMETERS(X)                                                                            \
-    X(clock_ghz,               PUBLISHED, 1.6,   2.85,  2.5,   2.1)                                     \
+    X(clock_ghz,               PUBLISHED, 1.6,   2.85,  2.5,   2.4)                                     \
     X(cores,                   PUBLISHED, 64,    20,    12,    32)                                      \
     X(eus_per_core,            PUBLISHED, 8,     8,     8,     16)                                      \
     X(unfused_eu_share,        ASSUMED,   1,     1,     1,     0.5)   /* with fusion off */             \
