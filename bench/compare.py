@@ -17,6 +17,7 @@ from chart import draw
 from programs import (
     ON_INTEL_DRIVER,
     SOURCE,
+    Case,
     Cases,
     Failed,
     Library,
@@ -41,6 +42,8 @@ PEAKS = {
     "xe3": (12 * 2048 * 2.5e9, 150e9),
     "xehpg": (32 * 2048 * 2.4e9, 560e9),
 }
+# The GPUs of the gpus section, and the percentage of the peak that a large f16 matmul should reach, if any.
+MATMUL_TARGETS = {"xe2": 70, "xe3": 0, "xehpg": 60}
 
 
 @dataclass
@@ -91,6 +94,11 @@ def ratios(numerators: Cases, denominators: Cases) -> dict[str, float]:
 
 def mean_ms(cases: Cases, keys: Iterable[str]) -> float:
     return geometric_mean(cases[key].ms for key in keys)
+
+
+def share_of_peak(case: Case, hw: str) -> float:
+    """As a percentage, for 16-bit dpas."""
+    return 1e5 * case.operations / PEAKS[hw][0] / case.ms
 
 
 def short(problem: str) -> str:
@@ -274,8 +282,7 @@ def matmul(session: Session) -> None:
     fusion = ["--bia-dt=bf16", "--attr-post-ops=gelu_erf+add:bf16:3"]
     (bare,) = model(XEJIT, square).values()
     (fused,) = model(XEJIT, [square[0], *fusion, *square[1:]]).values()
-    share = 1e5 * bare.operations / PEAKS[session.options.hw][0] / bare.ms
-    report("4096^3 in bf16, of the dpas peak", share, "%", least=70)
+    report("4096^3 in bf16, of the dpas peak", share_of_peak(bare, session.options.hw), "%", least=70)
     report("  with bias, GELU and a residual, over bare", fused.ms / bare.ms, "x", most=1.1)
     skinny(session, "matrix-vector products", INPUTS / "matrix_vector")
     if session.options.shapes:
@@ -299,6 +306,45 @@ def gnorm(session: Session) -> None:
             f"--batch={INPUTS}/group_norms",
         ]
         beside(session, f"GroupNorm forward, f16, {tag}", words)
+
+
+def on_gpu(session: Session, hw: str) -> None:
+    xejit = XEJIT.having(XEJIT_SIM_HW=hw)
+    peak = PEAKS[hw][0]
+
+    def square(size: int) -> None:
+        words = ["--matmul", "--dt=f16", f"{size}x{size}:{size}x{size}"]
+        (ours,) = model(xejit, words).values()
+        label = f"f16 matmul of {size}^3, of {peak / 1e12:.1f} TFLOP/s"
+        report(label, share_of_peak(ours, hw), "%", least=MATMUL_TARGETS[hw])
+        for theirs in model(session.current().having(XEJIT_SIM_HW=hw), words).values():
+            report("  oneDNN's", share_of_peak(theirs, hw), "%")
+
+    def layers() -> None:
+        words = session.layers(types="f16", mb=32).split()
+        theirs = only(model(session.current().having(XEJIT_SIM_HW=hw), words), DEFAULT_JIT)
+        label = "ResNet-50 f16 forward, mb 32, beside the default JIT"
+        report_speedup(label, theirs, model(xejit, words), least=1)
+
+    def creating() -> None:
+        # The two take turns, so that a change in the host's load falls on both.
+        words = session.layers(types="f16", mb=32)
+        pair = (xejit, XEJIT.having(XEJIT_SIM_HW="xehpc"))
+        rounds = [[measure(library, "create", 9, words) for library in pair] for _ in range(3)]
+        ours, base = (median(mean_ms(cases, cases) for cases in side) for side in zip(*rounds, strict=True))
+        note = f"{ours:.3g} ms against {base:.3g} ms"
+        report("CPU time of creating those kernels, over XeHPC's", ours / base, "x", most=1.5, note=note)
+
+    for size in (4096, 8192):
+        session.attempt(f"{hw}, matmul of {size}^3 beside oneDNN", partial(square, size))
+    session.attempt(f"{hw}, ResNet-50 beside the default JIT", layers)
+    session.attempt(f"{hw}, creation", creating)
+
+
+def gpus(session: Session) -> None:
+    for hw in MATMUL_TARGETS:
+        print(f"{hw}; speeds are modelled")
+        on_gpu(session, hw)
 
 
 def simulator(session: Session) -> None:
@@ -334,7 +380,8 @@ def check(session: Session) -> None:
 
 
 SECTIONS = {
-    f.__name__: f for f in (creation, runtime, resnet, networks, roofline, matmul, gnorm, simulator, check)
+    f.__name__: f
+    for f in (creation, runtime, resnet, networks, roofline, matmul, gnorm, gpus, simulator, check)
 }
 
 
@@ -356,7 +403,7 @@ def parse_options() -> argparse.Namespace:
     )
     add("--old-onednn", type=Path, default="libdnnl.so.2", help="oneDNN 2.6 (default: Debian's)")
     add("--shapes", type=existing, help="benchdnn's inputs/conv folder, for the other networks")
-    add("--hw", choices=PEAKS, default="xehpc", help="the GPU to model")
+    add("--hw", choices=PEAKS, default="xehpc", help="the GPU to model; the gpus section has its own")
     add("--dir", default="FWD_I,BWD_D,BWD_W", help="resnet's directions (default: %(default)s)")
     add("--dt", default="bf16,f32,s8", help="resnet's types; int8 runs forward only (default: %(default)s)")
     add("--mb", default="1,32,128", help="resnet's batch sizes (default: %(default)s)")
