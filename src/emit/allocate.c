@@ -15,8 +15,18 @@ enum {
     NOWHERE = -1
 };
 
-/* Sets of first registers modulo 4. Bit 0 of a register's number is its bank, and the next its bundle's. */
-enum { ANY_START = 0xF, EVEN_BANK = 0x5, ODD_BANK = 0xA, EVEN_BUNDLE = 0x3, ODD_BUNDLE = 0xC };
+/* Sets of first registers modulo 4. */
+enum { ANY_START = 0xF };
+
+typedef struct Banks {
+    uint8_t by_wish[3];
+    /* A dpas reads its three sources together, so they start in different banks or bundles. */
+    uint8_t sums, src1, src2;
+} Banks;
+
+/* By the target's `bank_run`. Above a register's bank bit come those of its bundle. */
+static const Banks banks_by_run[] = {
+    [1] = {{ANY_START, 0x5, 0xA}, 0x1, 0x4, 0xA}, [2] = {{ANY_START, 0x1, 0x4}, 0x1, 0x1, 0x4}};
 
 typedef struct Range Range;
 
@@ -77,21 +87,18 @@ static inline void mention(Allocator *allocator, const Nest *nest, const Operand
     }
 }
 
-/* A dpas reads its three sources together, so they start in different banks or bundles. */
-static void note_dpas(Range *ranges, const Instruction *dpas)
+static void note_dpas(Range *ranges, const Banks *banks, const Instruction *dpas)
 {
-    ranges[dpas->dst.vreg].starts = EVEN_BANK & EVEN_BUNDLE;
-    ranges[dpas->src[1].vreg].starts = EVEN_BANK & ODD_BUNDLE;
-    ranges[dpas->src[2].vreg].starts = ODD_BANK;
+    ranges[dpas->dst.vreg].starts = banks->sums;
+    ranges[dpas->src[1].vreg].starts = banks->src1;
+    ranges[dpas->src[2].vreg].starts = banks->src2;
 }
 
-static uint8_t wished_starts(uint8_t for_dpas, Bank bank)
+/* A generator's wish decides the bank. */
+static uint8_t wished_starts(const Banks *banks, uint8_t for_dpas, Bank bank)
 {
-    uint8_t starts = for_dpas ? for_dpas : ANY_START;
-    if (bank == BANK_ANY)
-        return starts;
-    uint8_t both_banks = (uint8_t)(starts | (starts & EVEN_BANK) << 1 | (starts & ODD_BANK) >> 1);
-    return both_banks & (bank == BANK_EVEN ? EVEN_BANK : ODD_BANK);
+    uint8_t starts = (for_dpas ? for_dpas : ANY_START) & banks->by_wish[bank];
+    return starts ? starts : banks->by_wish[bank];
 }
 
 /* Returns where each loop ends. */
@@ -119,7 +126,9 @@ static int *find_mentions(Allocator *allocator)
             loop_ends[nest.open[--nest.depth].number] = index;
             nest.stretch++;
             continue;
-        case OP_DPAS: note_dpas(allocator->ranges, instruction); break;
+        case OP_DPAS:
+            note_dpas(allocator->ranges, &banks_by_run[program->target->bank_run], instruction);
+            break;
         case OP_SEND:
             if (instruction->message.kind == MESSAGE_END_OF_THREAD)
                 allocator->ranges[instruction->src[0].vreg].ends_thread = true;
@@ -149,7 +158,8 @@ static void find_ranges(Allocator *allocator)
         if (range->loop && loop_ends[range->loop] > range->last)
             range->last = loop_ends[range->loop];
         range->registers = ((int)program->vregs[vreg].bytes + grf - 1) / grf;
-        range->starts = wished_starts(range->starts, program->vregs[vreg].bank);
+        range->starts =
+            wished_starts(&banks_by_run[program->target->bank_run], range->starts, program->vregs[vreg].bank);
         range->next_to_start = starting[range->first];
         starting[range->first] = range;
     }

@@ -1,4 +1,4 @@
-/* Everything that a generator appends other than arithmetic: dpas, messages and control flow. */
+/* Everything that a generator appends other than arithmetic and dpas: messages and control flow. */
 #include "emit/legalise.h"
 
 enum {
@@ -25,23 +25,6 @@ void emit_zero(Program *program, Operand start, int bytes)
     bool is_qword = bytes == 8 && try_align(program, start, 8);
     copy_bits(program, lanes(is_qword ? 1 : bytes),
               with_stride(with_type(start, is_qword ? TYPE_UQ : TYPE_UB), 1), int_immediate(0));
-}
-
-void emit_dpas(Program *program, int rows, Operand dst, Operand addend, Operand b, Operand a)
-{
-    Instruction *dpas = append_instruction(program, OP_DPAS);
-    dpas->mode = lanes(program->target->simd);
-    dpas->repeat = (uint8_t)rows;
-    dpas->dst = dst;
-    dpas->src[0] = addend.file == FILE_NULL ? with_type(addend, dst.type) : addend;
-    dpas->src[1] = b;
-    dpas->src[2] = a;
-}
-
-void emit_dpasw(Program *program, Operand dst, Operand addend, Operand b, Operand a)
-{
-    emit_dpas(program, 8, dst, addend, b, a);
-    program->instructions[program->count - 1].shares_rows = true;
 }
 
 /* ---- Messages ---- */

@@ -221,7 +221,7 @@ static bool may_chain(const Walk *walk, int first, int next)
 {
     const Instruction *head = &walk->program->instructions[first], *dpas = &walk->program->instructions[next];
     if (dpas->opcode != OP_DPAS || dpas->repeat != head->repeat || dpas->shares_rows != head->shares_rows ||
-        dpas->dst.type != head->dst.type)
+        dpas->dst.type != head->dst.type || dpas->chaining == OPENS_MACRO)
         return false;
     /* With fused EUs, only full chains are known to work. */
     if (dpas->repeat < FULL_REPEAT && walk->program->target->fuses_eus)
@@ -229,10 +229,13 @@ static bool may_chain(const Walk *walk, int first, int next)
     for (int slot = 0; slot < 3; slot++)
         if (dpas->src[slot].type != head->src[slot].type)
             return false;
-    if (!has_same_src1(dpas, dpas - 1) && (dpas->repeat < FULL_REPEAT || next - first >= AMPLE_MACRO))
+    if (!has_same_src1(dpas, dpas - 1) &&
+        (dpas->repeat < FULL_REPEAT || (next - first >= AMPLE_MACRO && dpas->chaining == CHAINS_FREELY)))
         return false;
     const Accesses *own = &walk->accesses[next];
-    for (const Accesses *member = &walk->accesses[first]; member < own; member++) {
+    /* What an opener reads does not matter. */
+    for (const Accesses *member = &walk->accesses[first + (head->chaining == OPENS_MACRO)]; member < own;
+         member++) {
         if (spans_overlap(member->writes[0], own->writes[0]))
             return false;
         for (int slot = 0; slot < own->read_count; slot++)
@@ -254,7 +257,8 @@ static int gather_macro(Walk *walk, int first, Waits *waits)
     while (!walk->syncs[last].ends_macro && last + 1 < walk->program->count &&
            may_chain(walk, first, last + 1)) {
         Waits more = waits_of(walk, last + 1);
-        if (more.results & ~waits->results & slow)
+        if (more.results & ~waits->results & slow &&
+            walk->program->instructions[last + 1].chaining == CHAINS_FREELY)
             break;
         waits->results |= more.results;
         waits->sources |= more.sources;

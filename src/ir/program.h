@@ -157,6 +157,9 @@ typedef struct Swsb {
     uint8_t token_use, token;
 } Swsb;
 
+/* Whether a dpas may share a macro with the one before. An opener computes nothing that is used. */
+typedef enum Chaining { CHAINS_FREELY, CHAINS_ALWAYS, OPENS_MACRO } Chaining;
+
 typedef struct Instruction {
     uint8_t opcode;
     bool atomic; /* dpas: chained to the next */
@@ -167,6 +170,7 @@ typedef struct Instruction {
         struct {
             uint8_t repeat;   /* dpas: rows, 1 to 8 */
             bool shares_rows; /* dpasw: src2 is half the rows, the first half in a fused pair's even thread */
+            uint8_t chaining;
         };
     };
     Operand dst, src[3];

@@ -24,10 +24,10 @@ typedef struct Target {
     int tokens[2];                 /* likewise */
     int flags;                     /* 16-bit flag subregisters */
     int slm_bytes, core_slm_bytes; /* for one work-group, and for all */
-    int bundles;
-    uint32_t denormal_controls;   /* the bits of cr0 that keep denormals */
-    bool releases_payload_early;  /* a send's .src wait does not make its payload safe to overwrite */
-    bool reuses_stale_multiplier; /* a multiply may take the integer pipe's latest src1 in the wrong form */
+    int bank_run;                  /* neighbouring registers in one bank */
+    uint32_t denormal_controls;    /* the bits of cr0 that keep denormals */
+    bool releases_payload_early;   /* a send's .src wait does not make its payload safe to overwrite */
+    bool reuses_stale_multiplier;  /* a multiply may take the integer pipe's latest src1 in the wrong form */
     bool has_block_2d;
     bool has_int64;
     bool has_tf32;
