@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "planner/traffic.h"
+
 enum { MAX_SPLITS = 1024, MAX_COUNTED_TAPS = 16, CACHE_LINE = 64, LARGEST_DISPATCH_BATCH = 8 };
 
 static const double CYCLES_PER_NS = 1.6, L3_BYTES_PER_CORE_NS = 64;
@@ -28,17 +30,31 @@ static double message_cycles(bool is_2d, double rows, double bytes)
     return is_2d ? 3 * ceil(rows / 32) * ceil(bytes / CACHE_LINE) + lines / 4 : 5 * lines;
 }
 
+/* The same for an input that comes in units of 256 bytes, which its sharers may first have to stage. */
+static double unit_cycles(const Descriptor *desc, const Tiling *tiling, int slot, double lines_read)
+{
+    double unit_lines = 256.0 / (tiling->tile[ROLE_K] * element_bytes(desc->wei.type));
+    double staged = desc->staged >> slot & 1 ? tiling->tile[slot == SLOT_A ? ROLE_M : ROLE_N] : 0;
+    return (3 * lines_read + 4 * staged / tiling->threads[sharing_role(slot)]) / unit_lines;
+}
+
 CostModel estimate_model(const Descriptor *desc, const Tiling *tiling)
 {
     double m = tiling->tile[ROLE_M], n = tiling->tile[ROLE_N], k = tiling->tile[ROLE_K];
     double bytes = element_bytes(desc->wei.type);
-    bool is_a_2d = desc->block_2d & OPERANDS_A, is_b_2d = desc->block_2d & OPERANDS_B;
-    double multiply = desc->fma == FMA_DPAS ? 1.2 * m * n * k * bytes / 512 : 1.2 * m * n * k / 16;
-    double messages = message_cycles(is_a_2d, m, k * bytes) + message_cycles(is_b_2d, k, n * bytes);
-    double moves = 30 + (is_a_2d ? 0 : 8 * m) + (is_b_2d ? 0 : 8 * k * ceil(n / 32));
-    double registers = (m + n) * k * bytes / CACHE_LINE;
+    const Target *target = target_of(desc->hw);
+    unsigned by_blocks = desc->block_2d | desc->staged, by_units = target->has_block_2d ? 0 : by_blocks;
+    double a_rows = tiling->pairs_share_a ? m / 2 : m, lanes = target->simd;
+    double multiply = 1.2 * m * n * k / lanes * (desc->fma == FMA_DPAS ? bytes / 2 / lanes : 1);
+    double messages = (by_units & OPERANDS_A ? unit_cycles(desc, tiling, SLOT_A, a_rows)
+                                             : message_cycles(by_blocks & OPERANDS_A, a_rows, k * bytes)) +
+                      (by_units & OPERANDS_B ? unit_cycles(desc, tiling, SLOT_B, n)
+                                             : message_cycles(by_blocks & OPERANDS_B, k, n * bytes));
+    double moves = (desc->staged ? 130 : 30) + (by_blocks & OPERANDS_A ? 0 : 8 * a_rows) +
+                   (by_blocks & OPERANDS_B ? 0 : 8 * k * ceil(n / 32));
+    double registers = (a_rows + n) * k * bytes / target->grf_bytes;
     double finish = m * n / 8 * (tiling->threads[ROLE_K] > 1 ? 2 : 1);
-    double latency = desc->prefetch_distance ? 220 : 550;
+    double latency = desc->prefetch_distance || desc->staged ? 220 : 550;
     CostModel model = {{
         [COST_LAUNCH] = 1300 * CYCLES_PER_NS,
         [COST_FIXED_ALONE] = 1300 + 2 * finish,
@@ -46,7 +62,7 @@ CostModel estimate_model(const Descriptor *desc, const Tiling *tiling)
         [COST_SCATTERED] = 100 + 6 * finish,
         [COST_STEP_ALONE] = latency + multiply * (desc->fma == FMA_DPAS ? 1 : 1.7) + 2 * moves + registers,
         [COST_STEP_BUSY] = most(multiply, registers) + moves / 2,
-        [COST_STEP_MESSAGES] = 8 * messages * (desc->prefetch_distance ? 1.3 : 1),
+        [COST_STEP_MESSAGES] = target->eus_per_core * messages * (desc->prefetch_distance ? 1.3 : 1),
         [COST_STEP_MISSING] = 400.0 / (1 + desc->prefetch_distance),
     }};
     for (Cost cost = 0; cost < COST_A_BYTE; cost++)
@@ -171,11 +187,13 @@ Shape shape_of_problem(Job *job, const Descriptor *desc, const Tiling *tiling, c
         count_skipped_steps(&shape, desc->prop == XEJIT_BACKWARD_DATA);
     for (int slot = SLOT_A; slot <= SLOT_C; slot++) {
         const Memory *memory = &problem->slots[slot].memory;
-        double bytes = (double)memory_elements(memory) * element_bytes(memory->type);
+        double bytes = memory_bytes(memory);
         /* A stride longer than the filter leaves some of the source untouched. */
         for (int i = 0; i < 3 && slot == SLOT_A && desc->prop != XEJIT_BACKWARD_DATA; i++)
             bytes *= least((double)problem->sizes[DIM_KD + i] / (double)problem->sizes[DIM_SD + i], 1);
         shape.bytes += bytes;
+        if (slot != SLOT_C)
+            shape.input_sizes[slot] = bytes;
     }
     const Memory *output = &problem->slots[SLOT_C].memory;
     shape.outputs = (double)memory_elements(output);
@@ -229,6 +247,7 @@ Workload workload_of(Job *job, const Descriptor *desc, const Tiling *tiling, con
     const Target *target = target_of(desc->hw);
     Workload workload = {.groups = 1,
                          .steps = 1,
+                         .groups_in_column = 1,
                          .resident_groups = resident_groups(desc, tiling, target),
                          .k_threads = tiling->threads[ROLE_K],
                          .eus = target->eus_per_core,
@@ -236,6 +255,7 @@ Workload workload_of(Job *job, const Descriptor *desc, const Tiling *tiling, con
                          .worked = 1,
                          .most_worked = 1,
                          .bytes = shape->bytes,
+                         .input_sizes = {shape->input_sizes[SLOT_A], shape->input_sizes[SLOT_B]},
                          .outputs = shape->outputs,
                          .output_bytes = shape->output_bytes,
                          .transposes_b = shape->has_b_by_rows && !tiling->fuses_taps,
@@ -262,11 +282,13 @@ Workload workload_of(Job *job, const Descriptor *desc, const Tiling *tiling, con
         }
         workload.groups *= groups;
         workload.groups_in_row = dim->role == ROLE_N ? groups : workload.groups_in_row;
+        workload.groups_in_column *= dim->role == ROLE_M ? groups : 1;
         workload.most_threads *= (double)min_int64(tiles, together);
         threads *= (double)tiles;
     }
     workload.threads = threads / (double)workload.groups;
-    workload.idle = desc->prefetch_distance ? 1 - workload.threads / tile_product(desc->tg) : 0;
+    workload.idle =
+        desc->prefetch_distance || desc->staged ? 1 - workload.threads / tile_product(desc->tg) : 0;
     workload.fill = (1 + fills[ROLE_K] * (fills[ROLE_M] + fills[ROLE_N]) / 2) / 2;
     double depth = spans[ROLE_K] * spans[ROLE_BATCH] * shape->input_bytes;
     /* A tile that is narrower than a cache line fetches all of it. */
@@ -344,12 +366,6 @@ static WaveTime time_wave(const double *costs, const Workload *workload, const W
                                    steps * per_eu * workload->fill * costs[COST_STEP_MESSAGES], fetch)};
 }
 
-/* Of a launch that is repeated: what its last run left in the cache is gone by twice the capacity. */
-static double missing_share(const DeviceModel *device, double bytes)
-{
-    return least(most(bytes / device->costs[CACHE_BYTES] - 1, 0), 1);
-}
-
 static double beyond_cache(const DeviceModel *device, double bytes)
 {
     return bytes * missing_share(device, bytes) * device->costs[MEMORY_BYTE];
@@ -381,7 +397,8 @@ double predict_kernel(const CostModel *model, const DeviceModel *device, const W
             time_wave(costs, workload, &(Wave){1, splits, true, cores, SHARE_OF_PORT, wave.missing});
         time = most(time, heaviest.fixed + heaviest.loop);
     }
-    return costs[COST_LAUNCH] + most(time, beyond_cache(device, workload->bytes) + UNHIDDEN_SHARE * time);
+    double memory = least_traffic(device, workload, splits, cores).bytes * device->costs[MEMORY_BYTE];
+    return costs[COST_LAUNCH] + most(time, memory + UNHIDDEN_SHARE * time);
 }
 
 double predict_copy(const DeviceModel *device, double read_bytes, double written_bytes)

@@ -61,22 +61,22 @@ typedef struct Shape {
     int64_t sizes[DIM_COUNT]; /* of the loops, where taps are not fused */
     double inside[3];         /* by spatial dimension: the share of steps that are not skipped as padding */
     double phased[3];         /* the same where it is tiled, and only missing taps are skipped */
-    double bytes, outputs;
-    int input_bytes, output_bytes; /* of an element */
+    double bytes, input_sizes[2], outputs; /* the first two are of whole tensors, in bytes */
+    int input_bytes, output_bytes;         /* of an element */
     RowAlignment a_rows, c_rows;
     bool has_b_by_rows, is_strided;
 } Shape;
 
 /* What a problem is to one plan, before its reduction is split. Bytes are one work-group's. */
 typedef struct Workload {
-    int64_t groups, steps, groups_in_row;
+    int64_t groups, steps, groups_in_row, groups_in_column;
     int resident_groups, k_threads, eus;
     double threads, most_threads; /* of a work-group that have an output: on average, and in the fullest */
     double idle;                  /* the share that has none */
     double worked, most_worked;   /* the share of steps that are not skipped, likewise */
     double fill;                  /* the share of a step's tiles that lies inside the tensors */
     double a_bytes, a_again, b_bytes, outputs_of_group;
-    double bytes, outputs;
+    double bytes, input_sizes[2], outputs; /* the shape's */
     int output_bytes;
     bool transposes_b, is_strided, is_ragged, scatters_output;
 } Workload;
@@ -105,5 +105,10 @@ double predict_split(const CostModel *model, const DeviceModel *device, const Wo
 Prediction predict_best(const CostModel *model, const DeviceModel *device, const Workload *workload,
                         bool may_split, int cores);
 int64_t memory_elements(const Memory *memory);
+
+static inline double memory_bytes(const Memory *memory)
+{
+    return (double)memory_elements(memory) * element_bytes(memory->type);
+}
 
 #endif

@@ -5,38 +5,69 @@
 #include "planner/generators/group_sum.h"
 #include "planner/kernel/epilogue.h"
 
+static void take_place(Contraction *c, const NestDim *dim, const GridDim *place)
+{
+    Scalar size = c->sizes[dim->dim];
+    c->index[dim->dim] = place->index;
+    c->thread[dim->role] = plus(scaled(c->thread[dim->role], place->threads), place->thread);
+    if (place->threads == 1)
+        return;
+    /* Along a tile's own sides, the messages mask what lies outside. */
+    bool is_side = dim->role != ROLE_BATCH && c->tiling.dims[dim->role] == dim->dim;
+    add_guard(&c->has_output, is_side ? place->pair_index : place->index, size);
+    if (!is_side)
+        add_guard(&c->has_rows, place->index, size);
+}
+
+/* N comes first in every nest. With panels, its place in the grid spans one, and they follow all of M. */
+static void spread_outputs(Contraction *c, Scalar splits)
+{
+    Generator *gen = c->gen;
+    const Tiling *tiling = &c->tiling;
+    const NestDim *dims = tiling->nest->dims, *end = dims + tiling->nest->dim_count, *last_m = dims;
+    for (const NestDim *dim = dims; dim < end; dim++) {
+        c->sizes[dim->dim] = tiling->nest->size(gen, tiling, dim->dim);
+        last_m = dim->role == ROLE_M ? dim : last_m;
+    }
+    GridDim grid[MAX_NEST_DIMS + 3], *next = grid, *places[MAX_NEST_DIMS], *panels = NULL;
+    for (const NestDim *dim = dims; dim < end && dim->role != ROLE_K; dim++) {
+        *(places[dim - dims] = next++) = (GridDim){.size = c->sizes[dim->dim],
+                                                   .tile = tile_along(tiling, dim),
+                                                   .threads = tile_size(gen->desc->tg, dim->dim)};
+        if (dim != last_m || !(gen->key->variant & CONTRACTION_PANELS))
+            continue;
+        grid->size = scaled(parameter(gen, &gen->problem->constants[CONSTANT_PANEL_GROUPS]),
+                            grid->tile * grid->threads);
+        *(panels = next++) =
+            (GridDim){.size = quotient_up(c->sizes[dims->dim], grid->size), .tile = 1, .threads = 1};
+    }
+    int k_threads = tiling->threads[ROLE_K];
+    next[0] = (GridDim){.size = constant(k_threads), .tile = 1, .threads = k_threads};
+    next[1] = (GridDim){.size = splits, .tile = 1, .threads = 1};
+    spread_grid(gen, grid, (int)(next + 2 - grid));
+
+    if (panels) {
+        Scalar start = times(panels->index, grid->size);
+        grid->index = plus(grid->index, start);
+        grid->pair_index = plus(grid->pair_index, start);
+        /* The last panel may be narrower. */
+        add_guard(&c->has_output, grid->pair_index, c->sizes[dims->dim]);
+        if (gen->desc->staged)
+            add_guard(&c->has_steps, plus(grid->group_index, start), c->sizes[dims->dim]);
+    }
+    for (const NestDim *dim = dims; dim < end && dim->role != ROLE_K; dim++)
+        take_place(c, dim, places[dim - dims]);
+    c->thread[ROLE_K] = next[0].thread;
+    c->index[DIM_SPLIT] = next[1].index;
+}
+
 static void spread_work(Contraction *c)
 {
     Generator *gen = c->gen;
     const Tiling *tiling = &c->tiling;
-    const Nest *nest = tiling->nest;
-    GridDim grid[MAX_NEST_DIMS + 2];
-    int count = 0, k_threads = tiling->threads[ROLE_K];
-    for (const NestDim *dim = nest->dims; dim < nest->dims + nest->dim_count; dim++) {
-        c->sizes[dim->dim] = nest->size(gen, tiling, dim->dim);
-        if (dim->role != ROLE_K)
-            grid[count++] = (GridDim){.size = c->sizes[dim->dim],
-                                      .tile = tile_along(tiling, dim),
-                                      .threads = tile_size(gen->desc->tg, dim->dim)};
-    }
+    int k_threads = tiling->threads[ROLE_K];
     Scalar splits = gen->desc->stream_k ? size_of(gen, DIM_SPLIT) : constant(1);
-    grid[count] = (GridDim){.size = constant(k_threads), .tile = 1, .threads = k_threads};
-    grid[count + 1] = (GridDim){.size = splits, .tile = 1, .threads = 1};
-    spread_grid(gen, grid, count + 2);
-
-    for (int i = 0; i < count; i++) {
-        const NestDim *dim = &nest->dims[i];
-        c->index[dim->dim] = grid[i].index;
-        c->thread[dim->role] = plus(scaled(c->thread[dim->role], grid[i].threads), grid[i].thread);
-        /* Along a tile's own sides, the messages mask what lies outside. */
-        bool is_side = dim->role != ROLE_BATCH && tiling->dims[dim->role] == dim->dim;
-        if (grid[i].threads > 1)
-            add_guard(&c->has_output, is_side ? grid[i].pair_index : grid[i].index, grid[i].size);
-        if (grid[i].threads > 1 && !is_side)
-            add_guard(&c->has_rows, grid[i].index, grid[i].size);
-    }
-    c->thread[ROLE_K] = grid[count].thread;
-    c->index[DIM_SPLIT] = grid[count + 1].index;
+    spread_outputs(c, splits);
 
     Scalar total = constant(1);
     for (int i = 0; i < tiling->loop_count; i++) {

@@ -26,12 +26,6 @@ Walk *walk_from(const Contraction *c, int ahead);
 /* `walk` is NULL for the output. */
 Site locate(const Contraction *c, int slot, const Walk *walk);
 
-/* The threads that read one tile of an input differ in this role. */
-static inline Role sharing_role(int slot)
-{
-    return slot == SLOT_A ? ROLE_N : ROLE_M;
-}
-
 /* ---- contraction_inputs.c ---- */
 
 /* An input's tile comes in parts: by K, then by its other side. */

@@ -8,8 +8,11 @@
 enum { CONSTANT_SPLIT_STRIDE };
 
 /* C = epilogue(A x B): every direction of convolution, and matmul. */
-enum { CONTRACTION_SHIFTS = 1 }; /* integer sums move left by CONSTANT_SUM_SHIFT bits */
-enum { CONSTANT_SUM_SHIFT = CONSTANT_SPLIT_STRIDE + 1 };
+enum {
+    CONTRACTION_SHIFTS = 1, /* integer sums move left by CONSTANT_SUM_SHIFT bits */
+    CONTRACTION_PANELS = 2  /* work-groups finish CONSTANT_PANEL_GROUPS columns of them before the next */
+};
+enum { CONSTANT_SUM_SHIFT = CONSTANT_SPLIT_STRIDE + 1, CONSTANT_PANEL_GROUPS };
 void generate_contraction(Generator *gen);
 
 /* C = epilogue(A), between any layouts and types. Axis i has size DIM_B0 + i, then DIM_M and DIM_N. */

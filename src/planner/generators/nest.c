@@ -161,8 +161,9 @@ static void check_tile(Job *job, const Descriptor *desc, const Tiling *tiling)
 
     /* A floor, so that absurd tiles are refused before any code is made. The allocator has the last word. */
     const int *tile = tiling->tile, *parts = tiling->parts;
-    int64_t inputs = (int64_t)(tile[ROLE_M] / parts[ROLE_M] + tile[ROLE_N] / parts[ROLE_N]) * tile[ROLE_K] /
-                     parts[ROLE_K] * (is_dpas ? bytes : 4);
+    int64_t inputs = (int64_t)(tile[ROLE_M] / parts[ROLE_M] / (tiling->pairs_share_a ? 2 : 1) +
+                               tile[ROLE_N] / parts[ROLE_N]) *
+                     tile[ROLE_K] / parts[ROLE_K] * (is_dpas ? bytes : 4);
     int64_t registers = ((int64_t)tile[ROLE_M] * tile[ROLE_N] * 4 + inputs) / target->grf_bytes;
     if (registers >= desc->regs) {
         Text iter = {.job = job};
@@ -230,10 +231,10 @@ Tiling tiling_of(Job *job, const Descriptor *desc)
     find_tiles(job, desc, &tiling);
     find_threads_and_parts(job, desc, &tiling);
     find_loops(job, desc, &tiling);
+    tiling.pairs_share_a = can_share_a(desc, &tiling);
     check_tile(job, desc, &tiling);
     if (desc->staged)
         check_staging(job, desc, &tiling);
     count_slm(job, desc, &tiling);
-    tiling.pairs_share_a = can_share_a(desc, &tiling);
     return tiling;
 }

@@ -72,6 +72,12 @@ static inline Role role_of_side(int slot, int side)
     return slot == SLOT_A ? ROLE_K : ROLE_N;
 }
 
+/* The threads that read one tile of an input differ in this role. */
+static inline Role sharing_role(int slot)
+{
+    return slot == SLOT_A ? ROLE_N : ROLE_M;
+}
+
 static inline TensorFormat *format_of(Descriptor *desc, const Nest *nest, int slot)
 {
     return (TensorFormat *)((char *)desc + nest->operands[slot].format);

@@ -85,6 +85,7 @@ typedef struct GridDim {
     int tile, threads;
     Scalar index, thread; /* results: the thread's first index, and its place in the group */
     Scalar pair_index;    /* that of the first thread of its fused pair, which both may branch on */
+    Scalar group_index;   /* and of its work-group */
 } GridDim;
 
 /* Spreads the dimensions, fastest first, over work-groups and threads. Where `threads` exceeds 1, an index

@@ -24,7 +24,7 @@ static void plan_grid(Generator *gen, GridDim *dims, int count)
         bool has_one_tile = dim->size.value <= dim->tile;
         dim->thread = dim->threads > 1 ? new_variable(&gen->pool, LEVEL_THREAD) : constant(0);
         dim->index = has_one_tile ? constant(0) : scaled(new_variable(&gen->pool, LEVEL_THREAD), dim->tile);
-        dim->pair_index = dim->index;
+        dim->group_index = dim->pair_index = dim->index;
         groups = times(groups, group_count(dim));
         require_32_bits(gen, groups, "work-groups");
     }
@@ -62,6 +62,7 @@ void spread_grid(Generator *gen, GridDim *dims, int count)
         Scalar in_pair = take_digit(&thread, constant(pair), false);
         Scalar leader = scaled(take_digit(&thread, constant(dim->threads / pair), i == last_threaded), pair);
         dim->thread = plus(leader, in_pair);
+        dim->group_index = scaled(group, dim->threads * dim->tile);
         dim->pair_index = scaled(plus(scaled(group, dim->threads), leader), dim->tile);
         dim->index = plus(dim->pair_index, scaled(in_pair, dim->tile));
     }

@@ -1,6 +1,8 @@
 #include "planner/schedule/product.h"
 
 #include "planner/generators/generators.h"
+#include "planner/schedule/survey.h"
+#include "planner/traffic.h"
 
 /* Below this, a launch to transpose the output costs more than its scattered stores. */
 enum { SMALL_OUTPUT_ELEMENTS = 32 * 1024 };
@@ -185,6 +187,21 @@ static void stage_memories(Schedule *schedule, const Product *product, const Cho
     }
 }
 
+/* The order of work-groups changes no result, so it follows from the choice and is no part of it. */
+static int64_t panel_groups(const Schedule *schedule, const Choice *choice, const Tiling *tiling,
+                            const Problem *problem)
+{
+    DeviceModel device = device_model(schedule->registry, schedule->cores);
+    double bytes = 0;
+    for (int slot = SLOT_A; slot <= SLOT_C; slot++)
+        bytes += memory_bytes(&problem->slots[slot].memory);
+    if (bytes <= device.costs[CACHE_BYTES])
+        return 0;
+    Shape shape = shape_of_problem(schedule->job, &choice->desc, tiling, problem);
+    Workload workload = workload_of(schedule->job, &choice->desc, tiling, &shape);
+    return least_traffic(&device, &workload, choice->splits, schedule->cores).panel_groups;
+}
+
 static Unmet plan_staged(Schedule *schedule, const Product *product, const Choice *choice,
                          const Tiling *tiling, Step *step)
 {
@@ -193,7 +210,9 @@ static Unmet plan_staged(Schedule *schedule, const Product *product, const Choic
     Descriptor *desc = &step->key.desc;
     *desc = choice->desc;
     desc->extensions = 0;
-    step->key.variant = problem->constants[CONSTANT_SUM_SHIFT] ? CONTRACTION_SHIFTS : 0;
+    problem->constants[CONSTANT_PANEL_GROUPS] = panel_groups(schedule, choice, tiling, product->problem);
+    step->key.variant = (problem->constants[CONSTANT_SUM_SHIFT] ? CONTRACTION_SHIFTS : 0) |
+                        (problem->constants[CONSTANT_PANEL_GROUPS] ? CONTRACTION_PANELS : 0);
     for (int slot = SLOT_A; slot <= SLOT_C; slot++)
         format_of(desc, tiling->nest, slot)->type = (uint8_t)problem->slots[slot].memory.type;
     int weights_slot = product->prop == XEJIT_FORWARD ? SLOT_B : SLOT_C;

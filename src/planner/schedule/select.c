@@ -138,11 +138,6 @@ static bool is_rejected(const Schedule *schedule, const Descriptor *desc)
     return false;
 }
 
-static double bytes_of(const Memory *memory)
-{
-    return (double)memory_elements(memory) * element_bytes(memory->type);
-}
-
 /* Completes a candidate and its staging, and leaves its kernel's key in the trial step. */
 static void examine(const Selection *selection, Candidate *candidate, Staging *staging)
 {
@@ -165,8 +160,8 @@ static void examine(const Selection *selection, Candidate *candidate, Staging *s
         if (!staging->repacks[slot])
             continue;
         Repack *repack = &candidate->repacks[slot];
-        *repack = (Repack){bytes_of(memory_in(selection->product, slot)),
-                           bytes_of(&selection->trial->problem.slots[slot].memory)};
+        *repack = (Repack){memory_bytes(memory_in(selection->product, slot)),
+                           memory_bytes(&selection->trial->problem.slots[slot].memory)};
         candidate->time += predict_copy(&selection->device, repack->read_bytes, repack->written_bytes);
     }
 }
