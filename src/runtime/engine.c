@@ -7,7 +7,10 @@ enum {
     DEVICE_IP_VERSION_INTEL = 0x4250,
     INTEL_VENDOR_ID = 0x8086,
     DEFAULT_CACHE_BYTES = 64 << 20,
-    MAX_CORES = 4096
+    MAX_CORES = 4096,
+    /* Where the kernel does not describe the GPU, Intel's driver reports an L3 of 0, or 1 KiB for each stack.
+     */
+    PLACEHOLDER_L3_BYTES = 4 << 10
 };
 
 static xejit_status refuse_gpu(const char *name)
@@ -59,23 +62,26 @@ static int verbosity_of(const char *setting)
     return strstr(setting, "debuginfo=") ? VERBOSE_LISTINGS : VERBOSE_CALLS;
 }
 
+static void ask_device(Job *job, const xejit_engine *engine, cl_device_info name, size_t bytes, void *answer)
+{
+    cl_int error = clGetDeviceInfo(engine->device, name, bytes, answer, NULL);
+    if (error != CL_SUCCESS)
+        pass_on(job, report_opencl(error, "clGetDeviceInfo"));
+}
+
 static void query_device(Job *job, xejit_engine *engine)
 {
     pass_on(job, identify(engine->device, &engine->target));
     cl_uint eus = 0;
+    cl_ulong l3_bytes = 0;
     cl_platform_id platform = NULL;
-    cl_int error = clGetDeviceInfo(engine->device, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof eus, &eus, NULL);
-    if (error == CL_SUCCESS)
-        error = clGetDeviceInfo(engine->device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
-    if (error == CL_SUCCESS)
-        error = clGetDeviceInfo(engine->device, CL_DEVICE_LOCAL_MEM_SIZE, sizeof engine->slm_bytes,
-                                &engine->slm_bytes, NULL);
-    if (error == CL_SUCCESS)
-        error = clGetDeviceInfo(engine->device, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof engine->group_size,
-                                &engine->group_size, NULL);
-    if (error != CL_SUCCESS)
-        pass_on(job, report_opencl(error, "clGetDeviceInfo"));
+    ask_device(job, engine, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof eus, &eus);
+    ask_device(job, engine, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, sizeof l3_bytes, &l3_bytes);
+    ask_device(job, engine, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform);
+    ask_device(job, engine, CL_DEVICE_LOCAL_MEM_SIZE, sizeof engine->slm_bytes, &engine->slm_bytes);
+    ask_device(job, engine, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof engine->group_size, &engine->group_size);
     engine->cores = max_int((int)eus / engine->target->eus_per_core, 1);
+    engine->l3_bytes = l3_bytes > PLACEHOLDER_L3_BYTES ? (int64_t)l3_bytes : 0;
     void *function = clGetExtensionFunctionAddressForPlatform(platform, "clSetKernelArgMemPointerINTEL");
     memcpy(&engine->set_usm_argument, &function, sizeof function);
 }

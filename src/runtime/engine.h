@@ -41,6 +41,7 @@ struct xejit_engine {
     SetUsmArgument set_usm_argument; /* NULL where the platform has no USM */
     const Target *target;
     int cores;
+    int64_t l3_bytes;   /* 0 where it is unknown, as on an offline engine */
     cl_ulong slm_bytes; /* the device's limits on a work-group */
     size_t group_size;
     Job arena; /* holds the next two; once the engine is shared, under its lock */

@@ -6,10 +6,10 @@
 #include "support/process.h"
 
 static const char usage[] =
-    "usage: with-intel-driver pvc|dg2 check-zebins [--driver-only] FOLDER\n"
+    "usage: with-intel-driver [--newer] PRODUCT check-zebins [--driver-only] FOLDER\n"
     "For each FOLDER/*.zebin: iga64 must disassemble the code and assemble it back to the same bytes,\n"
     "ocloc validate must accept the file, and Intel's driver must build and enqueue it,\n"
-    "if it is for XeHPC, or for XeHPG under dg2.\n";
+    "if it is for that product. With --driver-only, every file goes to the driver alone.\n";
 
 typedef struct Judges {
     IntelDriver driver;
@@ -39,14 +39,6 @@ static const IntelTools *tools_for(Judges *judges, Hw hw)
     return judges->has_tools[hw] ? &judges->tools[hw] : NULL;
 }
 
-static bool is_dg2(const IntelDriver *driver)
-{
-    enum { DEVICE_IP_VERSION = 0x4250 };
-    cl_uint version = 0;
-    clGetDeviceInfo(driver->device, DEVICE_IP_VERSION, sizeof version, &version, NULL);
-    return target_with_ip_version(version) == target_of(HW_XEHPG);
-}
-
 static char *judge(Judges *judges, Bytes zebin, bool *skipped)
 {
     Hw hw = hw_of(zebin);
@@ -54,7 +46,7 @@ static char *judge(Judges *judges, Bytes zebin, bool *skipped)
     if (hw == HW_COUNT || !code.data)
         return format_text("not a zebin of xejit's");
     const IntelTools *tools = tools_for(judges, hw);
-    bool launches = hw == HW_XEHPC || (hw == HW_XEHPG && is_dg2(&judges->driver));
+    bool launches = judges->driver_only || target_of(hw) == target_of_driver(&judges->driver);
     *skipped = !tools && !launches;
     char *complaint = tools ? check_round_trip(tools, code) : NULL;
     if (!complaint && tools)

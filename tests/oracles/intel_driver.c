@@ -5,13 +5,23 @@
 
 enum { BUFFER_BYTES = 4096, MAX_STRUCT_BYTES = 4096 };
 
+static bool has_driver(const char *product)
+{
+    ShellResult launch = run_shell(WITH_INTEL_DRIVER " %s true", product);
+    fputs(launch.output, stderr);
+    free(launch.output);
+    return launch.status != EXIT_SKIPPED;
+}
+
 bool has_intel_tools_and_driver(void)
 {
     IntelTools tools;
-    ShellResult launch = run_shell(WITH_INTEL_DRIVER " pvc true");
-    fputs(launch.output, stderr);
-    free(launch.output);
-    return launch.status != EXIT_SKIPPED && find_intel_tools(&tools, TOOLS_INSTALLED, HW_XEHPC);
+    return has_driver("pvc") && find_intel_tools(&tools, TOOLS_INSTALLED, HW_XEHPC);
+}
+
+bool has_newer_driver(void)
+{
+    return has_driver("--newer bmg");
 }
 
 IntelDriver open_intel_driver(void)
@@ -38,6 +48,14 @@ void close_intel_driver(IntelDriver *driver)
     clReleaseMemObject(driver->buffer);
     clReleaseCommandQueue(driver->queue);
     clReleaseContext(driver->context);
+}
+
+const Target *target_of_driver(const IntelDriver *driver)
+{
+    enum { DEVICE_IP_VERSION = 0x4250 };
+    cl_uint version = 0;
+    clGetDeviceInfo(driver->device, DEVICE_IP_VERSION, sizeof version, &version, NULL);
+    return target_with_ip_version(version);
 }
 
 typedef struct Declared {

@@ -1,7 +1,11 @@
 /* Operations through the public API on Intel's driver. Nothing executes, so there are no results to compare:
- * what is tested is that the driver takes every call that the runtime makes. */
+ * what is tested is that the driver takes every call that the runtime makes. XEJIT_SIM_HW names the GPU that
+ * the driver poses as. */
 #include "oracles/intel_driver.h"
+#include "runtime/engine.h"
 #include "support/check_main.h"
+#include "support/gpu.h"
+#include "xejit/builder.h"
 
 #define ASSERT_SUCCEEDS(call) ck_assert_msg((call) == XEJIT_SUCCESS, "%s", xejit_last_error())
 
@@ -12,7 +16,7 @@ static void set_up(void)
 {
     driver = open_intel_driver();
     ASSERT_SUCCEEDS(xejit_engine_create(driver.context, driver.device, &engine));
-    ck_assert_str_eq(xejit_engine_hw(engine), "xehpc");
+    ck_assert_str_eq(xejit_engine_hw(engine), test_hw());
 }
 
 static void tear_down(void)
@@ -124,6 +128,37 @@ START_TEST(a_reorder_launches)
 }
 END_TEST
 
+/* The launcher gives the driver these cores, and no kernel to learn the L3's size from. */
+START_TEST(the_engine_reads_the_device)
+{
+    ck_assert_int_eq(engine->cores, test_hw_is("xehpc") ? 64 : test_hw_is("xehpg") ? 32 : 20);
+    ck_assert_int_eq(engine->slm_bytes, engine->target->slm_bytes);
+    ck_assert_int_eq(engine->l3_bytes, 0);
+}
+END_TEST
+
+/* The driver's limit for a kernel depends on its registers, and can be below the device's. */
+START_TEST(the_largest_work_groups_launch)
+{
+    const Target *target = engine->target;
+    xejit_kernel_shape shape = {.hw = target->name,
+                                .name = "largest",
+                                .registers = _i ? 256 : 128,
+                                .threads = target->eus_per_core * target->threads_per_eu[_i],
+                                .pointers = 1,
+                                .slm_bytes = target->slm_bytes};
+    xejit_builder *builder;
+    const void *zebin;
+    size_t bytes;
+    ASSERT_SUCCEEDS(xejit_builder_create(&shape, &builder));
+    xejit_build_barrier(builder);
+    ASSERT_SUCCEEDS(xejit_builder_finish(builder, &zebin, &bytes, NULL));
+    char *complaint = check_launch(&driver, (Bytes){(uint8_t *)zebin, bytes});
+    ck_assert_msg(complaint == NULL, "%d threads: %s", shape.threads, complaint);
+    xejit_builder_destroy(builder);
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = tcase_create("api");
@@ -132,5 +167,7 @@ int main(void)
     tcase_add_test(tests, a_matmul_with_a_post_op_launches);
     tcase_add_loop_test(tests, a_group_norm_launches, 0, 4);
     tcase_add_test(tests, a_reorder_launches);
+    tcase_add_test(tests, the_engine_reads_the_device);
+    tcase_add_loop_test(tests, the_largest_work_groups_launch, 0, 2);
     return run_test_case("oracles-api", tests);
 }

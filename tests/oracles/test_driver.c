@@ -47,13 +47,13 @@ static Bytes probe_zebin(void)
     return package_zebin(program, encode_program(program));
 }
 
-static void expect_verdict(const char *gpu, Bytes zebin, int status, const char *words)
+static void expect_verdict(const char *gpu, const char *options, Bytes zebin, int status, const char *words)
 {
     char *path = format_text("%s/probe.zebin", folder);
     write_file(path, zebin.data, zebin.size);
     ShellResult result =
-        run_shell("XEJIT_DRIVER_CAPTURE='%s/capture' " WITH_INTEL_DRIVER " %s " CHECK_ZEBINS " '%s'", folder,
-                  gpu, folder);
+        run_shell("XEJIT_DRIVER_CAPTURE='%s/capture' " WITH_INTEL_DRIVER " %s " CHECK_ZEBINS " %s '%s'",
+                  folder, gpu, options, folder);
     ck_assert_msg(result.status == status && strstr(result.output, words), "%d: %s", result.status,
                   result.output);
     free(result.output);
@@ -62,7 +62,7 @@ static void expect_verdict(const char *gpu, Bytes zebin, int status, const char 
 
 START_TEST(the_driver_lays_out_arguments_as_the_interface_says)
 {
-    expect_verdict("pvc", probe_zebin(), 0, "1 passed, 0 failed");
+    expect_verdict("pvc", "", probe_zebin(), 0, "1 passed, 0 failed");
     uint8_t expected[BLOCK_BYTES] = {0};
     for (int i = 0; i < interface.span_count; i++)
         for (int byte = 0; byte < interface.spans[i].bytes; byte++)
@@ -83,16 +83,46 @@ END_TEST
 
 START_TEST(the_driver_refuses_code_for_another_gpu)
 {
-    expect_verdict("dg2", probe_zebin(), 1, "clCreateProgramWithBinary returned -42");
+    expect_verdict("dg2", "--driver-only", probe_zebin(), 1, "clCreateProgramWithBinary returned -42");
+    if (has_newer_driver())
+        expect_verdict("--newer bmg", "--driver-only", probe_zebin(), 1,
+                       "clCreateProgramWithBinary returned -42");
+}
+END_TEST
+
+/* What an engine makes of each product that the newer driver poses as. */
+static const char *const products[][2] = {{"pvc", "hw=xehpc"},
+                                          {"dg2-g10", "hw=xehpg"},
+                                          {"dg2-g11", "hw=xehpg"},
+                                          {"dg2-g12", "hw=xehpg"},
+                                          {"bmg-g21", "hw=xe2"},
+                                          {"bmg-g31", "hw=xe2"},
+                                          {"lnl-m", "hw=xe2"},
+                                          {"ptl-h", "hw=xe3"},
+                                          {"ptl-u", "hw=xe3"},
+                                          {"wcl", "hw=xe3"},
+                                          {"nvl-s", "hw=xe3"},
+                                          {"nvl-u", "hw=xe3"},
+                                          {"pvc-vg", "(IP version 0x30f4007); it supports"},
+                                          {"mtl-h", "(IP version 0x311c004); it supports"},
+                                          {"arl-h", "(IP version 0x3128004); it supports"},
+                                          {"nvl-p", "(IP version 0x8c28004); it supports"}};
+
+START_TEST(each_product_gets_its_own_code_or_none)
+{
+    ShellResult result =
+        run_shell(WITH_INTEL_DRIVER " --newer %s '" XEJIT_BINARY_DIR "/tests/bin/name-gpu'", products[_i][0]);
+    ck_assert_msg(strstr(result.output, products[_i][1]), "%s: %.2000s", products[_i][0], result.output);
+    free(result.output);
 }
 END_TEST
 
 START_TEST(the_checker_refuses_damaged_files)
 {
     Bytes zebin = probe_zebin();
-    expect_verdict("pvc", (Bytes){zebin.data, zebin.size / 2}, 1, "not a zebin");
+    expect_verdict("pvc", "", (Bytes){zebin.data, zebin.size / 2}, 1, "not a zebin");
     memset(find_section(zebin, ".text.").data, 0, 16);
-    expect_verdict("pvc", zebin, 1, "0 passed, 1 failed");
+    expect_verdict("pvc", "", zebin, 1, "0 passed, 1 failed");
 }
 END_TEST
 
@@ -122,5 +152,7 @@ int main(void)
     tcase_add_test(tests, the_driver_refuses_code_for_another_gpu);
     tcase_add_test(tests, the_checker_refuses_damaged_files);
     tcase_add_loop_test(tests, a_kernel_beyond_the_devices_limits_is_refused, 0, COUNT_OF(small_limits));
+    if (has_newer_driver())
+        tcase_add_loop_test(tests, each_product_gets_its_own_code_or_none, 0, COUNT_OF(products));
     return run_test_case("oracles-driver", tests);
 }

@@ -61,6 +61,13 @@ static char *plans_for(const char *hw)
     return plans.output;
 }
 
+static const struct {
+    const char *for_installed_driver, *for_newer_driver;
+} products[HW_COUNT] = {[HW_XEHPC] = {"pvc", "--newer pvc"},
+                        [HW_XE2] = {NULL, "--newer bmg"},
+                        [HW_XE3] = {NULL, "--newer ptl"},
+                        [HW_XEHPG] = {"dg2", "--newer dg2"}};
+
 START_TEST(intel_accepts_every_registry_kernel)
 {
     IntelTools tools;
@@ -69,8 +76,10 @@ START_TEST(intel_accepts_every_registry_kernel)
         char *folder = make_temporary_folder();
         int kernels = judge_registry(&tools, registry, folder);
         ck_assert_int_gt(kernels, 0);
-        if (_i == HW_XEHPC || _i == HW_XEHPG)
-            judge_with_driver(_i == HW_XEHPC ? "pvc" : "dg2", folder, kernels);
+        if (products[_i].for_installed_driver)
+            judge_with_driver(products[_i].for_installed_driver, folder, kernels);
+        if (has_newer_driver())
+            judge_with_driver(products[_i].for_newer_driver, folder, kernels);
         remove_temporary_folder(folder);
     }
     free(registry);

@@ -1,9 +1,10 @@
-foreach(area errors answers cache failures export)
+foreach(area errors answers cache devices failures export)
     xejit_add_test(runtime-${area} SOURCES test_${area}.c LIBRARIES xejit-static Threads::Threads)
     add_dependencies(test-runtime-${area} xejit-sim)
     set_property(TEST runtime-${area} APPEND PROPERTY ENVIRONMENT XEJIT_SIM_AUDIT=1)
 endforeach()
 
+target_link_options(test-runtime-devices PRIVATE LINKER:--wrap=clGetDeviceInfo)
 foreach(function malloc calloc clGetDeviceInfo clRetainContext clCreateProgramWithBinary clBuildProgram
         clCreateKernel clCreateBuffer clGetMemObjectInfo clSetKernelArg clEnqueueNDRangeKernel)
     target_link_options(test-runtime-failures PRIVATE LINKER:--wrap=${function})
