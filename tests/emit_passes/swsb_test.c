@@ -203,6 +203,37 @@ static void flags_wait_across_pipes(Kernel *kernel)
     expect(program, "or{A@1} cmp{A@1} mov mov{F@1}");
 }
 
+/* Two multiplies that share a B which came in the given way. */
+static const char *multiplies_on_fused_eus(Kernel *kernel, Mode load_mode, bool is_computed)
+{
+    Program *program = new_program(kernel->program->job, target_of(HW_XEHPG), 256);
+    Operand sums = new_vector(program, TYPE_F, 128), a = new_vector(program, TYPE_HF, 128);
+    Operand b = new_vector(program, TYPE_HF, 128);
+    Message block = {.shape = SHAPE_BLOCK, .space = SPACE_SLM, .element_bytes = 4, .vector = 64};
+    emit_message(program, load_mode, block, new_vector(program, TYPE_UD, 1), b);
+    if (is_computed)
+        emit_zero(program, b, 32);
+    int first = program->count;
+    for (int row = 0; row < 16; row += 8)
+        emit_dpas(program, 8, at_lane(sums, 8 * row), at_lane(sums, 8 * row), b, a);
+    Text text = {.job = program->job};
+    for (const Instruction *at = &program->instructions[first]; at < &program->instructions[program->count];
+         at++)
+        text_append(&text, "%s%s ", opcode_name(at->opcode),
+                    at->dst.vreg == sums.vreg ? ""
+                    : at->dst.vreg == b.vreg  ? ":b"
+                                              : ":other");
+    return text.chars;
+}
+
+static void only_a_plain_load_refreshes_src1(Kernel *kernel)
+{
+    ck_assert_str_eq(multiplies_on_fused_eus(kernel, lanes(1), false), "dpas dpas ");
+    ck_assert_str_eq(multiplies_on_fused_eus(kernel, lanes(1), true), "dpas:other dpas dpas ");
+    ck_assert_str_eq(multiplies_on_fused_eus(kernel, lanes_where(1, 0), false),
+                     "mov:b dpas:other dpas dpas ");
+}
+
 static void (*const checks[])(Kernel *) = {pipes_order_their_own_writes,
                                            distances_clamp_and_expire,
                                            only_shared_words_conflict,
@@ -214,6 +245,7 @@ static void (*const checks[])(Kernel *) = {pipes_order_their_own_writes,
                                            macros_end_before_a_later_load,
                                            macros_obey_the_hardware,
                                            slm_is_ordered,
+                                           only_a_plain_load_refreshes_src1,
                                            flags_wait_across_pipes};
 
 START_TEST(annotation)

@@ -1,5 +1,6 @@
 /* Random descriptors, forced on random problems: each gives the right answer, or is refused with its reason.
  * This reaches the parts of the generator that the registry's plans leave out. XEJIT_TEST_SCALE runs more. */
+#include "ir/job.h"
 #include "support/check_main.h"
 #include "support/process.h"
 #include "support/random.h"
@@ -76,12 +77,44 @@ static char *random_command(Random *random)
     return command;
 }
 
+/* Tiles that XeHPG's threads share: through SLM, or within a fused pair. Shares need not come out even. */
+static char *random_shared_command(Random *random)
+{
+    static const char *const routes[] = {"slm=1", "slm=1", "slm=a", "slm=b", "slm=a 2d=b", "slm=0"};
+    static const char *const outer_m[] = {"od", "id", "kw", "m"};
+    int which = random_below(random, 4), bytes = which == 2 ? 2 : 1 + random_below(random, 2);
+    const Direction *direction = &directions[which];
+    const char *type = bytes == 1 ? "s8" : "f16", *m = direction->m[random_below(random, 3)];
+    const char *k = direction->k[random_below(random, 3)], *n = direction->n;
+    const char *activations = which == 3 ? "ab" : "axb", *wei = direction->wei_tags[random_below(random, 2)];
+    const char *src = which == 3 && random_one_in(random, 2) ? "ba" : activations;
+    const char *spread = random_one_in(random, 2) ? direction->m[random_below(random, 3)] : outer_m[which];
+    int rows = 8 * (1 + random_below(random, 4)), columns = 8 * (1 + random_below(random, 2));
+    int units = 1 + random_below(random, 2), m_threads = 1 + random_below(random, 4);
+    int n_threads = RANDOM_OF(random, 2, 2, 3, 4, 6), prefetch = random_below(random, 3);
+    int m_parts = rows % 16 == 0 && random_one_in(random, 2) ? 2 : 1,
+        k_parts = 1 + random_below(random, units);
+    const char *route = routes[random_below(random, 6)];
+    bool splits = random_one_in(random, 4);
+
+    char *problem = random_problem(random, which == 3, 16 / bytes * (1 + random_below(random, 3)), false);
+    char *command = format_text(
+        "XEJIT_SIM_AUDIT=1 XEJIT_DESC='hw=xehpg %s src=%s:%s wei=%s:%s dst=%s:%s iter=%s%d%s%d%s%d "
+        "iter_outer=%s%d%s%d tg=%s%d%s%d %s prefetch=x%d stream_k=%d' " XEJIT_BINARY_DIR
+        "/bin/xejit-bench --engine=sim:xehpg %s --dt=%s %s",
+        direction->head, src, type, wei, type, activations, type, m, rows, n, columns, k, units * 32 / bytes,
+        m, m_parts, k, k_parts, spread, m_threads, n, n_threads, route, prefetch, splits, direction->options,
+        type, problem);
+    free(problem);
+    return command;
+}
+
 START_TEST(a_forced_descriptor_is_right_or_refused)
 {
     const char *scale = getenv("XEJIT_TEST_SCALE");
     int count = 60 * (scale ? (int)strtol(scale, NULL, 10) : 1), passed = 0, wrong = 0;
     for (int seed = 0; seed < count; seed++) {
-        char *command = random_command(&(Random){(uint64_t)seed});
+        char *command = (_i ? random_shared_command : random_command)(&(Random){(uint64_t)seed});
         ShellResult result = run_shell("%s", command);
         bool is_refused =
             strstr(result.output, "cannot serve this problem") || strstr(result.output, "2D messages cannot");
@@ -99,9 +132,40 @@ START_TEST(a_forced_descriptor_is_right_or_refused)
 }
 END_TEST
 
+/* Each has a last panel that is narrower than the others. */
+static const struct {
+    const char *hw, *descriptor, *problem;
+} panel_cases[] = {{"xe2", "op=matmul src=ab:f16 wei=ab:f16 dst=ab:f16 iter=k16m8n16 tg=m8n4 2d=1",
+                    "--matmul 2x700x256:2x256x680"},
+                   {"xe3", "op=matmul src=ab:f16 wei=ab:f16 dst=ab:f16 iter=k16m1n16 tg=m32 2d=1",
+                    "--matmul 200x256:256x168"},
+                   {"xehpg", "op=matmul src=ab:f16 wei=ab:f16 dst=ab:f16 iter=k16m8n8 tg=m4n8 slm=a 2d=b",
+                    "--matmul 350x256:256x1060"},
+                   {"xe2",
+                    "prop=bwd_d src=axb:f16 wei=axbc:f16 dst=axb:f16 iter=oc16iw4ic16 tg=ic2ih4id4 2d=1",
+                    "--conv --dir=BWD_D g2mb8ic704ih8oc128kh3sh2ph1"}};
+
+START_TEST(work_groups_in_panels_give_the_same_result)
+{
+    char *folder = make_temporary_folder();
+    const char *hw = panel_cases[_i].hw;
+    ShellResult result = run_shell(
+        "cd '%s' && printf 'xejit-registry 2\\ndevice | 1 1 1 1 1 1 60000 1\\nhw=%s %s\\nend\\n' "
+        ">small-cache && "
+        "XEJIT_REGISTRY=small-cache XEJIT_VERBOSE=debuginfo=1 XEJIT_SIM_AUDIT=1 " XEJIT_BINARY_DIR
+        "/bin/xejit-bench --engine=sim:%s --dt=f16 %s 2>&1 | grep -E 'panels|^tests:|xejit-bench: [^u]'",
+        folder, hw, panel_cases[_i].descriptor, hw, panel_cases[_i].problem);
+    ck_assert_msg(strstr(result.output, "in panels") && strstr(result.output, "tests:1 passed:1 "), "%s",
+                  result.output);
+    free(result.output);
+    remove_temporary_folder(folder);
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = tcase_create("forced");
-    tcase_add_test(tests, a_forced_descriptor_is_right_or_refused);
+    tcase_add_loop_test(tests, a_forced_descriptor_is_right_or_refused, 0, 2);
+    tcase_add_loop_test(tests, work_groups_in_panels_give_the_same_result, 0, COUNT_OF(panel_cases));
     return run_test_case("forced", tests);
 }

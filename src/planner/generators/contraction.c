@@ -47,6 +47,8 @@ static void spread_outputs(Contraction *c, Scalar splits)
     spread_grid(gen, grid, (int)(next + 2 - grid));
 
     if (panels) {
+        if (gen->plan)
+            text_append(gen->plan, "work-groups run in panels\n");
         Scalar start = times(panels->index, grid->size);
         grid->index = plus(grid->index, start);
         grid->pair_index = plus(grid->pair_index, start);
