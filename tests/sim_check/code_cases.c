@@ -3,6 +3,16 @@
 #define FIRST_MEMBER DPAS("r10", "r10", "r30", "r40") "{Atomic}\n"
 #define ATOMIC_ADD(descriptor) "send.ugm (16|M0) null r2 r10:1 0x0 " descriptor " {$0}"
 #define COPY_R0(reg) "(W) mov (8|M0) " reg ".0<1>:ud r0.0<1;1,0>:ud\n"
+#define DUMMY_SELECT(at, type)                                                                              \
+    "(W) csel (4|M0) (eq)f0.0 r1." at "<1>:" type " r1." at "<1;0>:" type " r1." at "<1;0>:" type " r1." at \
+    "<1>:" type "\n"
+#define DUMMY_DPAS NARROW_DPAS("dpas", "r20", "r20", "r20") "{Atomic}\n"
+#define REWRITE(reg) "(W) mov (8|M0) " reg ".0<1>:ud " reg ".0<1;1,0>:ud\nsync.nop null {A@1}\n"
+#define LOAD_B(mask)                        \
+    SET_FLAG("1")                           \
+    "(W) mov (1|M0) r4.0<1>:ud 0:ud\n" mask \
+    " send.slm (1|M0) r40 r4 null:0 0x0 0x0280F500 {A@1,$0}\nsync.nop null {$0.dst}\n"
+#define ON_A_PAIR .hw = SIM_XEHPG, .threads = 2
 
 /* clang-format off */
 static const Case items[] = {
@@ -92,6 +102,22 @@ static const Case items[] = {
                          "(W) send.ugm (1|M0) r11 r0 null:0 0x0 0x0210641F {$1}\nsync.nop null {$1.?}", "src", "dst", .hw = SIM_XEHPG},
     {RULE(WA_END_ACCUMULATOR), "(W) mov (8|M0) acc0.0<1>:f ?:f", "1.0", "0.0", .hw = SIM_XEHPG},
     {RULE(WA_END_DISTANCE), COPY_R0("r127") END("r127") "{EOT,?}\nnop", "I@1", "A@1", .hw = SIM_XEHPG, .whole = true},
+    {RULE(WA_END_SELECT), COPY_R0("r255") DUMMY_SELECT("0", "w") "?" END("r255") "{EOT,A@1}\nnop", "", DUMMY_SELECT("4", "f"),
+                          .hw = SIM_XEHPG, .whole = true, .large_grf = true},
+    {RULE(WA_SPLIT_BARRIER), "(W) mov (8|M0) r8.0<1>:ud 0:ud\n(W) mov (1|M0) r8.5<1>:uw 0x101:uw {A@1}\nsync.nop null {A@1}\n" SIGNAL
+                             "(W) mov (1|M0) ?.2<1>:ud 0:ud\n(W) sync.bar null", "r0", "r9", .hw = SIM_XEHPG},
+    {RULE(WA_DPAS_MASKED_SOURCE), LOAD_B("(W&f0.0)") "?" DUMMY_DPAS NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}", "", REWRITE("r40"), ON_A_PAIR},
+    {RULE(WA_DPAS_MASKED_SOURCE), LOAD_B("?") NARROW_DPAS("dpasw", "r20", "r40", "r60") "{$1}", "(W&f0.0)", "(W)", ON_A_PAIR},
+    {RULE(WA_DPAS_COMPUTED_SOURCE), REWRITE("r47") "?" NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}", "", DUMMY_DPAS, "r47", ON_A_PAIR},
+    {RULE(WA_DPAS_COMPUTED_SOURCE), REWRITE("r47") "?" NARROW_DPAS("dpasw", "r20", "r40", "r60") "{$1}", "", LOAD_B("(W)"), ON_A_PAIR},
+    /* The write reaches the dpas only round the loop. */
+    {RULE(WA_DPAS_COMPUTED_SOURCE), SET_FLAG("0") "LOOP:\n" NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}\nsync.nop null {$1.dst}\n" REWRITE("?")
+                                    "(W&f0.0) jmpi LOOP", "r40", "r60", ON_A_PAIR},
+    /* Later in a block, only a macro whose first two members share src1 is at risk. */
+    {RULE(WA_DPAS_COMPUTED_SOURCE), REWRITE("r40") NARROW_DPAS("dpas", "r10", "r70", "r60") "{$0}\n" NARROW_DPAS("dpas", "r20", "r40", "r60") "{Atomic}\n"
+                                    NARROW_DPAS("dpas", "r28", "?", "r60") "{$1}", "r40", "r48", ON_A_PAIR},
+    {RULE(WA_LONE_DPAS), FLAG_THREADS("?") SKIP_IF_FLAGGED(NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}"), "1", "2", .hw = SIM_XEHPG, .threads = 4},
+    {RULE(WA_LONE_DPAS), FLAG_THREADS("?") SKIP_IF_FLAGGED(NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}"), "0", "2", "thread 2", .hw = SIM_XEHPG, .threads = 3},
 };
 /* clang-format on */
 

@@ -176,7 +176,8 @@ bool sim_check_code(const SimJudge *judge, SimCheckedCode *code)
         if (code->reachable[i] && kernel->instructions[i].opcode != SIM_OP_ILLEGAL &&
             !check_instruction(judge, code->footprints, i))
             return false;
-    if (judge->fails_up_to == SIM_SEVERITY_AUDIT && !sim_check_all_paths(judge, code->footprints))
+    if (judge->fails_up_to == SIM_SEVERITY_AUDIT &&
+        !(sim_check_all_paths(judge, code->footprints) && sim_check_src1_buffer(judge, code)))
         return false;
     code->passed = (int)judge->fails_up_to + 1;
     return true;

@@ -29,6 +29,7 @@ unsigned sim_entries(const SimKernel *kernel, uint32_t entries[2]);
 bool sim_check_code(const SimJudge *judge, SimCheckedCode *code);
 
 bool sim_check_all_paths(const SimJudge *judge, const SimFootprint *footprints); /* only in an audit */
+bool sim_check_src1_buffer(const SimJudge *judge, const SimCheckedCode *code);   /* likewise */
 bool sim_check_regions(const SimJudge *judge, const SimInstruction *instruction);
 bool sim_check_types(const SimJudge *judge, const SimInstruction *instruction);
 bool sim_check_message(const SimJudge *judge, const SimInstruction *instruction, const SimMessage *message);

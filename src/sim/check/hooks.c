@@ -149,6 +149,15 @@ bool sim_check_pair_run(SimChecker *checker, SimThread *even, uint32_t first, ui
     return true;
 }
 
+bool sim_check_lone_dpas(SimChecker *checker, SimThread *thread)
+{
+    checker->judge.thread = thread;
+    return sim_broken(&checker->judge, SIM_RULE_WA_LONE_DPAS,
+                      &checker->judge.kernel->instructions[thread->next],
+                      "no other thread of its fused pair is here: use an even number of threads that all "
+                      "multiply, or set require_disable_eufusion");
+}
+
 bool sim_check_step(SimChecker *checker, SimThread *thread, const SimStep *step)
 {
     const SimInstruction *instruction = step->instruction;

@@ -87,7 +87,12 @@ enum {
     X(WA_FENCE_FLUSH, "wa-fence-flush", WORKAROUND, SIM_ON_XEHPG)                            \
     X(WA_END_DISTANCE, "wa-end-distance", WORKAROUND, SIM_ON_XEHPG)                          \
     X(WA_END_FENCE, "wa-end-fence", WORKAROUND, SIM_ON_XEHPG)                                \
-    X(WA_END_ACCUMULATOR, "wa-end-accumulator", AUDIT, SIM_ON_XEHPG)
+    X(WA_END_ACCUMULATOR, "wa-end-accumulator", AUDIT, SIM_ON_XEHPG)                         \
+    X(WA_END_SELECT, "wa-end-select", AUDIT, SIM_ON_XEHPG)                                   \
+    X(WA_SPLIT_BARRIER, "wa-split-barrier", AUDIT, SIM_ON_XEHPG)                             \
+    X(WA_DPAS_MASKED_SOURCE, "wa-dpas-masked-source", AUDIT, SIM_ON_XEHPG)                   \
+    X(WA_DPAS_COMPUTED_SOURCE, "wa-dpas-computed-source", AUDIT, SIM_ON_XEHPG)               \
+    X(WA_LONE_DPAS, "wa-lone-dpas", AUDIT, SIM_ON_XEHPG)
 
 typedef enum SimRule {
 #define X(name, text, severity, gpus) SIM_RULE_##name,

@@ -156,7 +156,23 @@ static bool check_epilogue(const SimJudge *judge, const SimInstruction *instruct
     return true;
 }
 
-static bool check_ends(const SimJudge *judge, uint32_t index)
+/* The last instruction of a pipe before `index`, in the order of the code, that reads a GRF; or NULL. */
+static const SimInstruction *last_to_read(const SimKernel *kernel, const SimFootprint *footprints,
+                                          uint32_t index, SimQueue queue)
+{
+    while (index-- > 0)
+        for (unsigned i = 0; footprints[index].queue == queue && i < 3; i++)
+            if (kernel->instructions[index].src[i].file == SIM_FILE_GRF)
+                return &kernel->instructions[index];
+    return NULL;
+}
+
+static bool is_select(const SimInstruction *instruction)
+{
+    return instruction && instruction->opcode == SIM_OP_CSEL;
+}
+
+static bool check_ends(const SimJudge *judge, const SimFootprint *footprints, uint32_t index)
 {
     const SimKernel *kernel = judge->kernel;
     const SimInstruction *instruction = &kernel->instructions[index];
@@ -170,14 +186,47 @@ static bool check_ends(const SimJudge *judge, uint32_t index)
                 WA_AFTER_END, "hardware decodes past the end of the thread: put a nop there");
     SIM_REQUIRE(instruction->swsb.distance == 1 && instruction->swsb.pipe <= SIM_PIPE_ALL, WA_END_DISTANCE,
                 "the end of a thread needs A@1");
+    SIM_REQUIRE(kernel->info.grf_count < SIM_MAX_GRFS ||
+                    (is_select(last_to_read(kernel, footprints, index, SIM_QUEUE_INT)) &&
+                     is_select(last_to_read(kernel, footprints, index, SIM_QUEUE_FLOAT))),
+                WA_END_SELECT, "with 256 registers, end the integer and float pipes with a dummy csel each");
     return check_epilogue(judge, instruction);
+}
+
+/* The first signal that its wait does not follow at once, or NULL. */
+static const SimInstruction *split_barrier(const SimKernel *kernel)
+{
+    const SimInstruction *signal = NULL;
+    for (uint32_t i = 0; i < kernel->instruction_count; i++) {
+        const SimInstruction *instruction = &kernel->instructions[i];
+        if (signal && instruction->form != SIM_FORM_SYNC)
+            return signal;
+        if (instruction->form == SIM_FORM_SEND && instruction->send.message.kind == SIM_MESSAGE_BARRIER)
+            signal = instruction;
+        else if (instruction->form == SIM_FORM_SYNC && instruction->function == SIM_SYNC_BAR)
+            signal = NULL;
+    }
+    return NULL;
+}
+
+static bool check_header(const SimJudge *judge, const SimInstruction *instruction,
+                         const SimFootprint *footprint)
+{
+    const SimSpan *dst = &footprint->writes[SIM_WRITE_DST];
+    if (!dst->end || dst->begin >= judge->kernel->gpu->grf_bytes ||
+        !sim_rule_holds(SIM_RULE_WA_SPLIT_BARRIER, instruction->hw))
+        return true;
+    const SimInstruction *signal = split_barrier(judge->kernel);
+    SIM_REQUIRE(!signal, WA_SPLIT_BARRIER, "writes r0, in a kernel that splits the barrier of %s",
+                sim_cite(signal).text);
+    return true;
 }
 
 bool sim_check_workarounds(const SimJudge *judge, const SimFootprint *footprints, uint32_t index)
 {
     const SimKernel *kernel = judge->kernel;
     const SimInstruction *instruction = &kernel->instructions[index];
-    if (!check_ends(judge, index))
+    if (!check_ends(judge, footprints, index) || !check_header(judge, instruction, &footprints[index]))
         return false;
     if (instruction->form == SIM_FORM_SEND)
         return check_send(judge, instruction, &footprints[index]);

@@ -32,6 +32,9 @@ bool sim_check_run(SimChecker *checker, SimThread *thread, uint32_t first, uint3
 /* Both threads of a fused pair have run these dpasw, watched or not. The checks have seen all before them. */
 bool sim_check_pair_run(SimChecker *checker, SimThread *even, uint32_t first, uint32_t end);
 
+/* With fusion on, the thread is about to run a dpas that no partner runs. */
+bool sim_check_lone_dpas(SimChecker *checker, SimThread *thread);
+
 /* The thread has run a watched instruction. */
 bool sim_check_step(SimChecker *checker, SimThread *thread, const SimStep *step);
 

@@ -17,7 +17,7 @@ struct SimOperation {
     Handler *run; /* NULL for what needs a step: branches, sends, sync.bar, and anything with a problem */
     const SimInstruction *instruction;
     const char *problem;   /* why reaching it is a fault */
-    uint32_t stretch_end;  /* the index of the next operation with no handler, or dpasw */
+    uint32_t stretch_end;  /* the index of the next operation with no handler, or where a pair meets */
     uint32_t needed_lanes; /* of the execution mask, for all its lanes to run: none under NoMask */
     uint16_t at[4];        /* the byte index of dst and of each source */
     uint8_t shape[4];      /* these and the rest are for the handler to define */

@@ -140,6 +140,14 @@ static Handler *choose_handler(SimOperation *operation, const VectorHandlers *ve
     return handler ? handler : sim_general_handler;
 }
 
+/* Where it matters whether the other thread of a fused pair is there too. */
+static bool is_meeting_point(const SimKernel *kernel, uint32_t index)
+{
+    const SimInstruction *instruction = &kernel->instructions[index];
+    return kernel->gpu->has_fused_eus && instruction->form == SIM_FORM_DPAS &&
+           (instruction->opcode == SIM_OP_DPASW || index == 0 || !instruction[-1].atomic);
+}
+
 void sim_prepare_operations(SimKernel *kernel)
 {
     bool reference;
@@ -160,7 +168,7 @@ void sim_prepare_operations(SimKernel *kernel)
             operation->run = choose_handler(operation, vector, reference);
         if (instruction->opcode == SIM_OP_DPASW)
             sim_prepare_shared_rows(operation);
-        if (!operation->run || instruction->opcode == SIM_OP_DPASW)
+        if (!operation->run || is_meeting_point(kernel, i))
             stretch_end = i;
         operation->stretch_end = stretch_end;
     }

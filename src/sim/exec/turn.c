@@ -73,8 +73,6 @@ static inline SimStatus take_step(const SimRunner *runner, Cursor *cursor)
     const SimKernel *kernel = runner->group->kernel;
     SimThread *thread = cursor->thread;
     uint32_t index = thread->next;
-    if (is_dpasw(&kernel->operations[index]))
-        return refuse_lone_dpasw(thread, &kernel->instructions[index]);
     bool watched = runner->watched && index < kernel->instruction_count && runner->watched[index];
     if (watched && !close_run(runner, cursor, index))
         return SIM_FAULTED;
@@ -90,13 +88,32 @@ static inline SimStatus take_step(const SimRunner *runner, Cursor *cursor)
     return sim_check_step(runner->checker, thread, &step) ? status : SIM_FAULTED;
 }
 
+/* Work-groups of one thread pair with each other. */
+static bool lacks_partner(const SimGroup *group)
+{
+    return sim_is_fused(group->kernel, group->launch) &&
+           (group->thread_count > 1 || group->launch->groups[0] % 2);
+}
+
+static inline SimStatus step_alone(const SimRunner *runner, Cursor *cursor)
+{
+    SimThread *thread = cursor->thread;
+    const SimOperation *operation = &runner->group->kernel->operations[thread->next];
+    if (is_dpasw(operation))
+        return refuse_lone_dpasw(thread, operation->instruction);
+    if (operation->instruction->form == SIM_FORM_DPAS && lacks_partner(runner->group) &&
+        !sim_check_lone_dpas(runner->checker, thread))
+        return SIM_FAULTED;
+    return take_step(runner, cursor);
+}
+
 SimStatus sim_take_turn(const SimRunner *runner, SimThread *thread)
 {
     uint64_t turn_end = thread->back_edges + BACK_EDGES_PER_TURN;
     Cursor cursor = {thread, thread->next};
     SimStatus status = SIM_RAN;
     while (status == SIM_RAN && thread->back_edges < turn_end)
-        status = run_stretch(runner, thread) ? take_step(runner, &cursor) : SIM_FAULTED;
+        status = run_stretch(runner, thread) ? step_alone(runner, &cursor) : SIM_FAULTED;
     return status;
 }
 
@@ -158,7 +175,7 @@ SimStatus sim_take_pair_turn(const SimRunner *runner, SimThread *even)
         if (!even->ended && !odd->ended && even->next == odd->next)
             status = step_together(runner, pair);
         else
-            status = take_step(runner, &pair[sim_thread_behind(even) - even]);
+            status = step_alone(runner, &pair[sim_thread_behind(even) - even]);
         if (status == SIM_FAULTED || (even->ended && odd->ended))
             return status;
     }
