@@ -196,12 +196,13 @@ void emit_end_of_thread(Program *program)
 {
     int simd = program->target->simd;
     Operand payload = new_vector(program, TYPE_UD, simd);
+    emit_mov(program, simd, payload, with_stride(thread_header(TYPE_UD, 0), 1));
+    /* Nothing may read a register after this. */
     clear_operand_caches(program);
     if (program->target->needs_clean_exit)
         *append_instruction(program, OP_MOV) = operation(
             OP_MOV, lanes(2 * simd), (Operand){.file = FILE_ACCUMULATOR, .type = TYPE_F, .stride = 1},
             float_immediate(0), no_operand);
-    emit_mov(program, simd, payload, with_stride(thread_header(TYPE_UD, 0), 1));
     append_send(program, lanes(1), (Message){.kind = MESSAGE_END_OF_THREAD, .address_registers = 1}, payload);
 }
 

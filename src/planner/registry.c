@@ -132,7 +132,7 @@ static const char *const builtin_texts[HW_COUNT] = {
 #include "registry/texts.inc"
 };
 
-Registry load_registry(Job *job, Hw hw)
+Registry load_registry(Job *job, Hw hw, int64_t l3_bytes)
 {
     const char *path = getenv("XEJIT_REGISTRY");
     if (path && *path)
@@ -141,6 +141,8 @@ Registry load_registry(Job *job, Hw hw)
     Registry registry = parse_registry(job, builtin_registry(searched), "the built-in registry", searched);
     if (searched != hw)
         retarget(job, &registry, hw);
+    if (l3_bytes)
+        registry.device.costs[CACHE_BYTES] = (double)l3_bytes;
     return registry;
 }
 

@@ -91,7 +91,7 @@ static void set_up(Job *job, void *context)
     xejit_engine *engine = context;
     if (engine->context)
         query_device(job, engine);
-    engine->registry = load_registry(job, engine->target->hw);
+    engine->registry = load_registry(job, engine->target->hw, engine->l3_bytes);
     const char *tuning = getenv("XEJIT_TUNING");
     if (tuning && *tuning)
         load_tuning(job, &engine->tuning, tuning, engine->target->hw);

@@ -27,7 +27,6 @@ Schedule start_schedule(Job *job, const xejit_op *op)
     return (Schedule){.job = job,
                       .target = engine->target,
                       .cores = engine->cores,
-                      .l3_bytes = engine->l3_bytes,
                       .registry = &engine->registry,
                       .tuning = &engine->tuning,
                       .attr = op->attr,

@@ -75,6 +75,8 @@ START_TEST(a_device_gives_its_target_cores_and_cache_or_is_refused_by_name)
     ck_assert_str_eq(xejit_engine_hw(made), wanted->hw);
     ck_assert_int_eq(made->cores, wanted->cores);
     ck_assert_int_eq(made->l3_bytes, wanted->l3_bytes);
+    if (wanted->l3_bytes)
+        ck_assert_double_eq(made->registry.device.costs[CACHE_BYTES], (double)wanted->l3_bytes);
     xejit_engine_destroy(made);
 }
 END_TEST

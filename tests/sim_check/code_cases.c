@@ -110,6 +110,8 @@ static const Case items[] = {
     {RULE(WA_DPAS_MASKED_SOURCE), LOAD_B("?") NARROW_DPAS("dpasw", "r20", "r40", "r60") "{$1}", "(W&f0.0)", "(W)", ON_A_PAIR},
     {RULE(WA_DPAS_COMPUTED_SOURCE), REWRITE("r47") "?" NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}", "", DUMMY_DPAS, "r47", ON_A_PAIR},
     {RULE(WA_DPAS_COMPUTED_SOURCE), REWRITE("r47") "?" NARROW_DPAS("dpasw", "r20", "r40", "r60") "{$1}", "", LOAD_B("(W)"), ON_A_PAIR},
+    {RULE(WA_DPAS_COMPUTED_SOURCE), REWRITE("r47") REWRITE("r70") NARROW_DPAS("dpas", "r10", "r70", "?") "{Atomic}\n"
+                                    NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}", "r60", "r70", ON_A_PAIR},
     /* The write reaches the dpas only round the loop. */
     {RULE(WA_DPAS_COMPUTED_SOURCE), SET_FLAG("0") "LOOP:\n" NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}\nsync.nop null {$1.dst}\n" REWRITE("?")
                                     "(W&f0.0) jmpi LOOP", "r40", "r60", ON_A_PAIR},

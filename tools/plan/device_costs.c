@@ -58,11 +58,8 @@ static void time_maps(Lab *lab, const Trial *trial, const Candidate *candidate, 
 DeviceModel measure_device(Job *job, Lab *lab, const Cookbook *cookbook)
 {
     MapSamples samples = {.model = estimate_device(lab->engine->cores)};
-    cl_ulong cache_bytes = 0;
-    clGetDeviceInfo(lab->device.device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, sizeof cache_bytes, &cache_bytes,
-                    NULL);
-    if (cache_bytes)
-        samples.model.costs[CACHE_BYTES] = (double)cache_bytes;
+    if (lab->engine->l3_bytes)
+        samples.model.costs[CACHE_BYTES] = (double)lab->engine->l3_bytes;
     const Recipe *recipe = cookbook->recipes;
     if (!cookbook->map_problems.count || !recipe->tries.count)
         return samples.model;

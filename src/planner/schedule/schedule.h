@@ -29,7 +29,6 @@ typedef struct Schedule {
     Job *job;
     const Target *target;
     int cores;
-    int64_t l3_bytes; /* 0 where it is unknown */
     const Registry *registry;
     const Tuning *tuning;   /* or NULL */
     Survey *survey;         /* or NULL */

@@ -69,6 +69,15 @@ static bool continues_macro(const SimKernel *kernel, const SimInstruction *instr
            instruction[-1].atomic;
 }
 
+/* A dummy member with a destination of its own. It is run and checked like any dpas, but multiplies one
+ * register range by itself, so whether it read stale data does not matter. */
+static bool only_opens_macro(const SimInstruction *instruction)
+{
+    uint32_t reg = instruction->src[1].reg;
+    return instruction->atomic && instruction->src[0].file == SIM_FILE_NULL &&
+           instruction->src[2].reg == reg && instruction[1].src[1].reg != reg;
+}
+
 /* Where Intel's compiler expects the array to reuse src1. `previous` is the basic block's last dpas. */
 static bool may_reuse_src1(const SimKernel *kernel, const SimInstruction *instruction,
                            const SimInstruction *previous)
@@ -87,7 +96,7 @@ static bool check_dpas(const SimJudge *judge, const SimInstruction *instruction,
     SIM_REQUIRE(!(writers[first] & WRITER_MASKED_LOAD), WA_DPAS_MASKED_SOURCE,
                 "a predicated load wrote src1: move r%u onto itself first", first);
     if (instruction->repeat_count != FULL_REPEAT || continues_macro(kernel, instruction) ||
-        !may_reuse_src1(kernel, instruction, previous))
+        only_opens_macro(instruction) || !may_reuse_src1(kernel, instruction, previous))
         return true;
     for (uint32_t reg = first; reg < first + count && reg < SIM_MAX_GRFS; reg++)
         SIM_REQUIRE(!(writers[reg] & WRITER_COMPUTATION), WA_DPAS_COMPUTED_SOURCE,
