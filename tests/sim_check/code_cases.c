@@ -56,6 +56,7 @@ static const Case items[] = {
     {RULE(QWORD), "mov (4|M0) r10.0<1>:? 1:w", "q", "d", .hw = SIM_XEHPG},
     {RULE(VECTOR_IMMEDIATE), "mov (8|M0) r10.?<1>:w 0x76543210:v", "4", "8"},
     {RULE(VECTOR_IMMEDIATE), "mov (8|M0) r10.0<1>:? 0x76543210:v", "d", "w"},
+    {RULE(VECTOR_IMMEDIATE), "mov (?|M0) r10.0<1>:d 0x3020100:v", "8", "4", .hw = SIM_XEHPG},
     {RULE(FLOAT_ATOMIC), "mov (16|M0) r10.0<1>:f 1.0:f ?\nmov (16|M0) r11.0<1>:f 1.0:f", "{Atomic}", ""},
 
     {RULE(DPAS_OPERANDS), "dpas.8x8 (16|M0) r10:f r10:f r30:hf r40.?:hf {$0}", "16", "0"},

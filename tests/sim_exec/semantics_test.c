@@ -40,6 +40,8 @@ static const struct {
     {SET(0, "0xFFFFFFFF") "(W) addc (1|M0) r10.0<1>:ud " FIRST
                           ":ud 3:ud\n(W) mov (1|M0) r10.1<1>:ud acc0.0<0;1,0>:ud\n",
      {2, 1}},
+    /* As Intel's compiler writes {0, 4, 8, 12}. */
+    {"(W) mov (4|M0) r10.0<1>:ud 0xC080400:uv\n", {0, 4, 8, 12}},
     /* Without its mul, macl lacks the product of the low word. */
     {SET(0, "3") "(W) mov (1|M0) acc0.0<1>:d 0:d\n" ONE_LANE("macl", "d", FIRST ":d 0x20005:d"), {0x60000}},
     {"(W) mov (8|M0) r11.0<1>:ud r7.0<1;1,0>:uw\n(W) mov (8|M0) a0.0<1>:uw 0x48C0:uv\n"

@@ -152,7 +152,8 @@ static bool check_vector_immediate(const SimJudge *judge, const SimInstruction *
         return true;
     SIM_REQUIRE(type != SIM_TYPE_VF || sim_checked_gpu(instruction->hw)->has_vf, VECTOR_IMMEDIATE,
                 "this GPU has no :vf");
-    bool strided = dst->hstride * sim_bytes(dst) == sim_types[type].bytes || instruction->hw == SIM_XEHPG;
+    uint32_t stride = dst->hstride * sim_bytes(dst);
+    bool strided = stride == sim_types[type].bytes || (stride == 4 && instruction->exec_size < 8);
     SIM_REQUIRE(dst->offset % 16 == 0 && strided, VECTOR_IMMEDIATE,
                 "a :%s source needs a dst aligned to 16 bytes, with a stride of %u bytes",
                 sim_types[type].name, sim_types[type].bytes);

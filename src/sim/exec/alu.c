@@ -70,10 +70,12 @@ static bool resolve_indirect(const Alu *alu, unsigned index, uint32_t lanes)
     return true;
 }
 
-static uint64_t immediate_bits(const SimOperand *operand, unsigned lane)
+/* A vector of integers lies under dst as eight words, so a lane of dwords takes every other one. */
+static uint64_t immediate_bits(const SimOperand *operand, const SimOperand *dst, unsigned lane)
 {
+    unsigned word = dst->hstride * sim_types[dst->type].bytes == 4 ? 2 * lane : lane;
     if (operand->type == SIM_TYPE_V || operand->type == SIM_TYPE_UV)
-        return (uint16_t)extend_bits(operand->immediate >> lane % 8 * 4, 4, operand->type == SIM_TYPE_V);
+        return (uint16_t)extend_bits(operand->immediate >> word % 8 * 4, 4, operand->type == SIM_TYPE_V);
     if (operand->type != SIM_TYPE_VF)
         return operand->immediate;
     uint64_t byte = operand->immediate >> lane % 4 * 8; /* a sign, three exponent bits and four of fraction */
@@ -84,7 +86,7 @@ static uint64_t source_bits(const Alu *alu, unsigned index, unsigned lane)
 {
     const SimOperand *operand = &alu->instruction->src[index];
     switch (operand->file) {
-    case SIM_FILE_IMMEDIATE: return immediate_bits(operand, lane);
+    case SIM_FILE_IMMEDIATE: return immediate_bits(operand, &alu->instruction->dst, lane);
     case SIM_FILE_NULL: return 0;
     case SIM_FILE_CHANNEL_ENABLE: return alu->thread->active_mask;
     case SIM_FILE_NOTIFICATION: /* unoptimised code polls it for a barrier, which is to watch other threads */
