@@ -60,6 +60,10 @@ typedef struct SimKernel SimKernel;
 SimKernel *sim_kernel_create(const SimKernelInfo *info);
 void sim_kernel_destroy(SimKernel *kernel);
 
+/* Bracket a launch with these to bound memory: of the released kernels, only the latest stay decoded. */
+void sim_kernel_hold(SimKernel *kernel);
+void sim_kernel_release(SimKernel *kernel);
+
 /* Runs every work-group, with all checks. Warnings go to standard error, once for each kernel and rule. */
 bool sim_execute(SimKernel *kernel, const SimLaunch *launch, SimReport *report);
 /* The modelled time, launch cost included. Leaves the launch's memory as it was. */

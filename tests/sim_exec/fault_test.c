@@ -131,8 +131,41 @@ START_TEST(seed_permutes_the_work_groups)
 }
 END_TEST
 
+START_TEST(only_recent_and_held_kernels_stay_decoded)
+{
+    enum { KERNELS = 5, NOP = 0x60, INSTRUCTION_BYTES = 16, NOPS = SIM_IDLE_INSTRUCTIONS / 3 };
+    static const Case test = {.code = "nop"};
+    static uint8_t nops[NOPS][INSTRUCTION_BYTES];
+    for (int i = 0; i < NOPS; i++)
+        nops[i][0] = NOP;
+    Trial trial;
+    SimReport report;
+    SimKernel *kernels[KERNELS];
+    trial_start(&trial, &test, "", OMIT_NOTHING);
+    sim_kernel_hold(trial.kernel);
+    ck_assert_msg(sim_execute(trial.kernel, &trial.launch, &report), "%s", report.text);
+    sim_kernel_release(trial.kernel);
+    for (int i = 0; i < KERNELS; i++) {
+        kernels[i] = sim_kernel_create(
+            &(SimKernelInfo){.name = "nops", .code = nops[0], .code_bytes = sizeof nops, .grf_count = 128});
+        sim_kernel_hold(kernels[i]);
+        ck_assert(sim_kernel_decode(kernels[i], &report));
+        if (i > 0)
+            sim_kernel_release(kernels[i]);
+    }
+    ck_assert(!trial.kernel->instructions && !trial.kernel->checks.state);
+    for (int i = 0; i < KERNELS; i++) {
+        ck_assert_uint_eq(kernels[i]->instruction_count, i == 1 ? 0 : NOPS);
+        sim_kernel_destroy(kernels[i]);
+    }
+    ck_assert_msg(sim_execute(trial.kernel, &trial.launch, &report), "%s", report.text);
+    trial_end(&trial);
+}
+END_TEST
+
 void add_fault_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, fault_is_reported, 0, COUNT(faults));
+    tcase_add_test(tests, only_recent_and_held_kernels_stay_decoded);
     tcase_add_test(tests, seed_permutes_the_work_groups);
 }

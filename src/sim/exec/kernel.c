@@ -22,8 +22,13 @@ SimKernel *sim_kernel_create(const SimKernelInfo *info)
     return kernel;
 }
 
-static void forget_decoding(SimKernel *kernel)
+void sim_kernel_forget(SimKernel *kernel)
 {
+    if (kernel->checks.destroy)
+        kernel->checks.destroy(kernel->checks.state);
+    if (kernel->timing.destroy)
+        kernel->timing.destroy(kernel->timing.state);
+    kernel->checks = kernel->timing = (SimAttachment){0};
     free(kernel->instructions);
     free(kernel->index_at);
     free(kernel->operations);
@@ -37,11 +42,8 @@ void sim_kernel_destroy(SimKernel *kernel)
 {
     if (!kernel)
         return;
-    if (kernel->checks.destroy)
-        kernel->checks.destroy(kernel->checks.state);
-    if (kernel->timing.destroy)
-        kernel->timing.destroy(kernel->timing.state);
-    forget_decoding(kernel);
+    sim_kernel_hold(kernel);
+    sim_kernel_forget(kernel);
     pthread_mutex_destroy(&kernel->lock);
     free(kernel);
 }
@@ -57,7 +59,7 @@ static bool decode(SimKernel *kernel, SimReport *report)
     kernel->index_at = malloc(slots * sizeof *kernel->index_at);
     kernel->operations = calloc(slots, sizeof *kernel->operations);
     if (!kernel->instructions || !kernel->index_at || !kernel->operations) {
-        forget_decoding(kernel);
+        sim_kernel_forget(kernel);
         return sim_report(report, kernel, NULL, NULL, "out of memory", "no room to decode it");
     }
     memset(kernel->index_at, 0xFF, slots * sizeof *kernel->index_at);

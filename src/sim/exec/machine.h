@@ -9,12 +9,20 @@
 
 enum { SIM_MAX_LANES = 32, SIM_MAX_GRF_BYTES = 64, SIM_MAX_GRFS = 256, SIM_MAX_GROUP_THREADS = 128 };
 
-/* What another part of the simulator keeps with a kernel. sim_kernel_destroy calls `destroy`, if it is set.
- */
+/* What another part of the simulator keeps with a kernel. sim_kernel_forget calls `destroy`, if it is set. */
 typedef struct SimAttachment {
     void *state;
     void (*destroy)(void *state);
 } SimAttachment;
+
+/* What released kernels may keep decoded between them: about 100 MiB. */
+enum { SIM_IDLE_INSTRUCTIONS = 1 << 17 };
+
+/* A kernel's place among those that are decoded and not in use. */
+typedef struct SimRecency {
+    SimKernel *older, *newer;
+    uint32_t holders;
+} SimRecency;
 
 struct SimKernel {
     SimKernelInfo info; /* its name and code are the kernel's own copies */
@@ -26,10 +34,13 @@ struct SimKernel {
     uint32_t *index_at; /* by offset / 8 */
     struct SimOperation *operations;
     SimAttachment checks, timing;
+    SimRecency recency;
 };
 
 /* Decodes on the first call. */
 bool sim_kernel_decode(SimKernel *kernel, SimReport *report);
+/* Frees the decoding and the attachments of a kernel that is not in use. */
+void sim_kernel_forget(SimKernel *kernel);
 
 #define SIM_NO_INSTRUCTION UINT32_MAX
 

@@ -54,12 +54,14 @@ static cl_int run_launch(void *work, cl_command_queue queue, double *nanoseconds
     SimKernel *core = launch->program->cores[launch->code - launch->program->zebin.kernels];
     SimReport report = {""};
     bool ok = true;
+    sim_kernel_hold(core);
     if (queue->flags & CL_QUEUE_PROFILING_ENABLE)
         ok = sim_time(core, core_launch, nanoseconds, &report);
     if (ok && queue->options.lists_launches)
         list_launch(&launch->code->info, core_launch, *nanoseconds);
     if (ok && !queue->options.timing_only)
         ok = sim_execute(core, core_launch, &report);
+    sim_kernel_release(core);
     return ok ? CL_SUCCESS : complain(CL_OUT_OF_RESOURCES, "%s", report.text);
 }
 
