@@ -113,6 +113,11 @@ static const Case items[] = {
     {RULE(WA_DPAS_COMPUTED_SOURCE), REWRITE("r47") "?" NARROW_DPAS("dpasw", "r20", "r40", "r60") "{$1}", "", LOAD_B("(W)"), ON_A_PAIR},
     {RULE(WA_DPAS_COMPUTED_SOURCE), REWRITE("r47") REWRITE("r70") NARROW_DPAS("dpas", "r10", "r70", "?") "{Atomic}\n"
                                     NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}", "r60", "r70", ON_A_PAIR},
+    /* An opening member is no cure for a masked load, nor for anything if it has the same src1. */
+    {RULE(WA_DPAS_MASKED_SOURCE), LOAD_B("(W&f0.0)") "?" NARROW_DPAS("dpas", "r10", "r70", "r70") "{Atomic}\n"
+                                  NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}", "", REWRITE("r40"), ON_A_PAIR},
+    {RULE(WA_DPAS_COMPUTED_SOURCE), REWRITE("r47") NARROW_DPAS("dpas", "r10", "?", "?") "{Atomic}\n"
+                                    NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}", "r40", "r70", ON_A_PAIR},
     /* The write reaches the dpas only round the loop. */
     {RULE(WA_DPAS_COMPUTED_SOURCE), SET_FLAG("0") "LOOP:\n" NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}\nsync.nop null {$1.dst}\n" REWRITE("?")
                                     "(W&f0.0) jmpi LOOP", "r40", "r60", ON_A_PAIR},

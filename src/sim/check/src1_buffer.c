@@ -17,12 +17,17 @@ typedef struct Place {
     bool is_target;
 } Place;
 
+static bool multiplies_data(const SimInstruction *instruction)
+{
+    return instruction->form == SIM_FORM_DPAS && !sim_only_opens_macro(instruction);
+}
+
 static void follow(const SimKernel *kernel, const SimInstruction *instruction, const SimFootprint *footprint,
                    uint8_t *writers)
 {
     const SimSpan *dst = &footprint->writes[SIM_WRITE_DST];
     uint32_t grf_bytes = kernel->gpu->grf_bytes;
-    if (instruction->form == SIM_FORM_DPAS && !sim_is_dummy_dpas(instruction))
+    if (multiplies_data(instruction))
         for (unsigned reg = 0; reg < SIM_MAX_GRFS; reg++)
             writers[reg] &= WRITER_COMPUTATION;
     if (instruction->dst.file != SIM_FILE_GRF)
@@ -69,15 +74,6 @@ static bool continues_macro(const SimKernel *kernel, const SimInstruction *instr
            instruction[-1].atomic;
 }
 
-/* A dummy member with a destination of its own. It is run and checked like any dpas, but multiplies one
- * register range by itself, so whether it read stale data does not matter. */
-static bool only_opens_macro(const SimInstruction *instruction)
-{
-    uint32_t reg = instruction->src[1].reg;
-    return instruction->atomic && instruction->src[0].file == SIM_FILE_NULL &&
-           instruction->src[2].reg == reg && instruction[1].src[1].reg != reg;
-}
-
 /* Where Intel's compiler expects the array to reuse src1. `previous` is the basic block's last dpas. */
 static bool may_reuse_src1(const SimKernel *kernel, const SimInstruction *instruction,
                            const SimInstruction *previous)
@@ -96,7 +92,7 @@ static bool check_dpas(const SimJudge *judge, const SimInstruction *instruction,
     SIM_REQUIRE(!(writers[first] & WRITER_MASKED_LOAD), WA_DPAS_MASKED_SOURCE,
                 "a predicated load wrote src1: move r%u onto itself first", first);
     if (instruction->repeat_count != FULL_REPEAT || continues_macro(kernel, instruction) ||
-        only_opens_macro(instruction) || !may_reuse_src1(kernel, instruction, previous))
+        !may_reuse_src1(kernel, instruction, previous))
         return true;
     for (uint32_t reg = first; reg < first + count && reg < SIM_MAX_GRFS; reg++)
         SIM_REQUIRE(!(writers[reg] & WRITER_COMPUTATION), WA_DPAS_COMPUTED_SOURCE,
@@ -119,7 +115,7 @@ bool sim_check_src1_buffer(const SimJudge *judge, const SimCheckedCode *code)
         const SimInstruction *instruction = &kernel->instructions[index];
         if (places[index].is_target || instruction->form == SIM_FORM_BRANCH)
             previous = NULL;
-        if (instruction->form != SIM_FORM_DPAS || !code->reachable[index] || sim_is_dummy_dpas(instruction))
+        if (!multiplies_data(instruction) || !code->reachable[index])
             continue;
         ok = check_dpas(judge, instruction, previous, places[index].writers);
         previous = instruction;
