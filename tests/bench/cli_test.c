@@ -14,9 +14,10 @@ static const Script scripts[] = {
     {"bench --help", 0, {"Usage:", "--attr-post-ops", "--perf-template"}},
     {"bench --version", 0, {"xejit-bench " XEJIT_VERSION_STRING "\n"}},
     {"bench", 2, {"Usage:"}},
+    {"unset XEJIT_SIM_HW; bench --engine=sim --mode=I" SMALL, 0, {"using the xehpc simulator"}},
     {"bench --engine=sim" SMALL,
      0,
-     {"using the xehpc simulator", "0:PASSED (",
+     {" simulator; times are modelled", "0:PASSED (",
       " ms) __REPRO: --conv --engine=sim --dir=FWD_I mb1ic16iw8oc16ow8kw1pw0\n",
       "\ntests:1 passed:1 skipped:0 mistrusted:0 unimplemented:0 invalid_arguments:0 failed:0 "
       "listed:0\ntotal: "}},
@@ -38,7 +39,8 @@ static const Script scripts[] = {
     {"export desc='--prop fwd --src axb:f32 --wei axcb:f32 --dst axb:f32 --hw xehpc --fma mad --simd 16 "
      "--regs 128 "
      "--iter ic16mb16oc32 --tg ow4oc4 --loop-desc kw,kh,kd,ic --2d 1'; "
-     "bench -v5 --engine=sim --mode=F --conv --impl=v2 --dir=FWD_I --dt=f32 mb128ic256ih56oc64oh56kh1ph0",
+     "bench -v5 --engine=sim:xehpc --mode=F --conv --impl=v2 --dir=FWD_I --dt=f32 "
+     "mb128ic256ih56oc64oh56kh1ph0",
      0,
      {"ic16mb16oc32", "tests:1 passed:1 skipped:0"}},
     {"ONEDNN_VERBOSE=1 bench --engine=sim --mode=R" SMALL,

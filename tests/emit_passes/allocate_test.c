@@ -154,7 +154,7 @@ static void (*const checks[])(Kernel *) = {tight_kernel_fits,
 
 START_TEST(allocation)
 {
-    with_program(256, _i, checks[_i]);
+    with_wide_program(256, _i, checks[_i]);
 }
 END_TEST
 

@@ -6,7 +6,8 @@
 #include "kernel.h"
 #include "support/random.h"
 
-enum { LANES = 1104, REGISTERS = LANES / 16 }; /* several batches, and an odd register */
+/* A part has several batches, and an odd register. */
+enum { PART_REGISTERS = 23, PART_LANES = 16 * PART_REGISTERS, LANES = 3 * PART_LANES };
 
 static const float specials[] = {0,       -0.0F,  1,       -1,       0.5F,     -0.5F,     2.5F,  -3,
                                  0.625F,  20,     -20,     87,       -87,      89,        -110,  1e-20F,
@@ -135,20 +136,34 @@ typedef struct Inputs {
     Operand values, operands, alpha, beta;
 } Inputs;
 
-static Inputs load_inputs(Kernel *kernel)
+/* The lanes go a part at a time, so that XeHPG's registers hold them. */
+static Buffer results_of(Kernel *kernel, void (*apply)(Kernel *, const Inputs *), Buffer buffer)
 {
+    Program *program = kernel->program;
     begin_kernel(kernel);
-    Operand all = new_vector(kernel->program, TYPE_F, sizeof(Buffer) / sizeof(float));
-    transfer(kernel, MESSAGE_LOAD, all, 0, sizeof(Buffer) / GRF);
-    return (Inputs){all, at_lane(all, LANES), lane_of(all, 2 * LANES), lane_of(all, 2 * LANES + 1)};
-}
-
-static Buffer results_of(Kernel *kernel, Inputs inputs, Buffer buffer)
-{
-    transfer(kernel, MESSAGE_STORE, inputs.values, 0, 2 * REGISTERS);
+    Operand constants = new_vector(program, TYPE_F, GRF / sizeof(float));
+    transfer(kernel, MESSAGE_LOAD, constants, offsetof(Buffer, alpha), 1);
+    for (int start = 0; start < LANES * (int)sizeof(float); start += PART_REGISTERS * GRF) {
+        Inputs inputs = {new_vector(program, TYPE_F, PART_LANES), new_vector(program, TYPE_F, PART_LANES),
+                         lane_of(constants, 0), lane_of(constants, 1)};
+        int operands_start = (int)offsetof(Buffer, operands) + start;
+        transfer(kernel, MESSAGE_LOAD, inputs.values, start, PART_REGISTERS);
+        transfer(kernel, MESSAGE_LOAD, inputs.operands, operands_start, PART_REGISTERS);
+        apply(kernel, &inputs);
+        transfer(kernel, MESSAGE_STORE, inputs.values, start, PART_REGISTERS);
+        transfer(kernel, MESSAGE_STORE, inputs.operands, operands_start, PART_REGISTERS);
+    }
     end_kernel(kernel);
     run_kernel(kernel, &buffer, sizeof buffer);
     return buffer;
+}
+
+static void apply_eltwise(Kernel *kernel, const Inputs *inputs)
+{
+    xejit_eltwise function = kernel->seed % ELTWISE_COUNT;
+    emit_eltwise(kernel->program, function, PART_LANES, inputs->values,
+                 eltwise_uses_alpha(function) ? inputs->alpha : no_operand,
+                 eltwise_uses_beta(function) ? inputs->beta : no_operand, 2);
 }
 
 static void check_eltwise(Kernel *kernel)
@@ -162,11 +177,7 @@ static void check_eltwise(Kernel *kernel)
         buffer.alpha = 0;
     fill(&random, &buffer);
     kernel->about = eltwise_name(function);
-    Inputs inputs = load_inputs(kernel);
-    emit_eltwise(kernel->program, function, LANES, inputs.values,
-                 eltwise_uses_alpha(function) ? inputs.alpha : no_operand,
-                 eltwise_uses_beta(function) ? inputs.beta : no_operand, 2);
-    Buffer result = results_of(kernel, inputs, buffer);
+    Buffer result = results_of(kernel, apply_eltwise, buffer);
     for (int lane = 0; lane < LANES; lane++) {
         float x = buffer.values[lane];
         double exact = eltwise(function, x, buffer.alpha, buffer.beta);
@@ -196,6 +207,17 @@ static void fill_pairs(Random *random, Buffer *buffer, bool has_specials)
     }
 }
 
+static void apply_with_vector(Kernel *kernel, const Inputs *inputs)
+{
+    emit_binary(kernel->program, kernel->seed % BINARY_COUNT, PART_LANES, inputs->values, inputs->operands,
+                2);
+}
+
+static void apply_with_broadcast(Kernel *kernel, const Inputs *inputs)
+{
+    emit_binary(kernel->program, kernel->seed % BINARY_COUNT, PART_LANES, inputs->values, inputs->alpha, 2);
+}
+
 static void check_binary(Kernel *kernel)
 {
     xejit_binary function = kernel->seed % BINARY_COUNT;
@@ -204,10 +226,7 @@ static void check_binary(Kernel *kernel)
     Random random = {kernel->seed};
     Buffer buffer = {.alpha = random_float(&random)};
     fill_pairs(&random, &buffer, round % 3 == 0);
-    Inputs inputs = load_inputs(kernel);
-    emit_binary(kernel->program, function, LANES, inputs.values, broadcasts ? inputs.alpha : inputs.operands,
-                2);
-    Buffer result = results_of(kernel, inputs, buffer);
+    Buffer result = results_of(kernel, broadcasts ? apply_with_broadcast : apply_with_vector, buffer);
     ck_assert_mem_eq(result.operands, buffer.operands, sizeof buffer.operands);
     for (int lane = 0; lane < LANES; lane++) {
         float x = buffer.values[lane], y = broadcasts ? buffer.alpha : buffer.operands[lane];

@@ -3,7 +3,9 @@
 
 #include <stdio.h>
 
+#include "ir/arithmetic.h"
 #include "kernel.h"
+#include "support/gpu.h"
 #include "support/random.h"
 
 enum {
@@ -12,6 +14,7 @@ enum {
     TILE_BYTES = GRF * TILE_REGISTERS,
     INPUTS = 8,
     MAX_TILES = 9,
+    SPARE_TILES = 3, /* the room for temporaries */
     MAX_SCALARS = 24,
     MAX_STATEMENTS = 90,
     MAX_DEPTH = 3,
@@ -51,6 +54,7 @@ typedef struct Statement {
 typedef struct Script {
     Random random;
     int actions; /* how many of them it draws from */
+    int most_tiles, dpas_columns;
     Statement statements[MAX_STATEMENTS + 1];
     int count;
 } Script;
@@ -68,7 +72,7 @@ static void write_block(Script *script, int length, int depth, int tiles, int sc
     for (; length > 0 && script->count < MAX_STATEMENTS; length--) {
         Statement *statement = &script->statements[script->count++];
         Action action = random_below(random, depth < MAX_DEPTH ? script->actions : DO_LOOP);
-        if ((action == DO_NEW_TILE && tiles == MAX_TILES) ||
+        if ((action == DO_NEW_TILE && tiles == script->most_tiles) ||
             (action == DO_NEW_SCALAR && scalars == MAX_SCALARS))
             action = DO_DPAS;
         *statement = (Statement){.action = action,
@@ -112,12 +116,12 @@ typedef struct Host {
     uint32_t branch_seed;
 } Host;
 
-static uint32_t dot_product(const uint32_t *b, const uint32_t *a, int row, int column)
+static uint32_t dot_product(const uint32_t *b, const uint32_t *a, int columns, int row, int column)
 {
     int32_t sum = 0;
     for (int k = 0; k < 32; k++)
-        sum +=
-            (int8_t)(a[8 * row + k / 4] >> 8 * (k % 4)) * (int8_t)(b[16 * (k / 4) + column] >> 8 * (k % 4));
+        sum += (int8_t)(a[8 * row + k / 4] >> 8 * (k % 4)) *
+               (int8_t)(b[columns * (k / 4) + column] >> 8 * (k % 4));
     return (uint32_t)sum;
 }
 
@@ -125,13 +129,15 @@ static uint32_t new_lane(const Host *host, const Statement *statement, int lane)
 {
     const uint32_t *left = host->tiles[statement->tiles[1]], *right = host->tiles[statement->tiles[2]];
     const uint32_t *input = host->memory.inputs[statement->number];
+    int columns = host->script->dpas_columns;
     uint32_t old = host->tiles[statement->tiles[0]][lane];
     switch (statement->action) {
     case DO_ADD: return old + left[lane] + host->scalars[statement->scalars[0]];
     case DO_FLOAT: return (uint32_t)(3 * (int16_t)left[lane]);
     case DO_MATH: return 1U << (left[lane] & 15);
     case DO_BYTES: return (old & 0xFFFF0000) | (left[lane] & 0xFF) | (right[lane] & 0xFF) << 8;
-    case DO_DPAS: return old + dot_product(left, right, lane / 16 % dpas_rows(statement), lane % 16);
+    case DO_DPAS:
+        return old + dot_product(left, right, columns, lane / columns % dpas_rows(statement), lane % columns);
     case DO_GATHER: return left[lane] & 1 ? input[right[lane] % TILE_LANES] : old;
     case DO_LOAD:
     case DO_NEW_TILE: return input[lane];
@@ -205,15 +211,18 @@ static void build_gather(Kernel *kernel, const Statement *statement, Operand dst
 
 static void build_slm_copy(Program *program, int count, Operand dst, Operand src)
 {
+    int piece = min_int(count, 8 * program->target->simd);
     Message block = {.kind = MESSAGE_STORE,
                      .shape = SHAPE_BLOCK,
                      .space = SPACE_SLM,
                      .element_bytes = 8,
-                     .vector = count / 2};
-    emit_message(program, lanes(1), block, int_immediate(0), src);
+                     .vector = piece / 2};
+    for (int done = 0; done < count; done += piece)
+        emit_message(program, lanes(1), block, int_immediate(4 * done), at_lane(src, done));
     emit_barrier(program);
     block.kind = MESSAGE_LOAD;
-    emit_message(program, lanes(1), block, int_immediate(0), dst);
+    for (int done = 0; done < count; done += piece)
+        emit_message(program, lanes(1), block, int_immediate(4 * done), at_lane(dst, done));
 }
 
 static void build_lanes(Builder *builder, const Statement *statement)
@@ -313,7 +322,7 @@ static void build_block(Builder *builder, int first, int end)
                      builder->scalars[statement->scalars[1]]);
             break;
         case DO_DPAS:
-            for (int lane = 0; lane < TILE_LANES; lane += statement->count)
+            for (int lane = 0; lane < TILE_LANES; lane += dpas_rows(statement) * program->target->simd)
                 emit_dpas(program, dpas_rows(statement), at_lane(*tile, lane), at_lane(*tile, lane),
                           with_type(builder->tiles[statement->tiles[1]], TYPE_B),
                           with_type(builder->tiles[statement->tiles[2]], TYPE_B));
@@ -330,7 +339,9 @@ static void build_block(Builder *builder, int first, int end)
 static const Memory *build_random_kernel(Kernel *kernel, int actions, Memory *memory)
 {
     Program *program = kernel->program;
-    Script script = {.random = {kernel->seed}, .actions = actions};
+    Script script = {.random = {kernel->seed}, .actions = actions, .dpas_columns = program->target->simd};
+    int room = program->interface.registers * program->target->grf_bytes / TILE_BYTES;
+    script.most_tiles = min_int(room - SPARE_TILES, MAX_TILES);
     write_block(&script, 24, 0, FIRST_TILES, FIRST_SCALARS);
     for (int input = 0; input < INPUTS; input++)
         for (int lane = 0; lane < TILE_LANES; lane++)
@@ -417,7 +428,8 @@ START_TEST(nearly_every_wait_is_needed)
     ck_assert_ptr_nonnull(freopen("/dev/null", "w", stderr));
     for_seeds(6, 256, count_missed_waits);
     ck_assert_int_gt(waits_removed, 500);
-    ck_assert_int_ge(100 * waits_missed, 95 * waits_removed);
+    /* Some of XeHPG's waits are workarounds, which only an audit asks for. */
+    ck_assert_int_ge(100 * waits_missed, (test_hw_is("xehpg") ? 90 : 95) * waits_removed);
 }
 END_TEST
 

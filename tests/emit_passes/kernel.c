@@ -5,9 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "support/gpu.h"
 #include "support/opencl.h"
 
 typedef struct Trial {
+    const Target *target;
     int registers;
     Kernel kernel;
     void (*test)(Kernel *kernel);
@@ -16,18 +18,28 @@ typedef struct Trial {
 static void run_trial(Job *job, void *context)
 {
     Trial *trial = context;
-    const char *hw = getenv("XEJIT_SIM_HW");
-    trial->kernel.program = new_program(job, hw ? target_named(hw) : target_of(HW_XEHPC), trial->registers);
+    trial->kernel.program = new_program(job, trial->target, trial->registers);
     trial->test(&trial->kernel);
+}
+
+static void with_program_for(const Target *target, int registers, uint64_t seed, void (*test)(Kernel *kernel))
+{
+    Job job = {0};
+    Trial trial = {target, registers, {.seed = seed}, test};
+    if (job_try(&job, run_trial, &trial) != XEJIT_SUCCESS)
+        fail_kernel(&trial.kernel, "%s", job.reason);
+    job_release(&job);
 }
 
 void with_program(int registers, uint64_t seed, void (*test)(Kernel *kernel))
 {
-    Job job = {0};
-    Trial trial = {registers, {.seed = seed}, test};
-    if (job_try(&job, run_trial, &trial) != XEJIT_SUCCESS)
-        fail_kernel(&trial.kernel, "%s", job.reason);
-    job_release(&job);
+    with_program_for(target_named(test_hw()), registers, seed, test);
+}
+
+void with_wide_program(int registers, uint64_t seed, void (*test)(Kernel *kernel))
+{
+    const Target *target = target_named(test_hw());
+    with_program_for(target->grf_bytes == GRF ? target : target_of(HW_XEHPC), registers, seed, test);
 }
 
 void for_seeds(int count, int registers, void (*test)(Kernel *kernel))

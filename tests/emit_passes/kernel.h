@@ -18,7 +18,9 @@ typedef struct Kernel {
 
 /* Calls `test` with an empty program for the simulator's GPU. A job's failure fails the test. */
 void with_program(int registers, uint64_t seed, void (*test)(Kernel *kernel));
-/* The same for many seeds: XEJIT_TEST_SEED picks one, and XEJIT_TEST_SCALE multiplies their number. */
+/* For tests that run nothing and expect exact code for 64-byte registers: XeHPC stands in for XeHPG. */
+void with_wide_program(int registers, uint64_t seed, void (*test)(Kernel *kernel));
+/* with_program for many seeds: XEJIT_TEST_SEED picks one, and XEJIT_TEST_SCALE multiplies their number. */
 void for_seeds(int count, int registers, void (*test)(Kernel *kernel));
 
 void begin_kernel(Kernel *kernel);

@@ -520,7 +520,7 @@ static void check_length(Kernel *kernel)
 
 START_TEST(common_requests_are_short)
 {
-    with_program(128, _i, check_length);
+    with_wide_program(128, _i, check_length);
 }
 END_TEST
 

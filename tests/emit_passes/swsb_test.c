@@ -250,7 +250,7 @@ static void (*const checks[])(Kernel *) = {pipes_order_their_own_writes,
 
 START_TEST(annotation)
 {
-    with_program(256, _i, checks[_i]);
+    with_wide_program(256, _i, checks[_i]);
 }
 END_TEST
 

@@ -1,10 +1,9 @@
 /* xejit-plan and xejit-bench --tune, as a user runs them. */
 #include "support/check_main.h"
+#include "support/gpu.h"
 #include "support/process.h"
 
-#define PLAN                                                                          \
-    "'" XEJIT_BINARY_DIR "/bin/xejit-plan' --engine sim --recipes '" XEJIT_SOURCE_DIR \
-    "/tests/plan/small.recipes' "
+#define PLAN "'" XEJIT_BINARY_DIR "/bin/xejit-plan' --engine sim --recipes small.recipes "
 #define BENCH "'" XEJIT_BINARY_DIR "/bin/xejit-bench' --engine=sim "
 #define PRODUCT "--matmul --dt=bf16 24x1024:1024x64"
 
@@ -13,6 +12,13 @@ static char *folder;
 static void make_folder(void)
 {
     folder = make_temporary_folder();
+    setenv("XEJIT_SIM_HW", test_hw(), true);
+    /* XeHPG cannot repack a window over pixels. */
+    ShellResult copy = run_shell("sed 's/HEAD regs=256 2d=1/HEAD hw=%s regs=256 2d=%s/' '" XEJIT_SOURCE_DIR
+                                 "/tests/plan/small.recipes' >'%s/small.recipes'",
+                                 test_hw(), test_hw_is("xehpg") ? "b" : "1", folder);
+    ck_assert_int_eq(copy.status, 0);
+    free(copy.output);
 }
 
 static void remove_folder(void)
@@ -66,10 +72,11 @@ static const struct {
 } invocations[] = {
     {0, "--auto-search", "--help"},
     {0, "xejit-plan 0", "--version"},
-    {0, "iter=ic32oc32ow12", "--search prop=fwd src=axb:bf16 iter=ow12"},
+    {0, "iter=ic32oc32ow12", "--search hw=$XEJIT_SIM_HW prop=fwd src=axb:bf16 iter=ow12"},
     {0, "mean of 2 problems",
-     "--problems 2 --bench op=matmul src=ab:bf16 wei=ab:bf16 dst=ab:bf16 iter=k32m8n32"},
-    {0, "us: a 2D surface's", "--explain --conv --dt=bf16 --stag=axb mb8ic35ih14oc64kh3ph1"},
+     "--problems 2 --bench hw=$XEJIT_SIM_HW op=matmul src=ab:bf16 wei=ab:bf16 dst=ab:bf16 iter=k32m8n32"},
+    {0, "us: a 2D surface's",
+     "--engine sim:xehpc --explain --conv --dt=bf16 --stag=axb mb8ic35ih14oc64kh3ph1"},
     {0, "No plan is selected", "--explain --gnorm g2mb1ic32ih4"},
     {0, "\n      50 ", "--problems 50 --census '--matmul --dt=f16 [1:999]x64:64x64'"},
     {2, "only 2 different", "--census '--matmul {1,2}x64:64x64'"},
@@ -83,8 +90,9 @@ static const struct {
     {2, "cannot write no/such", "--auto-search --registry no/such"},
     {2, "needs a problem", "--explain"},
     {2, "ic0", "--explain --conv ic0oc8ih8kh1"},
-    {2, "no recipe has", "--search prop=bwd_w src=axb:f32"},
-    {2, "registers", "--bench op=matmul src=ab:bf16 wei=ab:bf16 dst=ab:bf16 iter=k32m128n128"},
+    {2, "no recipe has", "--search hw=$XEJIT_SIM_HW prop=bwd_w src=axb:f32"},
+    {2, "registers",
+     "--bench hw=$XEJIT_SIM_HW op=matmul src=ab:bf16 wei=ab:bf16 dst=ab:bf16 iter=k32m128n128"},
 };
 
 START_TEST(each_command_answers)
@@ -105,7 +113,7 @@ START_TEST(later_runs_use_what_was_tuned)
 
     /* No registry has this tile. */
     expect(0, "iter=k48m3n16 tg=n3",
-           "sed -i -E 's/\\| hw=xehpc op=matmul.*/| op=matmul src=ab:bf16 wei=ab:bf16 dst=ab:bf16 "
+           "sed -i -E 's/\\| (hw=\\w+) op=matmul.*/| \\1 op=matmul src=ab:bf16 wei=ab:bf16 dst=ab:bf16 "
            "iter=k48m3n16 tg=n3 | 2/' won"
            " && XEJIT_TUNING=won " BENCH "-v5 " PRODUCT);
     expect(1, "", "XEJIT_TUNING=won " BENCH "-v5 --matmul --dt=bf16 25x1024:1024x64 | grep k48m3n16");

@@ -3,10 +3,11 @@
 #include "plan/lab.h"
 #include "planner/text_file.h"
 #include "support/check_main.h"
+#include "support/gpu.h"
 #include "support/process.h"
 #include "support/random.h"
 
-#define HEAD "prop=fwd src=axb:f16 wei=axcb:f16 dst=axb:f16 2d=1 "
+#define HEAD "prop=fwd src=axb:f16 wei=axcb:f16 dst=axb:f16 "
 #define LAYER "--conv --dir=FWD_I --dt=f16:f16:f32 mb3ic96ih6oc32kh3ph1"
 
 enum { MAX_TENSOR_BYTES = 1 << 16 };
@@ -37,7 +38,10 @@ static void use_plans(const char *first, const char *second)
     Registry registry = {0};
     for (int i = 0; i < (second ? 2 : 1); i++) {
         Descriptor desc;
-        parse_descriptor(&job, i ? second : first, &desc);
+        Text keys = {.job = &job};
+        /* On XeHPG, 2d would add repacking kernels to those that are counted. */
+        text_append(&keys, "hw=%s 2d=%d %s", test_hw(), lab.engine->target->has_block_2d, i ? second : first);
+        parse_descriptor(&job, keys.chars, &desc);
         Plan plan = make_plan(&job, &desc);
         plan.model.costs[COST_LAUNCH] = 1e9 * (1 + 0.01 * i);
         add_plan(&job, &registry, &plan);

@@ -2,6 +2,7 @@
  * This reaches the parts of the generator that the registry's plans leave out. XEJIT_TEST_SCALE runs more. */
 #include "ir/job.h"
 #include "support/check_main.h"
+#include "support/gpu.h"
 #include "support/process.h"
 #include "support/random.h"
 
@@ -46,13 +47,15 @@ static char *random_command(Random *random)
     const Direction *direction = &directions[which];
     const char *type = types[kind].name, *m = direction->m[random_below(random, 3)];
     const char *k = direction->k[random_below(random, 3)], *n = direction->n;
-    bool is_matmul = which == 3, is_tf32 = types[kind].bytes == 4 && random_one_in(random, 3);
+    bool is_matmul = which == 3, is_xehpg = test_hw_is("xehpg");
+    bool is_tf32 = types[kind].bytes == 4 && random_one_in(random, 3) && !is_xehpg;
     bool is_dpas = is_tf32 || (types[kind].bytes < 4 && !random_one_in(random, 6));
     bool is_fused = which % 2 == 0 && random_one_in(random, 4), uses_2d = !random_one_in(random, 3);
     int depth = (is_dpas ? 32 / types[kind].bytes : 8) * (1 + random_below(random, 2));
     int rows =
         which == 2 || is_matmul ? RANDOM_OF(random, 8, 16, 32, 32) : RANDOM_OF(random, 1, 7, 8, 12, 16);
-    int simd = is_dpas ? 16 : RANDOM_OF(random, 16, 32), columns = simd * (1 + random_below(random, 2));
+    int simd = (is_dpas ? 16 : RANDOM_OF(random, 16, 32)) / (is_xehpg ? 2 : 1);
+    int columns = simd * (1 + random_below(random, 2));
     int fused_m = is_fused && which == 2 ? 4 : 1, fused_k = is_fused && which == 0 ? 4 : 1;
     const char *activations = is_matmul ? "ab" : "axb",
                *wei = direction->wei_tags[!is_fused && random_one_in(random, 2)];
@@ -62,17 +65,24 @@ static char *random_command(Random *random)
     int n_parts = columns > simd && random_one_in(random, 3) ? 2 : 1, prefetch = random_below(random, 3);
     bool splits = random_one_in(random, 4), has_own_order = !is_matmul && random_one_in(random, 2);
 
+    const char *blocks = uses_2d ? "1" : "0";
+    /* There 2d stands for repacking, which takes less. */
+    if (is_xehpg && (is_fused || !is_dpas))
+        blocks = "0";
+    else if (is_xehpg && uses_2d && (rows % 8 || (!is_matmul && strcmp(which == 2 ? k : m, "mb") != 0)))
+        blocks = "b";
+
     char *problem = random_problem(random, is_matmul, uses_2d ? 64 / types[kind].bytes : 1, is_fused);
-    char *command =
-        format_text("XEJIT_SIM_AUDIT=1 XEJIT_DESC='%s src=%s:%s wei=%s:%s dst=%s:%s fma=%s%s simd=%d "
-                    "regs=256 iter=%s%d%s%d%s%d%s "
-                    "iter_outer=%s%d tg=%s%d%s%d%s%d 2d=%d prefetch=x%d stream_k=%d%s%s' " XEJIT_BINARY_DIR
-                    "/bin/xejit-bench --engine=sim %s --dt=%s%s %s",
-                    direction->head, src, type, wei, type, activations, type, is_dpas ? "dpas" : "mad",
-                    is_tf32 ? " fpmath=tf32" : "", simd, m, rows / fused_m, n, columns, k, depth / fused_k,
-                    is_fused ? "kw4" : "", n, n_parts, m, m_threads, n, n_threads, k, k_threads, uses_2d,
-                    prefetch, splits, has_own_order ? " loop_desc=" : "", has_own_order ? k : "",
-                    direction->options, type, is_tf32 ? " --attr-fpmath=tf32" : "", problem);
+    char *command = format_text(
+        "XEJIT_SIM_AUDIT=1 XEJIT_DESC='hw=%s %s src=%s:%s wei=%s:%s dst=%s:%s fma=%s%s simd=%d "
+        "regs=256 iter=%s%d%s%d%s%d%s "
+        "iter_outer=%s%d tg=%s%d%s%d%s%d 2d=%s prefetch=x%d stream_k=%d%s%s' " XEJIT_BINARY_DIR
+        "/bin/xejit-bench --engine=sim %s --dt=%s%s %s",
+        test_hw(), direction->head, src, type, wei, type, activations, type, is_dpas ? "dpas" : "mad",
+        is_tf32 ? " fpmath=tf32" : "", simd, m, rows / fused_m, n, columns, k, depth / fused_k,
+        is_fused ? "kw4" : "", n, n_parts, m, m_threads, n, n_threads, k, k_threads, blocks, prefetch, splits,
+        has_own_order ? " loop_desc=" : "", has_own_order ? k : "", direction->options, type,
+        is_tf32 ? " --attr-fpmath=tf32" : "", problem);
     free(problem);
     return command;
 }

@@ -15,7 +15,7 @@ static inline xejit_op *create_offline(void)
     xejit_conv conv = conv_of(exported_shape);
     /* These blocks leave every element where "xba" has it. */
     CHECK_XEJIT(xejit_tensor_init(&conv.weights, XEJIT_F32, 3, conv.weights.sizes, "xBA4b16a"));
-    CHECK_XEJIT(xejit_engine_create_offline("xehpc", 64, &offline));
+    CHECK_XEJIT(xejit_engine_create_offline(test_hw(), 64, &offline));
     CHECK_XEJIT(xejit_conv_create(offline, &conv, NULL, &op));
     xejit_engine_destroy(offline);
     ck_assert_uint_ge(xejit_op_launch_count(op), 2);

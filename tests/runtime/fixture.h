@@ -2,9 +2,11 @@
 #ifndef XEJIT_TESTS_RUNTIME_FIXTURE_H
 #define XEJIT_TESTS_RUNTIME_FIXTURE_H
 
+#include <stdio.h>
 #include <string.h>
 
 #include "support/check_main.h"
+#include "support/gpu.h"
 #include "support/opencl.h"
 #include "support/random.h"
 #include "xejit/xejit.h"
@@ -24,6 +26,14 @@ static inline void close_engine(void)
 {
     xejit_engine_destroy(engine);
     close_test_device(device);
+}
+
+/* Of an f32 channels-last convolution, on the simulator's GPU. */
+static inline void force_plan(xejit_attr *attr, const char *keys)
+{
+    char descriptor[256];
+    snprintf(descriptor, sizeof descriptor, "hw=%s src=axb:f32 wei=axcb:f32 dst=axb:f32 %s", test_hw(), keys);
+    CHECK_XEJIT(xejit_attr_set_descriptor(attr, descriptor));
 }
 
 typedef struct Shape {

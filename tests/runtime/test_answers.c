@@ -1,6 +1,5 @@
 /* What must not change an answer. */
 #include <math.h>
-#include <stdio.h>
 
 #include "fixture.h"
 
@@ -38,8 +37,7 @@ START_TEST(batch_size_does_not_on_request)
     /* The fifth round forces a plan that splits the longest reduction. */
     Shape shape = shapes[_i < 4 ? _i : 1];
     if (_i == 4)
-        CHECK_XEJIT(xejit_attr_set_descriptor(
-            attr, "src=axb:f32 wei=axcb:f32 dst=axb:f32 iter=ic8ow8oc16 stream_k=1"));
+        force_plan(attr, "iter=ic8ow8oc16 stream_k=1");
     for (int i = 0; i < 2; i++) {
         shape.batch = i ? 70 : 1;
         xejit_op *op = create(shape, attr);
@@ -75,14 +73,12 @@ END_TEST
 /* Zero weights on a tile's tail would turn an infinite neighbour into NaN. */
 START_TEST(an_infinity_outside_the_window_does_not)
 {
-    static const char *const plans[] = {"iter=ic4kw4mb8oc32 2d=1", "iter=ic4kw4ow8oc32 2d=b",
-                                        "iter=ic8ow8oc32"};
+    static const char *const plans[] = {"iter=ic8ow8oc32", "iter=ic4kw4ow8oc32", "iter=ic4kw4mb8oc32 2d=1",
+                                        "iter=ic4kw4ow8oc32 2d=b"};
     Shape shape = {2, 3, 32, 32, 3};
-    char descriptor[128];
-    snprintf(descriptor, sizeof descriptor, "src=axb:f32 wei=axcb:f32 dst=axb:f32 %s", plans[_i]);
     xejit_attr *attr;
     CHECK_XEJIT(xejit_attr_create(&attr));
-    CHECK_XEJIT(xejit_attr_set_descriptor(attr, descriptor));
+    force_plan(attr, plans[_i]);
     xejit_op *op = create(shape, attr);
     float *src = random_floats(4096, 1), *weights = random_floats(4096, 2);
     src[10 * 3] = src[31 * 3 + 2] = INFINITY;
@@ -151,7 +147,8 @@ int main(void)
     TCase *tests = engine_test_case("answers");
     tcase_add_loop_test(tests, pointer_alignment_does_not, 0, 4);
     tcase_add_loop_test(tests, batch_size_does_not_on_request, 0, 5);
-    tcase_add_loop_test(tests, an_infinity_outside_the_window_does_not, 0, 3);
+    /* The last two plans take 2D messages. */
+    tcase_add_loop_test(tests, an_infinity_outside_the_window_does_not, 0, test_hw_is("xehpg") ? 2 : 4);
     tcase_add_test(tests, a_reorder_packs_weights_and_zeroes_their_padding);
     tcase_add_test(tests, a_reorder_zeroes_the_padding_of_a_broadcast_value);
     tcase_add_test(tests, a_batch_invariant_plan_serves_any_batch);

@@ -18,7 +18,7 @@ static xejit_op *create_fused(int64_t width, int64_t taps, float alpha, int post
     xejit_op *op;
     xejit_conv conv = conv_of((Shape){2, 32, 32, width, taps});
     CHECK_XEJIT(xejit_attr_create(&attr));
-    CHECK_XEJIT(xejit_attr_set_descriptor(attr, "src=axb:f32 wei=axcb:f32 dst=axb:f32 iter=ic8oc16ow8 2d=1"));
+    force_plan(attr, test_hw_is("xehpg") ? "iter=ic8oc16ow8" : "iter=ic8oc16ow8 2d=1");
     for (int i = 0; i < post_ops; i++)
         CHECK_XEJIT(xejit_attr_add_eltwise(attr, XEJIT_RELU, alpha, 0, 1));
     CHECK_XEJIT(xejit_conv_create(engine, &conv, attr, &op));

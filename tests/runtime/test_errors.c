@@ -91,14 +91,13 @@ START_TEST(attributes_are_checked)
     xejit_attr_destroy(attr);
 
     CHECK_XEJIT(xejit_attr_create(&attr));
-    CHECK_XEJIT(
-        xejit_attr_set_descriptor(attr, "src=axb:f32 wei=axcb:f32 dst=axb:f32 iter=ic16oc16ow8 2d=1"));
-    REFUSED(xejit_conv_create(engine, &conv, attr, &op), "src: a 2D surface's rows must have from 64");
-    CHECK_XEJIT(
-        xejit_attr_set_descriptor(attr, "src=axb:f32 wei=axcb:f32 dst=axb:f32 iter=ic16oc16ow8 spec=oc@4"));
+    force_plan(attr, "iter=ic16oc16ow8 2d=1");
+    REFUSED(xejit_conv_create(engine, &conv, attr, &op), test_hw_is("xehpg")
+                                                             ? "cannot repack src in their place"
+                                                             : "src: a 2D surface's rows must have from 64");
+    force_plan(attr, "iter=ic16oc16ow8 spec=oc@4");
     REFUSED(xejit_conv_create(engine, &conv, attr, &op), "spec rules out oc6");
-    CHECK_XEJIT(xejit_attr_set_descriptor(
-        attr, "prop=bwd_w stage=1 src=axb:f32 wei=axcb:f32 dst=axb:f32 iter=oc32ow16"));
+    force_plan(attr, "prop=bwd_w stage=1 iter=oc32ow16");
     conv.direction = XEJIT_BACKWARD_WEIGHTS;
     REFUSED(xejit_conv_create(engine, &conv, attr, &op), "stage is not the problem's");
     xejit_attr_destroy(attr);
