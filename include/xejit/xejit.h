@@ -1,4 +1,5 @@
-/* xejit: shapeless JIT kernels for Intel Xe GPUs, on the caller's OpenCL context and queue. */
+/* xejit: shapeless JIT kernels for Intel Xe GPUs, on the caller's OpenCL context and queue.
+ * Later releases add functions and enumerators, and change no layout: see docs/compatibility.md. */
 #ifndef XEJIT_XEJIT_H
 #define XEJIT_XEJIT_H
 
@@ -61,6 +62,7 @@ typedef struct xejit_tensor {
     int32_t block_count;
     int32_t block_dims[XEJIT_MAX_BLOCKS];
     int32_t block_sizes[XEJIT_MAX_BLOCKS];
+    uint64_t reserved[3]; /* zeros, or as xejit wrote them */
 } xejit_tensor;
 
 /* `tag` is "any" or names the dimensions outermost first, as oneDNN does: "abcd", "axb", "aBx16b". */
@@ -182,6 +184,7 @@ XEJIT_API xejit_status xejit_device_check(cl_device_id device);
 
 typedef struct xejit_cache_stats {
     uint64_t kernels, bytes, hits, misses, evictions;
+    uint64_t reserved[3];
 } xejit_cache_stats;
 
 XEJIT_API xejit_status xejit_engine_cache_stats(xejit_engine *engine, xejit_cache_stats *stats);
@@ -288,6 +291,7 @@ typedef struct xejit_launch {
     size_t pointer_count;
     const void *struct_argument;
     size_t struct_bytes;
+    uint64_t reserved[4];
 } xejit_launch;
 
 /* Each launch must finish before the next starts. */

@@ -4,6 +4,10 @@
 
 #include "planner/text_file.h"
 
+/* Files of the first release hold this many. A later cost of a plan is then estimated, and of the device 0.
+ */
+enum { FIRST_COSTS = 18, FIRST_DEVICE_COSTS = 8 };
+
 static const char device_word[] = "device";
 
 static bool is_contraction(const Descriptor *desc)
@@ -71,7 +75,8 @@ static void read_line(Job *job, char *line, void *context)
     char *numbers = line;
     strsep(&numbers, "|");
     if (strncmp(line, device_word, strlen(device_word)) == 0 && strchr(" \t", line[strlen(device_word)])) {
-        read_numbers(job, numbers ? numbers : "", parsing->registry.device.costs, DEVICE_COSTS);
+        read_numbers(job, numbers ? numbers : "", parsing->registry.device.costs, FIRST_DEVICE_COSTS,
+                     DEVICE_COSTS);
         return;
     }
     Descriptor desc;
@@ -79,7 +84,7 @@ static void read_line(Job *job, char *line, void *context)
     require_hw(job, &desc, parsing->hw);
     Plan plan = make_plan(job, &desc);
     if (numbers)
-        read_numbers(job, numbers, plan.model.costs, COSTS);
+        read_numbers(job, numbers, plan.model.costs, FIRST_COSTS, COSTS);
     add_plan(job, &parsing->registry, &plan);
 }
 

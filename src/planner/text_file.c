@@ -177,7 +177,7 @@ static double read_decimal(const char **text)
     return digits * pow(10, (double)exponent);
 }
 
-void read_numbers(Job *job, const char *text, double *numbers, int count)
+void read_numbers(Job *job, const char *text, double *numbers, int least, int most)
 {
     int found = 0;
     for (; *(text += strspn(text, blanks)); found++) {
@@ -186,9 +186,9 @@ void read_numbers(Job *job, const char *text, double *numbers, int count)
         if (!(number > 1e-30 && number < 1e30) || !strchr(blanks, *text))
             job_fail(job, XEJIT_INVALID_ARGUMENT, "'%.*s' is not a positive number below 1e30",
                      (int)strcspn(start, blanks), start);
-        if (found < count)
+        if (found < most)
             numbers[found] = number;
     }
-    if (found != count)
-        job_fail(job, XEJIT_INVALID_ARGUMENT, "%d numbers after '|': expected %d", found, count);
+    if (found < least || found > most)
+        job_fail(job, XEJIT_INVALID_ARGUMENT, "%d numbers after '|': expected %d", found, most);
 }

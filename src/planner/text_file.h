@@ -22,7 +22,7 @@ char *read_text_file(Job *job, const char *path, bool may_be_absent);
 void write_file_atomically(Job *job, const char *path, const char *text);
 
 char *copy_string(Job *job, const char *text);
-/* Reads exactly `count` positive numbers, whatever the locale. */
-void read_numbers(Job *job, const char *text, double *numbers, int count);
+/* Reads from `least` to `most` positive numbers, whatever the locale, and leaves the others as they are. */
+void read_numbers(Job *job, const char *text, double *numbers, int least, int most);
 
 #endif

@@ -88,6 +88,17 @@ static void schedule_until_it_fits(Job *job, Sequencing *sequencing, Schedule *s
     }
 }
 
+/* A later release may give these words a meaning, which this one must not ignore. */
+static void check_reserved(Job *job, const xejit_tensor *tensor, xejit_arg arg)
+{
+    for (size_t i = 0; i < COUNT_OF(tensor->reserved); i++)
+        if (tensor->reserved[i])
+            job_fail(
+                job, XEJIT_INVALID_ARGUMENT,
+                "%s has reserved words that are not zero: start from a zeroed tensor, or use a newer xejit",
+                arg_name(arg));
+}
+
 static void describe_op(Job *job, const Sequencing *sequencing, const Schedule *schedule)
 {
     xejit_op *op = sequencing->op;
@@ -106,8 +117,10 @@ static void describe_op(Job *job, const Sequencing *sequencing, const Schedule *
     op->tensors = allocate(job, count * sizeof(DeclaredTensor));
     for (xejit_arg arg = 0; arg < (xejit_arg)ARG_COUNT; arg++) {
         const xejit_tensor *tensor = schedule->tensors[arg];
-        if (tensor)
-            op->tensors[op->tensor_count++] = (DeclaredTensor){arg, (size_t)tensor_span(tensor), *tensor};
+        if (!tensor)
+            continue;
+        check_reserved(job, tensor, arg);
+        op->tensors[op->tensor_count++] = (DeclaredTensor){arg, (size_t)tensor_span(tensor), *tensor};
     }
 }
 

@@ -85,6 +85,7 @@ class Layout(Structure):
         ("block_count", c_int32),
         ("block_dims", c_int32 * MAX_BLOCKS),
         ("block_sizes", c_int32 * MAX_BLOCKS),
+        ("reserved", c_int64 * 3),
     )
 
 
