@@ -75,6 +75,8 @@ static void read_line(Job *job, char *line, void *context)
     char *numbers = line;
     strsep(&numbers, "|");
     if (strncmp(line, device_word, strlen(device_word)) == 0 && strchr(" \t", line[strlen(device_word)])) {
+        if (parsing->registry.device.costs[0] > 0)
+            job_fail(job, XEJIT_INVALID_ARGUMENT, "a second 'device' line: delete one of them");
         read_numbers(job, numbers ? numbers : "", parsing->registry.device.costs, FIRST_DEVICE_COSTS,
                      DEVICE_COSTS);
         return;

@@ -35,15 +35,29 @@ void print_heading(Text *text, const FileFormat *format)
 static void check_heading(Job *job, const FileFormat *format, const char *line)
 {
     Text start = {.job = job};
-    text_append(&start, "xejit-%s ", format->name);
+    text_append(&start, "xejit-%s", format->name);
     char *end = NULL;
-    long version = strncmp(line, start.chars, start.length) == 0 ? strtol(line + start.length, &end, 10) : 0;
+    bool has_name = strncmp(line, start.chars, start.length) == 0 && strspn(line + start.length, blanks);
+    long version = has_name ? strtol(line + start.length, &end, 10) : 0;
     if (!end || *end)
-        job_fail(job, XEJIT_INVALID_ARGUMENT, "not a %s file: expected '%s%d'", format->name, start.chars,
+        job_fail(job, XEJIT_INVALID_ARGUMENT, "not a %s file: expected '%s %d'", format->name, start.chars,
                  format->version);
     if (version != format->version)
         job_fail(job, XEJIT_INVALID_ARGUMENT, "format version %ld, and this xejit reads %d", version,
                  format->version);
+}
+
+/* A message that quoted a no-break space or a colour code would look right. */
+static void check_characters(Job *job, const char *line)
+{
+    for (const char *at = line; *at; at++) {
+        unsigned byte = (unsigned char)*at;
+        if ((byte < ' ' && byte != '\t') || byte > '~')
+            job_fail(job, XEJIT_INVALID_ARGUMENT,
+                     "column %d has the byte 0x%02X, which may be invisible: expected plain ASCII outside "
+                     "comments",
+                     (int)(at - line) + 1, byte);
+    }
 }
 
 static void parse_line(Job *job, void *context)
@@ -55,6 +69,7 @@ static void parse_line(Job *job, void *context)
     *end = '\0';
     if (!*line)
         return;
+    check_characters(job, reading->line);
     if (reading->has_ended)
         job_fail(job, XEJIT_INVALID_ARGUMENT, "expected nothing after the line 'end'");
     if (!reading->has_heading)
@@ -166,7 +181,7 @@ static double read_decimal(const char **text)
         digits = 10 * digits + (**text - '0');
         exponent -= is_fraction;
     }
-    if (**text == 'e') {
+    if (**text == 'e' || **text == 'E') {
         char *end;
         long power = strtol(*text + 1, &end, 10);
         if (end == *text + 1 || power < -MAX_EXPONENT || power > MAX_EXPONENT)
@@ -184,7 +199,7 @@ void read_numbers(Job *job, const char *text, double *numbers, int least, int mo
         const char *start = text;
         double number = read_decimal(&text);
         if (!(number > 1e-30 && number < 1e30) || !strchr(blanks, *text))
-            job_fail(job, XEJIT_INVALID_ARGUMENT, "'%.*s' is not a positive number below 1e30",
+            job_fail(job, XEJIT_INVALID_ARGUMENT, "'%.*s' is not a positive number below 1e30, such as 0.25",
                      (int)strcspn(start, blanks), start);
         if (found < most)
             numbers[found] = number;

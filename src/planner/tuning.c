@@ -31,7 +31,7 @@ static void read_line(Job *job, char *line, void *context)
 {
     const Loading *loading = context;
     const char *hash = strsep(&line, "|"), *descriptor = strsep(&line, "|");
-    if (!line || strspn(hash, "0123456789abcdef") != HASH_DIGITS ||
+    if (!line || strspn(hash, "0123456789abcdefABCDEF") != HASH_DIGITS ||
         hash[HASH_DIGITS + strspn(hash + HASH_DIGITS, " \t")])
         job_fail(job, XEJIT_INVALID_ARGUMENT, "expected '16 hexadecimal digits | descriptor | splits'");
     Descriptor desc;
@@ -42,8 +42,12 @@ static void read_line(Job *job, char *line, void *context)
     if (*end || tuned.splits < 1 || tuned.splits > MAX_TUNED_SPLITS)
         job_fail(job, XEJIT_INVALID_ARGUMENT, "the splits are '%.40s': expected 1 to %d",
                  line + strspn(line, " \t"), MAX_TUNED_SPLITS);
-    if (!find_tuned(loading->tuning, tuned.problem))
+    const Tuned *earlier = find_tuned(loading->tuning, tuned.problem);
+    if (!earlier)
         add_tuned(job, loading->tuning, &tuned);
+    else if (earlier->splits != tuned.splits || memcmp(&earlier->plan.desc, &desc, sizeof desc) != 0)
+        job_fail(job, XEJIT_INVALID_ARGUMENT,
+                 "an earlier line has another plan for %.16s: delete one of them", hash);
 }
 
 static const FileFormat format = {"tuning", 1, true, read_line};

@@ -33,7 +33,7 @@ uint64_t tuning_key(const struct Schedule *schedule);
 const Tuned *find_tuned(const Tuning *tuning, uint64_t problem);
 /* Entries live in the job's arena. */
 void add_tuned(Job *job, Tuning *tuning, const Tuned *tuned);
-/* Adds the text's entries for problems that have none yet. */
+/* Adds the text's entries. Two that disagree on a problem are a fault. */
 void parse_tuning(Job *job, Tuning *tuning, const char *text, const char *name, Hw hw);
 /* The same from a file, if it exists. */
 void load_tuning(Job *job, Tuning *tuning, const char *path, Hw hw);
