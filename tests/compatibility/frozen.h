@@ -1,0 +1,65 @@
+/* Reading the lists and files of this folder. */
+#ifndef XEJIT_TESTS_COMPATIBILITY_FROZEN_H
+#define XEJIT_TESTS_COMPATIBILITY_FROZEN_H
+
+#include "support/check_main.h"
+#include "support/process.h"
+
+#define FROZEN XEJIT_SOURCE_DIR "/tests/compatibility/"
+/* Starts a shell command. The lists name their GPU where it is not the default. */
+#define WITH_TOOLS "unset XEJIT_SIM_HW; PATH='" XEJIT_BINARY_DIR "/bin':$PATH; "
+
+static inline char *read_frozen(const char *name)
+{
+    char *path = format_text(FROZEN "%s", name), *text = read_file(path, NULL);
+    ck_assert_msg(text, "cannot read %s", path);
+    free(path);
+    return text;
+}
+
+/* Takes the next line that is not blank or a comment; NULL after the last. */
+static inline char *next_line(char **rest)
+{
+    char *line;
+    while ((line = strsep(rest, "\n")) && (!*line || *line == '#'))
+        continue;
+    return line;
+}
+
+/* Ends `line` at the separator, and returns what followed it. */
+static inline char *split_at(char *line, const char *separator)
+{
+    char *at = strstr(line, separator);
+    ck_assert_msg(at, "no '%s' in: %s", separator, line);
+    *at = '\0';
+    return at + strlen(separator);
+}
+
+/* Whether each word of `words` is one of the first line of `text`, which may have more. */
+static inline bool has_words(const char *text, const char *words)
+{
+    char *line = format_text(" %.*s ", (int)strcspn(text, "\n"), text);
+    bool has_all = true;
+    for (size_t length; (length = strcspn(words += strspn(words, " "), " ")); words += length) {
+        char *word = format_text(" %.*s ", (int)length, words);
+        has_all &= strstr(line, word) != NULL;
+        free(word);
+    }
+    free(line);
+    return has_all;
+}
+
+/* `command` prints names. One that the list lacks would be released with nothing to keep it. */
+static inline void expect_all_frozen(const char *command, const char *list)
+{
+    ShellResult result =
+        run_shell(WITH_TOOLS "cd '" XEJIT_SOURCE_DIR
+                             "'; names=$({ %s; } | sort -u); test -n \"$names\" || echo nothing; "
+                             "for name in $names; do grep -v '^#' '" FROZEN "%s' | "
+                             "grep -qE -- \"(^|[^-[:alnum:]_])$name([^-[:alnum:]_]|$)\" || echo $name; done",
+                  command, list);
+    ck_assert_msg(!*result.output, "add these to tests/compatibility/%s:\n%.2000s", list, result.output);
+    free(result.output);
+}
+
+#endif
