@@ -204,12 +204,14 @@ static bool same_path(const Trace *trace, const ThreadTrace *a, const ThreadTrac
     return same;
 }
 
-static void fuse(const Core *core, Thread *even, const ThreadTrace *traced)
+/* Returns the odd thread. */
+static Thread *fuse(const Core *core, Thread *even, const ThreadTrace *traced)
 {
     Thread *odd = even + core->setup->threads_per_eu;
     even->partner = odd;
     even->shares_path = same_path(core->trace, traced, traced + 1);
     *odd = (Thread){.eu = even->eu + 1, .partner = even, .shares_path = even->shares_path};
+    return odd;
 }
 
 static void dispatch(Core *core, Group heir)
@@ -219,12 +221,12 @@ static void dispatch(Core *core, Group heir)
            core->started - core->ended < setup->slm_groups) {
         heir.running = setup->group_threads;
         core->groups[core->started] = heir;
-        Thread *thread = NULL;
+        Thread *partner = NULL;
         for (uint32_t i = 0; i < setup->group_threads; i++) {
             const ThreadTrace *traced = &core->trace->threads.items[core->started * setup->group_threads + i];
-            thread = thread && i % setup->fused_threads ? thread->partner : take_slot(core);
-            if (setup->fused_threads == 2 && i % 2 == 0 && i + 1 < setup->group_threads)
-                fuse(core, thread, traced);
+            Thread *thread = partner ? partner : take_slot(core);
+            bool leads = setup->fused_threads == 2 && !partner && i + 1 < setup->group_threads;
+            partner = leads ? fuse(core, thread, traced) : NULL;
             core->dispatcher_free = larger(core->dispatcher_free, heir.started);
             thread->step = core->trace->steps.items + traced->first_step;
             thread->group = core->started;
