@@ -190,13 +190,14 @@ START_TEST(a_view_is_normalised_and_differentiated)
 END_TEST
 
 enum { GROUPS = 8, CHANNELS = 32, PIXELS = 1200, GROUP_SIZE = CHANNELS / GROUPS * PIXELS };
-/* The first takes one launch forward, and the second three. */
+/* The first takes one launch forward, and the second three; XeHPG needs whole tiles for that. */
 static const View layouts[] = {{GROUPS, {1, CHANNELS, 1, PIXELS}, {0, PIXELS, 0, 1}},
                                {GROUPS, {1, CHANNELS, 1, PIXELS}, {0, 1, 0, CHANNELS}}};
 
 START_TEST(groups_that_a_work_group_streams_well_take_one_launch)
 {
-    xejit_group_norm norm = norm_of(&layouts[_i], XEJIT_FORWARD);
+    const View whole_tiles = {GROUPS, {1, CHANNELS, 1, 1216}, {0, 1216, 0, 1}};
+    xejit_group_norm norm = norm_of(!_i && test_hw_is("xehpg") ? &whole_tiles : &layouts[_i], XEJIT_FORWARD);
     xejit_op *op;
     CHECK_XEJIT(xejit_group_norm_create(engine, &norm, NULL, &op));
     ck_assert_uint_eq(xejit_op_launch_count(op), _i ? 3 : 1);
@@ -287,7 +288,8 @@ START_TEST(shapes_share_a_few_kernels)
     }
     xejit_cache_stats stats;
     CHECK_XEJIT(xejit_engine_cache_stats(engine, &stats));
-    ck_assert_uint_le(stats.kernels, 10); /* two sizes of each stage; whole groups also without 2D */
+    /* Two sizes of each stage. Whole groups also move by lanes, and on XeHPG so do the other sweeps. */
+    ck_assert_uint_le(stats.kernels, test_hw_is("xehpg") ? 14 : 10);
 }
 END_TEST
 

@@ -1,5 +1,6 @@
 /* GroupNorm through xejit-bench, against its reference, and through xejit-gen. */
 #include "support/check_main.h"
+#include "support/gpu.h"
 #include "support/process.h"
 
 #define BENCH "'" XEJIT_BINARY_DIR "/bin/xejit-bench' --engine=sim --gnorm"
@@ -64,7 +65,8 @@ START_TEST(narrow_images_move_as_whole_planes)
 {
     ShellResult result =
         run_shell(BENCH " -v5 --mode=I --dt=f16 --tag=abx --flags=CH g2ic64ih12 2>&1 | grep ^kernel:");
-    ck_assert_msg(strstr(result.output, "stage=3") && strstr(result.output, "2d=1"), "%s", result.output);
+    ck_assert_msg(strstr(result.output, "stage=3") && (test_hw_is("xehpg") || strstr(result.output, "2d=1")),
+                  "%s", result.output);
     free(result.output);
 }
 END_TEST

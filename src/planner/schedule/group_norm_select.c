@@ -10,12 +10,13 @@ enum { MAX_WHOLE_GROUP_BYTES = 1 << 20 };
 /* Where groups are plentiful, those with no more tiles than this get a small work-group. */
 enum { FEW_TILES = 128 };
 
-/* A core's cycles forward, fitted to the XeHPC model. Backward they grow together. */
+/* A core's cycles forward, fitted to the XeHPC model, and 1D blocks to XeHPG's. Backward they grow together.
+ */
 typedef struct Costs {
-    int launches, thread, tile_by_2d, tile_by_lanes;
+    int launches, thread, tile_by_2d, tile_by_1d, tile_by_lanes;
 } Costs;
 
-static const Costs whole_costs = {4000, 70, 48, 400}, staged_costs = {12000, 70, 77, 350};
+static const Costs whole_costs = {4000, 70, 48, 120, 400}, staged_costs = {12000, 70, 77, 170, 350};
 
 typedef struct Split {
     int members;
@@ -140,6 +141,15 @@ bool moves_2d_blocks(const KernelKey *key)
     return is_2d;
 }
 
+/* As its slowest tensor moves. */
+static int tile_cycles(const Costs *costs, const KernelKey *key)
+{
+    for (int slot = SLOT_A; slot <= SLOT_C; slot++)
+        if (key->slots[slot].type && key->slots[slot].access == ACCESS_LANES)
+            return costs->tile_by_lanes;
+    return moves_2d_blocks(key) ? costs->tile_by_2d : costs->tile_by_1d;
+}
+
 /* The choice orders the sums, so it pretends that pointers are aligned, and that the batch is the one to
  * suit. */
 static int64_t cycles_of(const Norm *norm, Step *trial, int stage)
@@ -158,8 +168,7 @@ static int64_t cycles_of(const Norm *norm, Step *trial, int stage)
 
     const Costs *costs = stage == STAGE_WHOLE ? &whole_costs : &staged_costs;
     int64_t lines = tiles_along(trial, DIM_IC), threads = trial->key.desc.tg[DIM_IW];
-    int64_t line = tiles_along(trial, DIM_IW) *
-                   (moves_2d_blocks(&trial->key) ? costs->tile_by_2d : costs->tile_by_lanes);
+    int64_t line = tiles_along(trial, DIM_IW) * tile_cycles(costs, &trial->key);
     if (stage != STAGE_WHOLE)
         return costs->launches + images * lines * (line + 2 * (int64_t)costs->thread) / cores +
                images * problem->sizes[DIM_G] * costs->thread / cores;
