@@ -9,6 +9,13 @@ if(XEJIT_SANITIZE)
     list(APPEND XEJIT_TEST_ENVIRONMENT XEJIT_DRIVER_MEMORY_KIB=unlimited)
 endif()
 
+# These run kernels on the GPU that XEJIT_SIM_HW names, and `./dev test-gpus` repeats them by their label. The rest
+# run none, or choose their GPUs themselves.
+set(XEJIT_EACH_GPU_TESTS
+    bench_cli bench_end_to_end bench_memory bench_onednn builder depthwise emit-passes gnorm-api gnorm-tools
+    plan-commands plan-selection planner-forced runtime-answers runtime-cache runtime-errors runtime-export
+    runtime-failures sim-launch sim-mutation-launch)
+
 # xejit_add_test(NAME SOURCES file... [LIBRARIES target...] [LAUNCHER word...]): one Check program, run by ctest.
 function(xejit_add_test name)
     cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES;LAUNCHER" ${ARGN})
@@ -20,9 +27,7 @@ function(xejit_add_test name)
     set_target_properties(test-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
     add_test(NAME ${name} COMMAND ${ARG_LAUNCHER} $<TARGET_FILE:test-${name}>)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${XEJIT_TEST_ENVIRONMENT}" SKIP_RETURN_CODE 77)
-endfunction()
-
-# xejit_for_each_gpu(TEST...): these follow XEJIT_SIM_HW, and `./dev test-gpus` repeats them on the other GPUs.
-function(xejit_for_each_gpu)
-    set_property(TEST ${ARGN} APPEND PROPERTY LABELS each-gpu)
+    if(name IN_LIST XEJIT_EACH_GPU_TESTS)
+        set_tests_properties(${name} PROPERTIES LABELS each-gpu)
+    endif()
 endfunction()

@@ -1,7 +1,10 @@
-/* Generated kernels on the simulator, against the reference. Every case must pass; none may be skipped. */
+/* Generated kernels on the simulator, against the reference. Every case must pass; none may be skipped,
+ * unless it needs more memory than the GPU has. */
 #include "checks.h"
+#include "support/gpu.h"
 
 #define CASES "--batch='" XEJIT_SOURCE_DIR "/tests/bench/cases/"
+#define OUT_OF_MEMORY ":SKIPPED (Not enough RAM: no device memory"
 #define RESNET "--dir=FWD_I --mb=1 --batch=shapes_resnet_50_v1_5"
 
 static const char *const runs[] = {
@@ -29,7 +32,10 @@ START_TEST(passes)
     ck_assert_msg(result.status == 0, "%s: status %d:\n%.3000s", runs[_i], result.status,
                   failures ? failures : result.output);
     ck_assert_ptr_nonnull(summary);
-    CHECK_CONTAINS(summary, " skipped:0 ");
+    if (test_hw_is("xehpc") || !strstr(runs[_i], "large_strides"))
+        CHECK_CONTAINS(summary, " skipped:0 ");
+    for (const char *skip = result.output; (skip = strstr(skip + 1, ":SKIPPED"));)
+        ck_assert_msg(strncmp(skip, OUT_OF_MEMORY, strlen(OUT_OF_MEMORY)) == 0, "%.300s", skip);
     ck_assert_msg(!strstr(summary, " passed:0 "), "%s", summary);
     if (!strstr(runs[_i], "--random")) /* a random chain of post-ops may give only zeros */
         CHECK_CONTAINS(summary, " mistrusted:0 ");
