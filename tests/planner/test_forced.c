@@ -106,15 +106,18 @@ static char *random_shared_command(Random *random)
         k_parts = 1 + random_below(random, units);
     const char *route = routes[random_below(random, 6)];
     bool splits = random_one_in(random, 4);
+    bool is_fused = which % 2 == 0 && m_parts * k_parts == 1 && random_one_in(random, 3);
+    int fused_m = is_fused && which == 2 ? 4 : 1, fused_k = is_fused && which == 0 ? 4 : 1;
 
-    char *problem = random_problem(random, which == 3, 16 / bytes * (1 + random_below(random, 3)), false);
+    char *problem = random_problem(random, which == 3, 16 / bytes * (1 + random_below(random, 3)), is_fused);
     char *command = format_text(
-        "XEJIT_SIM_AUDIT=1 XEJIT_DESC='hw=xehpg %s src=%s:%s wei=%s:%s dst=%s:%s iter=%s%d%s%d%s%d "
+        "XEJIT_SIM_AUDIT=1 XEJIT_DESC='hw=xehpg %s src=%s:%s wei=%s:%s dst=%s:%s iter=%s%d%s%d%s%d%s "
         "iter_outer=%s%d%s%d tg=%s%d%s%d %s prefetch=x%d stream_k=%d' " XEJIT_BINARY_DIR
         "/bin/xejit-bench --engine=sim:xehpg %s --dt=%s %s",
-        direction->head, src, type, wei, type, activations, type, m, rows, n, columns, k, units * 32 / bytes,
-        m, m_parts, k, k_parts, spread, m_threads, n, n_threads, route, prefetch, splits, direction->options,
-        type, problem);
+        direction->head, src, type, is_fused ? "axcb" : wei, type, activations, type, m, rows / fused_m, n,
+        columns, k, units * 32 / bytes / fused_k, is_fused ? "kw4" : "", m, m_parts, k, k_parts, spread,
+        m_threads, n, n_threads, is_fused ? "slm=b" : route, prefetch, splits, direction->options, type,
+        problem);
     free(problem);
     return command;
 }

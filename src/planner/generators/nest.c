@@ -187,8 +187,8 @@ static void check_staging(Job *job, const Descriptor *desc, const Tiling *tiling
     if (desc->staged & desc->block_2d)
         job_fail(job, XEJIT_INVALID_ARGUMENT,
                  "slm and 2d name the same input: give each input to one of them");
-    if (desc->fma != FMA_DPAS || tiling->fuses_taps)
-        job_fail(job, XEJIT_UNIMPLEMENTED, "slm with fma=mad, or with kw fused into iter");
+    if (desc->fma != FMA_DPAS || (tiling->fuses_taps && desc->staged & OPERANDS_A))
+        job_fail(job, XEJIT_UNIMPLEMENTED, "slm with fma=mad, or for a source whose kw is fused with ic");
     if (tiling->threads[ROLE_K] * tiling->threads[ROLE_BATCH] > 1)
         job_fail(job, XEJIT_UNIMPLEMENTED, "slm with a tg that splits K or a batch dimension");
     if (desc->staged & OPERANDS_A)
