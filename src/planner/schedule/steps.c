@@ -2,7 +2,7 @@
 #include "planner/generators/generators.h"
 #include "planner/schedule/schedule.h"
 
-enum { FEW_PARTS = 4 };
+enum { FEW_PARTS = 4, FEW_CHANNELS = 8, MANY_PIXELS = 128 };
 
 Problem *new_problem(Job *job)
 {
@@ -129,6 +129,11 @@ static bool arrange_axes(Problem *problem)
     if (!transposes)
         rows = closest_axis(output, sizes, columns);
     merge_into(problem, rows, columns);
+    /* A few channels would leave most lanes idle, so the lanes run along the pixels and scatter. */
+    if (transposes && sizes[columns] <= FEW_CHANNELS && sizes[rows] >= MANY_PIXELS) {
+        make_matrix(problem, columns, rows);
+        return false;
+    }
     make_matrix(problem, rows, columns);
     return transposes && sizes[AXIS_ROW] >= 8;
 }
@@ -162,6 +167,10 @@ static void describe_map(Step *step, Hw hw, unsigned variant)
         /* Small tiles make more threads, and let each have more parts in flight. */
         desc->iter[DIM_M] = 4;
         desc->iter[DIM_N] = 16;
+    } else if (!(variant & MAP_SUMS) && problem->sizes[DIM_M] <= FEW_CHANNELS &&
+               problem->sizes[DIM_N] >= MANY_PIXELS) {
+        desc->iter[DIM_M] = 4;
+        desc->iter[DIM_N] = 128;
     } else {
         desc->iter[DIM_M] = variant & MAP_SUMS ? 8 : 16;
     }
@@ -173,6 +182,12 @@ static void describe_map(Step *step, Hw hw, unsigned variant)
     if (output->packing) {
         desc->iter[DIM_M] = (uint16_t)(PACKED_PADDING / element_bytes(output->type));
         desc->iter[DIM_N] = PACKED_PADDING;
+    }
+    /* Neighbouring threads go along the output's rows, so half a line of the input would be read twice. */
+    if (variant & MAP_TRANSPOSES && element_bytes(input->type) == 2 && desc->iter[DIM_M] == 16 &&
+        desc->iter[DIM_N] == 32) {
+        desc->iter[DIM_M] = 32;
+        desc->iter[DIM_N] = 16;
     }
     step->key.variant = (uint8_t)variant;
 }
