@@ -8,7 +8,7 @@ install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 
 install(EXPORT xejit-targets NAMESPACE xejit:: DESTINATION ${package_folder})
-write_basic_package_version_file(${PROJECT_BINARY_DIR}/xejit-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/xejit-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${CMAKE_CURRENT_LIST_DIR}/xejit-config.cmake ${PROJECT_BINARY_DIR}/xejit-config-version.cmake
     DESTINATION ${package_folder})
 

@@ -24,6 +24,7 @@ typedef struct xejit_hw_features {
     int32_t register_bytes; /* 64, or 32 on XeHPG */
     int32_t slm_bytes;      /* the most for a work-group */
     int32_t has_2d, has_tf32, has_pair_mma;
+    int32_t reserved[10]; /* zeros */
 } xejit_hw_features;
 
 XEJIT_API xejit_status xejit_hw_query(const char *hw, xejit_hw_features *features);

@@ -257,10 +257,12 @@ END_TEST
 START_TEST(features_tell_the_gpus_apart)
 {
     xejit_hw_features features;
+    memset(&features, 0xFF, sizeof features);
     ck_assert_int_eq(xejit_hw_query("xehpg", &features), XEJIT_SUCCESS);
     ck_assert_mem_eq(&features, (&(xejit_hw_features){8, 32, 64 << 10, .has_pair_mma = 1}), sizeof features);
     ck_assert_int_eq(xejit_hw_query("xe2", &features), XEJIT_SUCCESS);
-    ck_assert_mem_eq(&features, (&(xejit_hw_features){16, 64, 128 << 10, 1, 1, 0}), sizeof features);
+    ck_assert_mem_eq(&features, (&(xejit_hw_features){16, 64, 128 << 10, .has_2d = 1, .has_tf32 = 1}),
+                     sizeof features);
     ck_assert_int_eq(xejit_hw_query("xelp", &features), XEJIT_UNSUPPORTED_DEVICE);
     ck_assert_ptr_nonnull(strstr(xejit_last_error(), "no code for xelp; it supports xehpc"));
     ck_assert_int_eq(xejit_hw_query(NULL, &features), XEJIT_INVALID_ARGUMENT);

@@ -134,7 +134,7 @@ FIELD(xejit_launch, struct_bytes, size_t, 72)
 STRUCT(xejit_value, 4)
 FIELD(xejit_value, id, uint32_t, 0)
 
-STRUCT(xejit_hw_features, 24)
+STRUCT(xejit_hw_features, 64)
 FIELD(xejit_hw_features, mma_columns, int32_t, 0)
 FIELD(xejit_hw_features, register_bytes, int32_t, 4)
 FIELD(xejit_hw_features, slm_bytes, int32_t, 8)
