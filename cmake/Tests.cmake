@@ -1,16 +1,17 @@
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
 
 # What every test sees: the strict simulator as the only OpenCL platform.
-set(XEJIT_TEST_ENVIRONMENT
+set(XEJIT_EACH_GPU_ENVIRONMENT
     OCL_ICD_VENDORS=${PROJECT_BINARY_DIR}/share/xejit/xejit-sim.icd
     XEJIT_SIM_STRICT=1
     CK_DEFAULT_TIMEOUT=600)
 if(XEJIT_SANITIZE)
-    list(APPEND XEJIT_TEST_ENVIRONMENT XEJIT_DRIVER_MEMORY_KIB=unlimited)
+    list(APPEND XEJIT_EACH_GPU_ENVIRONMENT XEJIT_DRIVER_MEMORY_KIB=unlimited)
 endif()
+set(XEJIT_TEST_ENVIRONMENT ${XEJIT_EACH_GPU_ENVIRONMENT} XEJIT_SIM_HW=xehpc)
 
 # These run kernels on the GPU that XEJIT_SIM_HW names, and `./dev test-gpus` repeats them by their label. The rest
-# run none, or choose their GPUs themselves.
+# start on XeHPC: they run none, or choose their GPUs themselves.
 set(XEJIT_EACH_GPU_TESTS
     bench_cli bench_end_to_end bench_memory bench_onednn builder depthwise emit-passes gnorm-api gnorm-tools
     plan-commands plan-selection planner-forced runtime-answers runtime-cache runtime-errors runtime-export
@@ -28,6 +29,6 @@ function(xejit_add_test name)
     add_test(NAME ${name} COMMAND ${ARG_LAUNCHER} $<TARGET_FILE:test-${name}>)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${XEJIT_TEST_ENVIRONMENT}" SKIP_RETURN_CODE 77)
     if(name IN_LIST XEJIT_EACH_GPU_TESTS)
-        set_tests_properties(${name} PROPERTIES LABELS each-gpu)
+        set_tests_properties(${name} PROPERTIES ENVIRONMENT "${XEJIT_EACH_GPU_ENVIRONMENT}" LABELS each-gpu)
     endif()
 endfunction()

@@ -4,6 +4,6 @@ foreach(example convolution matmul custom_gemm packed_gemm)
     target_link_libraries(example-${example} PRIVATE xejit::xejit)
     set_target_properties(example-${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
     add_test(NAME example-${example} COMMAND example-${example})
-    set_tests_properties(example-${example} PROPERTIES ENVIRONMENT "${XEJIT_TEST_ENVIRONMENT};XEJIT_SIM_AUDIT=1"
+    set_tests_properties(example-${example} PROPERTIES ENVIRONMENT "${XEJIT_EACH_GPU_ENVIRONMENT};XEJIT_SIM_AUDIT=1"
         SKIP_RETURN_CODE 77 LABELS each-gpu)
 endforeach()
