@@ -161,29 +161,23 @@ static void multiply_taps(Filtering *f, Term term, int row, int first_tap, int e
     emit_terms(&f->terms);
 }
 
-static void filter_row(Filtering *f, Term term, int row)
+/* Those of the taps from `first` to before `end` that the filter has. Each pass sets every flag anew, so it
+ * tries all up to `middle` at once, and then halves. */
+static void multiply_existing_taps(Filtering *f, Term term, int row, int first, int middle, int end)
 {
-    const Window *width = &f->patch.windows[WIDTH];
     Generator *gen = f->patch.gen;
-    Guards is_whole = {0};
-    add_guard(&is_whole, offset_by(width->tap, width->taps - 1), size_of(gen, DIM_KW));
-    bool may_be_cut = tile_size(gen->desc->iter, DIM_KW) > 1 && is_whole.count;
-    if (may_be_cut)
-        begin_guarded(gen, &is_whole);
-    multiply_taps(f, term, row, 0, width->taps);
-    if (!may_be_cut)
-        return;
-    /* A run that passes the filter's end goes tap by tap, which takes a flag for each multiply. */
-    begin_else(gen);
-    for (int tap = 0; tap < width->taps - 1; tap++) {
-        Guards exists = {0};
-        if (tap)
-            add_guard(&exists, offset_by(width->tap, tap), size_of(gen, DIM_KW));
-        begin_guarded(gen, &exists);
-        multiply_taps(f, term, row, tap, tap + 1);
-        end_guarded(gen, &exists);
+    Guards exists = {0};
+    if (middle > 1 && tile_size(gen->desc->iter, DIM_KW) > 1)
+        add_guard(&exists, offset_by(f->patch.windows[WIDTH].tap, middle - 1), size_of(gen, DIM_KW));
+    begin_guarded(gen, &exists);
+    multiply_taps(f, term, row, first, middle);
+    if (middle < end)
+        multiply_existing_taps(f, term, row, middle, (middle + end + 1) / 2, end);
+    if (exists.count && first < middle - 1) {
+        begin_else(gen);
+        multiply_existing_taps(f, term, row, first, (first + middle) / 2, middle - 1);
     }
-    end_if(gen);
+    end_guarded(gen, &exists);
 }
 
 /* Before the loop for a line that stays put, and otherwise inside it. */
@@ -207,11 +201,13 @@ static void filter_patch(Filtering *f)
     find_masks(f, true);
     Tile offsets = f->zero_points[SLOT_A] ? negated_zero_points(f, SLOT_A) : (Tile){0};
     take_weights(f);
+    int taps = f->patch.windows[WIDTH].taps;
     for (int row = 0; row < rows->count; row++) {
         Tile inputs = take_row(rows, row, BANK_ANY);
         if (f->zero_points[SLOT_A])
             add_to_rows(f->patch.gen->program, &inputs, &offsets);
-        filter_row(f, (Term){.inputs = &inputs, .row_mask = lane_of(f->row_masks, row)}, row);
+        Term term = {.inputs = &inputs, .row_mask = lane_of(f->row_masks, row)};
+        multiply_existing_taps(f, term, row, 0, taps, taps);
     }
 }
 
