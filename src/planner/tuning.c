@@ -22,6 +22,15 @@ void add_tuned(Job *job, Tuning *tuning, const Tuned *tuned)
     atomic_store(&tuning->buckets[tuned->problem % TUNING_BUCKETS], added);
 }
 
+static const char *line_for(Job *job, const Tuned *tuned)
+{
+    Text text = {.job = job};
+    text_append(&text, "%016" PRIx64 " | ", tuned->problem);
+    print_descriptor(&text, &tuned->plan.desc);
+    text_append(&text, " | %" PRId64 "\n", tuned->splits);
+    return text.chars;
+}
+
 typedef struct Loading {
     Tuning *tuning;
     Hw hw;
@@ -45,7 +54,7 @@ static void read_line(Job *job, char *line, void *context)
     const Tuned *earlier = find_tuned(loading->tuning, tuned.problem);
     if (!earlier)
         add_tuned(job, loading->tuning, &tuned);
-    else if (earlier->splits != tuned.splits || memcmp(&earlier->plan.desc, &desc, sizeof desc) != 0)
+    else if (strcmp(line_for(job, earlier), line_for(job, &tuned)) != 0)
         job_fail(job, XEJIT_INVALID_ARGUMENT,
                  "an earlier line has another plan for %.16s: delete one of them", hash);
 }
@@ -101,11 +110,8 @@ void save_tuning(Job *job, const Tuning *tuning, const char *path, Hw hw)
         qsort(list.items, (size_t)list.count, sizeof(Tuned), by_problem);
     Text text = {.job = job};
     print_heading(&text, &format);
-    for (int i = 0; i < list.count; i++) {
-        text_append(&text, "%016" PRIx64 " | ", list.items[i].problem);
-        print_descriptor(&text, &list.items[i].plan.desc);
-        text_append(&text, " | %" PRId64 "\n", list.items[i].splits);
-    }
+    for (int i = 0; i < list.count; i++)
+        text_append(&text, "%s", line_for(job, &list.items[i]));
     text_append(&text, "end\n");
     write_file_atomically(job, path, text.chars);
 }

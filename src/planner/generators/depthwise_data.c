@@ -199,12 +199,13 @@ static void filter_patch(Filtering *f)
     start_rows(&f->streams[SLOT_B], 0);
     start_rows(rows, 0);
     find_masks(f, true);
-    Tile offsets = f->zero_points[SLOT_A] ? negated_zero_points(f, SLOT_A) : (Tile){0};
+    bool is_offset = f->zero_points[SLOT_A] != NULL;
+    Tile offsets = is_offset ? negated_zero_points(f, SLOT_A) : (Tile){0};
     take_weights(f);
     int taps = f->patch.windows[WIDTH].taps;
     for (int row = 0; row < rows->count; row++) {
         Tile inputs = take_row(rows, row, BANK_ANY);
-        if (f->zero_points[SLOT_A])
+        if (is_offset)
             add_to_rows(f->patch.gen->program, &inputs, &offsets);
         Term term = {.inputs = &inputs, .row_mask = lane_of(f->row_masks, row)};
         multiply_existing_taps(f, term, row, 0, taps, taps);
