@@ -120,6 +120,49 @@ static Team team_of(const Contraction *c)
                   threads[ROLE_K]};
 }
 
+static void finish(Generator *gen, const Site *output, const Tile *sums)
+{
+    if (gen->key->variant & CONTRACTION_SHIFTS)
+        emit2(gen->program, OP_SHL, sums->layout.rows * sums->layout.columns, sums->data, sums->data,
+              value_of(gen, parameter(gen, &gen->problem->constants[CONSTANT_SUM_SHIFT])));
+    emit_epilogue(gen, output, sums);
+}
+
+/* Without 2D messages each row takes ten instructions to store, which unrolled are half of the kernel. */
+static bool finishes_in_passes(const Contraction *c)
+{
+    int rows = c->tiling.tile[ROLE_M];
+    return !c->gen->target->has_block_2d && c->tiling.threads[ROLE_K] == 1 && rows > DPAS_ROWS &&
+           rows % DPAS_ROWS == 0 && c->gen->desc->fma == FMA_DPAS;
+}
+
+static void finish_in_passes(const Contraction *c, const Site *output)
+{
+    Generator *gen = c->gen;
+    Program *program = gen->program;
+    Layout layout = c->sums.layout;
+    int rows = layout.rows;
+    layout.rows = DPAS_ROWS;
+    Tile part = new_tile(gen, layout, BANK_ANY);
+    copy_sum_rows(c, 0, &part);
+    prepare_epilogue(gen, output);
+    Operand row = new_scalar(program, TYPE_D), remaining = new_scalar(program, TYPE_D);
+    emit_mov(program, 1, row, int_immediate(0));
+    emit_mov(program, 1, remaining, int_immediate(rows / DPAS_ROWS));
+
+    begin_loop(gen);
+    Site site = part_of_site(output, ROWS, scalar_in(gen, row), DPAS_ROWS);
+    finish(gen, &site, &part);
+    emit2(program, OP_ADD, 1, row, row, int_immediate(DPAS_ROWS));
+    for (int next = DPAS_ROWS; next < rows; next += DPAS_ROWS) {
+        emit_compare(program, 1, loop_flag(gen), row, CONDITION_EQ, int_immediate(next));
+        begin_if(gen, lanes_where(1, loop_flag(gen)));
+        copy_sum_rows(c, next, &part);
+        end_if(gen);
+    }
+    end_loop(gen, remaining);
+}
+
 static void emit_contraction(Contraction *c, const Team *team, const Site *output)
 {
     Generator *gen = c->gen;
@@ -133,7 +176,8 @@ static void emit_contraction(Contraction *c, const Team *team, const Site *outpu
         if (level_of(c->index[dim]) == LEVEL_THREAD)
             value_of(gen, c->index[dim]);
     run_reduction(c);
-    order_sums(c);
+    if (!finishes_in_passes(c))
+        order_sums(c);
 
     /* Threads outside the tensor still reach the barrier. */
     Guards finishes = c->has_output;
@@ -144,10 +188,10 @@ static void emit_contraction(Contraction *c, const Team *team, const Site *outpu
     }
     begin_guarded(gen, &finishes);
     Tile result = team->members > 1 ? sum_of_team(gen, team, &c->sums) : c->sums;
-    if (gen->key->variant & CONTRACTION_SHIFTS)
-        emit2(gen->program, OP_SHL, result.layout.rows * result.layout.columns, result.data, result.data,
-              value_of(gen, parameter(gen, &gen->problem->constants[CONSTANT_SUM_SHIFT])));
-    emit_epilogue(gen, output, &result);
+    if (finishes_in_passes(c))
+        finish_in_passes(c, output);
+    else
+        finish(gen, output, &result);
     end_guarded(gen, &finishes);
 }
 

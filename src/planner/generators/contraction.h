@@ -45,8 +45,9 @@ void load_and_multiply(const Contraction *c, const Input *a, const Input *b);
 
 /* Adds part `m` of A times part `n` of B to the sums. */
 void multiply_parts(const Contraction *c, const Tile *a, int m, const Tile *b_bands, int bands, int n);
-/* Comes after the last multiply. */
+/* One of these comes after the last multiply. The second fills `to` with the rows from `first` on. */
 void order_sums(const Contraction *c);
+void copy_sum_rows(const Contraction *c, int first, const Tile *to);
 
 /* ---- contraction_loop.c ---- */
 

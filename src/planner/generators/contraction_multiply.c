@@ -97,3 +97,17 @@ void order_sums(const Contraction *c)
             unriffle(c->gen->program, tile_at(&c->sums, row, column), rows / HALF_ROWS,
                      HALF_ROWS * layout->panel);
 }
+
+void copy_sum_rows(const Contraction *c, int first, const Tile *to)
+{
+    const Layout *layout = &to->layout;
+    int blocks = c->sums.layout.rows / c->tiling.parts[ROLE_M] / HALF_ROWS;
+    for (int row = 0; row < layout->rows; row += HALF_ROWS) {
+        int block = (first + row) / HALF_ROWS;
+        if (c->tiling.pairs_share_a)
+            block += riffled_place(block % blocks, blocks) - block % blocks;
+        for (int column = 0; column < layout->columns; column += layout->panel)
+            convert_elements(c->gen->program, HALF_ROWS * layout->panel, tile_at(to, row, column),
+                             tile_at(&c->sums, block * HALF_ROWS, column));
+    }
+}

@@ -1,6 +1,7 @@
 #include "planner/kernel/epilogue.h"
 
 #include "emit/eltwise.h"
+#include "planner/kernel/messages.h"
 
 enum { FUNCTION_LANES = 128, OPERAND_TILE_ELEMENTS = 512 };
 
@@ -51,6 +52,13 @@ void plan_epilogue(Generator *gen, const Site *site)
     /* With nothing known of the output, a descriptor that asks for 2D messages gets them here too. */
     bool is_bare = !is_planning(gen) && gen->key->slots[SLOT_C].access == ACCESS_UNCHOSEN;
     choose_access(gen, SLOT_C, site, is_bare && gen->desc->block_2d == OPERANDS_BOTH ? BY_2D : any_kind);
+}
+
+void prepare_epilogue(Generator *gen, const Site *site)
+{
+    Scalar columns = offset_of(gen, first_coordinate(site, COLUMNS), stride_of(gen, SLOT_C, site->sides[COLUMNS].axis));
+    prepare_value(gen, NULL, outer_offset(gen, SLOT_C, site));
+    prepare_value(gen, NULL, columns);
 }
 
 static void apply(Generator *gen, int position, int count, Operand values, Operand operand)

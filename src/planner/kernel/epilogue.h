@@ -6,6 +6,8 @@
 
 /* Chooses the messages for the items' operands and for the output, SLOT_C, at the output's site. */
 void plan_epilogue(Generator *gen, const Site *site);
+/* Works out what the epilogues of a site's parts share, so that a loop over them need not. */
+void prepare_epilogue(Generator *gen, const Site *site);
 /* Applies the items, in place where `values` is f32, and stores. Its panels are unpacked multiples of 16. */
 void emit_epilogue(Generator *gen, const Site *site, const Tile *values);
 /* The same for tiles whose sites differ only along AXIS_HEIGHT. They share the operands that do not. */

@@ -97,6 +97,8 @@ void spread_grid(Generator *gen, GridDim *dims, int count);
 Operand value_of(Generator *gen, Scalar x);
 Operand wide_value_of(Generator *gen, Scalar x);
 void set_to_value(Generator *gen, Operand field, Scalar x);
+/* What a dword register holds now. It serves until the register changes or the current scope ends. */
+Scalar scalar_in(Generator *gen, Operand dword);
 /* A parameter that holds a float's bits. */
 Operand float_parameter(Generator *gen, const int64_t *field);
 /* Until the end of the current scope. */

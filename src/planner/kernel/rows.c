@@ -188,6 +188,14 @@ static RowMover start_mover(const Access *access, Direction direction, int panel
     return mover;
 }
 
+/* Without 64-bit integers, adding an offset that has no sign takes half the instructions. */
+static Operand row_offset(const Access *access, int row)
+{
+    Operand offset = lane_of(access->lane_sides[ROWS].offsets, row);
+    bool only_grows = is_constant(access->site.sides[ROWS].step, 1) && !is_blocked(access->gen, access->slot);
+    return only_grows && !access->gen->key->wide_offsets ? with_type(offset, TYPE_UD) : offset;
+}
+
 static void send_run(RowMover *mover, int row, int column, Operand payload)
 {
     const Access *access = mover->access;
@@ -207,8 +215,7 @@ static void send_run(RowMover *mover, int row, int column, Operand payload)
              with_type(value_of(gen, access->site.joint.extent), TYPE_UD), no_operand);
     }
     Operand addresses = new_vector(program, TYPE_Q, count);
-    emit2(program, OP_ADD, count, addresses, at_lane(mover->column_addresses, lane),
-          lane_of(access->lane_sides[ROWS].offsets, row));
+    emit2(program, OP_ADD, count, addresses, at_lane(mover->column_addresses, lane), row_offset(access, row));
     if (by_blocks && column)
         emit2(program, OP_ADD, 1, addresses, addresses,
               int_immediate(column * type_bytes(type_of(gen, access->slot))));

@@ -93,6 +93,13 @@ void set_to_value(Generator *gen, Operand field, Scalar x)
         emit_mov(gen->program, 1, field, operand_of(gen, x, wide));
 }
 
+Scalar scalar_in(Generator *gen, Operand dword)
+{
+    Scalar x = new_variable(&gen->pool, LEVEL_THREAD);
+    remember(gen, &x.node->home, dword);
+    return x;
+}
+
 Operand float_parameter(Generator *gen, const int64_t *field)
 {
     return with_type(value_of(gen, parameter(gen, field)), TYPE_F);
