@@ -76,6 +76,32 @@ START_TEST(xehpg_repacks_in_place_of_2d_messages)
 }
 END_TEST
 
+/* Operands that vary by row, by column and by both, over rows that end inside a pass. */
+#define ROW_BY_ROW "--attr-post-ops=sum+add:f32:1+mul:f16:2+add:f32:per_tensor+relu "
+
+static const struct {
+    const char *descriptor, *driver, *problems;
+} looped_cases[] = {{"op=matmul src=ab:f16 wei=ab:f16 dst=ab:f16 iter=k32m32n32 tg=m2n2 2d=1",
+                     "--matmul --dt=f16", "75x64:64x64 13x40:40x45 --dtag=ba 70x32:32x96"},
+                    {"op=matmul src=ab:u8 wei=ab:s8 dst=ab:s8 iter=k32m48n16 iter_outer=m2 tg=n2 slm=1",
+                     "--matmul --dt=u8:s8:f32", "101x64:64x64 47x96:96x20 9x32:32x32"},
+                    {"op=matmul src=ab:f16 wei=ab:f16 dst=ab:f16 iter=k16m24n16 tg=m2", "--matmul --dt=f16",
+                     "53x32:32x32 24x17:17x19 1x16:16x16"},
+                    {"prop=fwd src=axb:f16 wei=axcb:f16 dst=axb:f16 iter=ic32mb16oc32 tg=oc2ow2 slm=1",
+                     "--conv --dir=FWD_B --dt=f16",
+                     "mb19ic32ih5oc64kh3ph1 g2mb33ic64ih4oc80kh1 --dtag=aBx16b mb17ic32ih3oc32kh3ph1"}};
+
+START_TEST(xehpg_applies_post_ops_in_a_loop_over_rows)
+{
+    ShellResult result =
+        run_shell("XEJIT_DESC='hw=xehpg %s' " BENCH "--engine=sim:xehpg %s " ROW_BY_ROW "%s",
+                  looped_cases[_i].descriptor, looped_cases[_i].driver, looped_cases[_i].problems);
+    ck_assert_msg(result.status == 0 && strstr(result.output, "\ntests:3 passed:3 "), "%.3000s",
+                  result.output);
+    free(result.output);
+}
+END_TEST
+
 /* Threads that split K, or take different rows of an image, jump differently. */
 static const struct {
     const char *keys;
@@ -94,6 +120,17 @@ START_TEST(fusion_is_forbidden_where_a_pair_could_part)
                                    fusion_cases[_i].keys);
     ck_assert_str_eq(result.output, fusion_cases[_i].forbids ? "grf_count\nrequire_disable_eufusion: true\n"
                                                              : "grf_count\n");
+    free(result.output);
+}
+END_TEST
+
+START_TEST(every_plan_of_xehpg_keeps_its_pairs_fused)
+{
+    ShellResult result =
+        run_shell("sed -n 's/^\\(hw=[^|]*\\).*/\\1/p' '" XEJIT_SOURCE_DIR "/registry/xehpg.txt' | "
+                  "while read -r plan; do '" XEJIT_BINARY_DIR "/bin/xejit-gen' --emit=plan \"$plan\" | "
+                  "grep -o 'fused threads' || echo \"$plan\"; done | sort -u");
+    ck_assert_str_eq(result.output, "fused threads\n");
     free(result.output);
 }
 END_TEST
@@ -128,6 +165,8 @@ int main(void)
     tcase_add_loop_test(tests, an_ip_version_names_its_gpu, 0, COUNT_OF(products));
     tcase_add_loop_test(tests, random_operations_pass, HW_XE2, HW_COUNT);
     tcase_add_loop_test(tests, xehpg_repacks_in_place_of_2d_messages, 0, COUNT_OF(packed_cases));
+    tcase_add_loop_test(tests, xehpg_applies_post_ops_in_a_loop_over_rows, 0, COUNT_OF(looped_cases));
+    tcase_add_test(tests, every_plan_of_xehpg_keeps_its_pairs_fused);
     tcase_add_loop_test(tests, fusion_is_forbidden_where_a_pair_could_part, 0, COUNT_OF(fusion_cases));
     tcase_add_loop_test(tests, streaming_kernels_stay_fused, 0, COUNT_OF(streaming_kernels));
     return run_test_case("gpus", tests);

@@ -51,16 +51,6 @@ static void judge_with_driver(const char *device, const char *folder, int kernel
     free(result.output);
 }
 
-/* A GPU with no registry of its own takes XeHPC's plans. */
-static char *plans_for(const char *hw)
-{
-    ShellResult plans = run_shell("cd '" XEJIT_SOURCE_DIR "/registry' && if [ -e %s.txt ]; then cat %s.txt; "
-                                  "else sed s/^hw=xehpc/hw=%s/ xehpc.txt; fi",
-                                  hw, hw, hw);
-    ck_assert_msg(plans.status == 0, "%s", plans.output);
-    return plans.output;
-}
-
 static const struct {
     const char *for_installed_driver, *for_newer_driver;
 } products[HW_COUNT] = {[HW_XEHPC] = {"pvc", "--newer pvc"},
@@ -71,7 +61,9 @@ static const struct {
 START_TEST(intel_accepts_every_registry_kernel)
 {
     IntelTools tools;
-    char *registry = plans_for(target_of(_i)->name);
+    char *path = format_text(XEJIT_SOURCE_DIR "/registry/%s.txt", target_of(_i)->name);
+    size_t size;
+    char *registry = read_file(path, &size);
     if (target_of(_i)->supported && find_intel_tools(&tools, release_for(_i), _i)) {
         char *folder = make_temporary_folder();
         int kernels = judge_registry(&tools, registry, folder);
@@ -83,6 +75,7 @@ START_TEST(intel_accepts_every_registry_kernel)
         remove_temporary_folder(folder);
     }
     free(registry);
+    free(path);
 }
 END_TEST
 

@@ -56,7 +56,8 @@ void plan_epilogue(Generator *gen, const Site *site)
 
 void prepare_epilogue(Generator *gen, const Site *site)
 {
-    Scalar columns = offset_of(gen, first_coordinate(site, COLUMNS), stride_of(gen, SLOT_C, site->sides[COLUMNS].axis));
+    Scalar columns =
+        offset_of(gen, first_coordinate(site, COLUMNS), stride_of(gen, SLOT_C, site->sides[COLUMNS].axis));
     prepare_value(gen, NULL, outer_offset(gen, SLOT_C, site));
     prepare_value(gen, NULL, columns);
 }
