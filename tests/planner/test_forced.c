@@ -145,6 +145,24 @@ START_TEST(a_forced_descriptor_is_right_or_refused)
 }
 END_TEST
 
+/* Tiles whose columns are an odd multiple of 8. The operand loads by blocks, and then by lanes. */
+static const char *const narrow_cases[][2] = {
+    {"iter=k32m16n8 tg=m2n2 slm=1", "--attr-post-ops=add:f32:3 48x64:64x16"},
+    {"iter=k32m48n24 iter_outer=k2 tg=m4n8 slm=1", "--attr-post-ops=add:f32:3 48x64:64x48"},
+    {"iter=k16m32n24 tg=n2 2d=1", "--attr-post-ops=add:f32:2+sum:0.5 7x72:72x24"},
+    {"iter=k32m16n8 tg=n2m2k3", "--attr-post-ops=sum+mul:f16:3 33x96:96x61"}};
+
+START_TEST(a_matrix_operand_keeps_to_a_narrow_tile)
+{
+    ShellResult result = run_shell("XEJIT_SIM_AUDIT=1 XEJIT_DESC='hw=xehpg op=matmul src=ab:f16 wei=ab:f16 "
+                                   "dst=ab:f16 %s' " XEJIT_BINARY_DIR
+                                   "/bin/xejit-bench --engine=sim:xehpg --matmul --dt=f16,f16:f16:f32 %s",
+                                   narrow_cases[_i][0], narrow_cases[_i][1]);
+    ck_assert_msg(strstr(result.output, "tests:2 passed:2 "), "%.700s", result.output);
+    free(result.output);
+}
+END_TEST
+
 /* Each has a last panel that is narrower than the others. */
 static const struct {
     const char *hw, *descriptor, *problem;
@@ -179,6 +197,7 @@ int main(void)
 {
     TCase *tests = tcase_create("forced");
     tcase_add_loop_test(tests, a_forced_descriptor_is_right_or_refused, 0, 2);
+    tcase_add_loop_test(tests, a_matrix_operand_keeps_to_a_narrow_tile, 0, COUNT_OF(narrow_cases));
     tcase_add_loop_test(tests, work_groups_in_panels_give_the_same_result, 0, COUNT_OF(panel_cases));
     return run_test_case("forced", tests);
 }

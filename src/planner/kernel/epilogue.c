@@ -100,7 +100,8 @@ static void apply_to_panels(Generator *gen, int position, const Tile *values, co
 static void apply_matrix(Generator *gen, int position, const Site *site, const Tile *values)
 {
     const Layout *layout = &values->layout;
-    int width = max_int(layout->panel, layout->columns % 32 ? 16 : 32);
+    /* It divides the columns, which on XeHPG can be an odd multiple of 8. */
+    int width = max_int(layout->panel, min_int(layout->columns & -layout->columns, 32));
     int height = max_int(OPERAND_TILE_ELEMENTS / width, 1);
     for (int column = 0; column < layout->columns; column += width) {
         for (int row = 0; row < layout->rows; row += height) {
