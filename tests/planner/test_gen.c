@@ -32,6 +32,8 @@ static const struct {
     {BF16 "iter=ic16oc16ow8 loop_desc=oc", 2, "does not reduce"},
     {BF16 "iter=ic4kw8oc16ow8 2d=1", 2, "rows that overlap"},
     {"src=axb:f32 wei=axcb:f32 dst=axb:f32 fma=dpas iter=ic16oc16ow8", 2, "fpmath=tf32"},
+    {"hw=xehpg src=axb:f32 wei=axcb:f32 dst=axb:f32 fpmath=tf32 iter=ic8oc8ow8", 2, "xehpg has no tf32"},
+    {"hw=xehpg src=axb:f32 wei=axcb:f32 dst=axb:f32 fma=dpas iter=ic8oc8ow8", 2, "xehpg has no tf32"},
     {BF16 "iter=ic16mb2oc16ow8", 1, "UNIMPLEMENTED: iter over two M dimensions"},
     {"src=ABx32a4b:s8 wei=axcb:s8 dst=axb:s8 iter=ic32oc16ow8", 1, "UNIMPLEMENTED: blocked src"},
 };

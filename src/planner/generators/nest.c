@@ -54,6 +54,10 @@ static void check_formats(Job *job, const Descriptor *desc, const Nest *nest)
                  "%s is %s and %s is %s: a kernel multiplies floats of one type, or 8-bit integers",
                  nest->operands[SLOT_A].key, element_type_names[a], nest->operands[SLOT_B].key,
                  element_type_names[b]);
+    const Target *target = target_of(desc->hw);
+    if (a == XEJIT_F32 && desc->fma == FMA_DPAS && !target->has_tf32)
+        job_fail(job, XEJIT_INVALID_ARGUMENT,
+                 "%s has no tf32, so dpas cannot multiply f32: use fma=mad and fpmath=strict", target->name);
     if (desc->fpmath && (a != XEJIT_F32 || desc->fma != FMA_DPAS))
         job_fail(job, XEJIT_INVALID_ARGUMENT, "fpmath=tf32 needs f32 operands and fma=dpas");
     if (desc->fma == FMA_DPAS && a == XEJIT_F32 && !desc->fpmath)
