@@ -163,6 +163,20 @@ START_TEST(a_matrix_operand_keeps_to_a_narrow_tile)
 }
 END_TEST
 
+START_TEST(zero_points_are_named_where_they_rule_out_repacking)
+{
+    const char *routes[] = {"2d=b", "slm=b"},
+               *answers[] = {"wei: an input with zero points", "tests:1 passed:1 "};
+    ShellResult result = run_shell(
+        "XEJIT_DESC='hw=xehpg op=matmul src=ab:s8 wei=ab:s8 dst=ab:s8 iter=k32m8n8 %s' " XEJIT_BINARY_DIR
+        "/bin/xejit-bench --engine=sim:xehpg --matmul --dt=s8:s8:s32 --attr-zero-points=wei:common:2 "
+        "8x64:64x16",
+        routes[_i]);
+    ck_assert_msg(strstr(result.output, answers[_i]), "%.700s", result.output);
+    free(result.output);
+}
+END_TEST
+
 /* Each has a last panel that is narrower than the others. */
 static const struct {
     const char *hw, *descriptor, *problem;
@@ -198,6 +212,7 @@ int main(void)
     TCase *tests = tcase_create("forced");
     tcase_add_loop_test(tests, a_forced_descriptor_is_right_or_refused, 0, 2);
     tcase_add_loop_test(tests, a_matrix_operand_keeps_to_a_narrow_tile, 0, COUNT_OF(narrow_cases));
+    tcase_add_loop_test(tests, zero_points_are_named_where_they_rule_out_repacking, 0, 2);
     tcase_add_loop_test(tests, work_groups_in_panels_give_the_same_result, 0, COUNT_OF(panel_cases));
     return run_test_case("forced", tests);
 }

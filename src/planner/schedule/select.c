@@ -365,6 +365,9 @@ static Choice choose_forced(const Selection *selection, const Staging *staging, 
     plan.model = estimate_model(desc, &plan.tiling);
     Text rule = {.job = job};
     for (int slot = SLOT_A; slot <= SLOT_B; slot++) {
+        if (desc->block_2d >> slot & 1 && !schedule->target->has_block_2d && product->zero_points[slot].type)
+            refuse_forced(job, plan.tiling.nest->operands[slot].key,
+                          "an input with zero points cannot be repacked for 2d: give it to slm instead");
         if (format_of(desc, plan.tiling.nest, slot)->type == staging->types[slot])
             continue;
         text_append(&rule, "the problem multiplies it as %s", element_type_names[staging->types[slot]]);
