@@ -37,6 +37,13 @@ static char *random_problem(Random *random, bool is_matmul, int unit, bool is_fi
                        groups * channels, groups * b, height, width, kh, kw, sh, sw, dh, dw, ph, pw);
 }
 
+/* Operands by element, by row and by column. Only forward directions take post-ops. */
+static const char *random_post_ops(Random *random, int direction)
+{
+    static const char *const post_ops[] = {"", "sum", "add:f32:per_tensor", "mul:f32:1+add:f32:2+relu"};
+    return direction == 0 || direction == 3 ? post_ops[random_below(random, 4)] : "";
+}
+
 static char *random_command(Random *random)
 {
     static const struct {
@@ -77,12 +84,12 @@ static char *random_command(Random *random)
         "XEJIT_SIM_AUDIT=1 XEJIT_DESC='hw=%s %s src=%s:%s wei=%s:%s dst=%s:%s fma=%s%s simd=%d "
         "regs=256 iter=%s%d%s%d%s%d%s "
         "iter_outer=%s%d tg=%s%d%s%d%s%d 2d=%s prefetch=x%d stream_k=%d%s%s' " XEJIT_BINARY_DIR
-        "/bin/xejit-bench --engine=sim %s --dt=%s%s %s",
+        "/bin/xejit-bench --engine=sim %s --dt=%s%s --attr-post-ops=%s %s",
         test_hw(), direction->head, src, type, wei, type, activations, type, is_dpas ? "dpas" : "mad",
         is_tf32 ? " fpmath=tf32" : "", simd, m, rows / fused_m, n, columns, k, depth / fused_k,
         is_fused ? "kw4" : "", n, n_parts, m, m_threads, n, n_threads, k, k_threads, blocks, prefetch, splits,
         has_own_order ? " loop_desc=" : "", has_own_order ? k : "", direction->options, type,
-        is_tf32 ? " --attr-fpmath=tf32" : "", problem);
+        is_tf32 ? " --attr-fpmath=tf32" : "", random_post_ops(random, which), problem);
     free(problem);
     return command;
 }
@@ -113,11 +120,11 @@ static char *random_shared_command(Random *random)
     char *command = format_text(
         "XEJIT_SIM_AUDIT=1 XEJIT_DESC='hw=xehpg %s src=%s:%s wei=%s:%s dst=%s:%s iter=%s%d%s%d%s%d%s "
         "iter_outer=%s%d%s%d tg=%s%d%s%d %s prefetch=x%d stream_k=%d' " XEJIT_BINARY_DIR
-        "/bin/xejit-bench --engine=sim:xehpg %s --dt=%s %s",
+        "/bin/xejit-bench --engine=sim:xehpg %s --dt=%s --attr-post-ops=%s %s",
         direction->head, src, type, is_fused ? "axcb" : wei, type, activations, type, m, rows / fused_m, n,
         columns, k, units * 32 / bytes / fused_k, is_fused ? "kw4" : "", m, m_parts, k, k_parts, spread,
         m_threads, n, n_threads, is_fused ? "slm=b" : route, prefetch, splits, direction->options, type,
-        problem);
+        random_post_ops(random, which), problem);
     free(problem);
     return command;
 }
