@@ -4,6 +4,7 @@
 
 #include "emit/emit.h"
 #include "emit/register_set.h"
+#include "ir/arithmetic.h"
 
 enum {
     LONG_LIFE = 160, /* instructions */
@@ -62,10 +63,28 @@ typedef struct Nest {
     } open[MAX_LOOP_DEPTH];
 } Nest;
 
-static inline void mention(Allocator *allocator, const Nest *nest, const Operand *operand, int index)
+/* After allocation nothing could tell: the bytes past a value's end are some other value's. */
+static inline void require_inside(const Program *program, int index, int slot, const Operand *operand)
 {
+    const Instruction *instruction = &program->instructions[index];
+    int end = (int)operand->offset + footprint(program->target, instruction, slot);
+    int bytes = (int)program->vregs[operand->vreg].bytes;
+    /* A message is counted in whole registers. */
+    if (end <= bytes || !operand->vreg ||
+        (instruction->opcode == OP_SEND && end <= round_up(bytes, program->target->grf_bytes)))
+        return;
+    job_fail(program->job, XEJIT_INTERNAL_ERROR, "instruction %d reaches byte %d of v%d, which has %d", index,
+             end, (int)operand->vreg, bytes);
+}
+
+/* `slot` -1 is dst. */
+static inline void mention(Allocator *allocator, const Nest *nest, int index, int slot)
+{
+    const Instruction *instruction = &allocator->program->instructions[index];
+    const Operand *operand = slot < 0 ? &instruction->dst : &instruction->src[slot];
     if (operand->file != FILE_GRF)
         return;
+    require_inside(allocator->program, index, slot, operand);
     Range *range = &allocator->ranges[operand->vreg];
     range->last = index;
     if (range->mentioned && range->stretch == nest->stretch)
@@ -135,10 +154,8 @@ static int *find_mentions(Allocator *allocator)
             break;
         default: break;
         }
-        mention(allocator, &nest, &instruction->dst, index);
-        mention(allocator, &nest, &instruction->src[0], index);
-        mention(allocator, &nest, &instruction->src[1], index);
-        mention(allocator, &nest, &instruction->src[2], index);
+        for (int slot = -1; slot < 3; slot++)
+            mention(allocator, &nest, index, slot);
     }
     if (nest.depth)
         job_fail(program->job, XEJIT_INTERNAL_ERROR, "a loop never ends");

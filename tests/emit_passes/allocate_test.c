@@ -73,6 +73,20 @@ static void overflow_reports_its_need(Kernel *kernel)
     ck_assert_int_eq(program->registers_used, 301);
 }
 
+static void allocate(Job *job, void *program)
+{
+    (void)job;
+    allocate_registers(program);
+}
+
+static void an_operand_past_its_value_is_an_error(Kernel *kernel)
+{
+    Program *program = kernel->program;
+    emit_mov(program, 32, new_vector(program, TYPE_D, 16), int_immediate(0));
+    ck_assert_int_eq(job_try(program->job, allocate, program), XEJIT_INTERNAL_ERROR);
+    ck_assert_ptr_nonnull(strstr(program->job->reason, "reaches byte 128"));
+}
+
 static void unmentioned_registers_take_no_room(Kernel *kernel)
 {
     Program *program = kernel->program;
@@ -145,6 +159,7 @@ static void addresses_avoid_what_is_loaded_next(Kernel *kernel)
 static void (*const checks[])(Kernel *) = {tight_kernel_fits,
                                            last_register_is_usable,
                                            overflow_reports_its_need,
+                                           an_operand_past_its_value_is_an_error,
                                            unmentioned_registers_take_no_room,
                                            loops_keep_what_was_born_before,
                                            loops_keep_what_was_born_before,
