@@ -40,6 +40,7 @@ typedef struct Descriptor {
     uint8_t prefetch_distance, prefetch_operands;
     uint8_t extensions;
     uint8_t loop_count, loops[MAX_LOOPS];
+    uint8_t unused; /* as in TensorFormat */
     TensorFormat src, wei, dst;
     uint16_t simd, regs;
     uint16_t iter[DIM_COUNT], iter_outer[DIM_COUNT], tg[DIM_COUNT];

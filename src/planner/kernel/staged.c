@@ -97,7 +97,9 @@ static Scalar take_share(StagedTile *stage, const Sharing *sharing)
     for (int side = ROWS; side <= COLUMNS; side++)
         counts[side] = stage->whole[side] / stage->piece[side];
     for (int down = counts[!along]; down > 0; down--) {
-        for (int across = 1; counts[!along] % down == 0 && across * down <= sharing->sharers; across++) {
+        if (counts[!along] % down)
+            continue;
+        for (int across = 1; across <= sharing->sharers / down; across++) {
             if (counts[along] % across == 0 && across * down > parts[ROWS] * parts[COLUMNS]) {
                 parts[along] = across;
                 parts[!along] = down;
