@@ -6,9 +6,10 @@
 
 /* Unless the code is whole, a prologue leaves nothing pending and sets, where registers have 64 bytes:
  *   r2, r3    the addresses of 16 dwords in a buffer
- *   r4        the offsets of 16 dwords of SLM that are the thread's own; r5, those of its neighbour (index ^
- * 1) r6        the thread's index in every dword; r7, each lane's index in words r8        a barrier's
- * payload r9        the payload of a 2D block of 16 dwords by 2 rows, at the origin of a surface of 16 by 4
+ *   r4, r5    the offsets of 16 dwords of SLM that are the thread's own, and its neighbour's (index ^ 1)
+ *   r6, r7    the thread's index in every dword, and each lane's index in words
+ *   r8        a barrier's payload
+ *   r9        the payload of a 2D block of 16 dwords by 2 rows, at the origin of a surface of 16 by 4
  *   r10-r49   zero
  * The rest are unwritten. An epilogue ends the thread. */
 typedef struct Trial {

@@ -27,6 +27,13 @@ static const Case faults[] = {
     {FAULT(MOVE_LANES LOAD("r50", "r2") "{$0}", "2", "4", "misaligned access")},
     {FAULT(MOVE_BASE LOAD_BLOCK("r50", "r9") "{$0}", "2", "4", "misaligned access")},
     {FAULT(MOVE_BASE LOAD_BLOCK("r50", "r9") "{$0}", "4036", "4032", "reads 64 bytes")},
+    /* A legacy block that starts 32 bytes early is masked by dword. */
+    {FAULT("(W) add (1|M0) r9.0<1>:q r9.0<0;1,0>:q -32:d\n" SET_FLAG("?") SETTLE
+           "(W&f0.0) send.dc1 (16|M0) r50 r9 null:0 0x0 0x021D03FF {$0}",
+           "0xFF80", "0xFF00", "offset -4 of the nearest buffer")},
+    {FAULT("(W) mov (1|M0) r9.0<1>:ud 0:ud\n" SETTLE "(W) send.slm (1|M0) ? {$0}",
+           "null r9 r20:16 0x0 0x0200F704", "r20 r9 null:0 0x0 0x0300F700", "more than eight registers"),
+     .hw = SIM_XEHPG},
     {FAULT("(W) add (16|M0) r4.0<1>:d r4.0<1;1,0>:d ?:d\n" SETTLE SLM_STORE("r4", "r10") "{$0}", "964", "960",
            "of the work-group's SLM")},
     {FAULT("send.ugm (16|M0) r50 r2 null:0 0x0 0x04?01580 {$0}", "1", "2", "message length")},

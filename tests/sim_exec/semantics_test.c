@@ -40,6 +40,12 @@ static const struct {
     {SET(0, "0xFFFFFFFF") "(W) addc (1|M0) r10.0<1>:ud " FIRST
                           ":ud 3:ud\n(W) mov (1|M0) r10.1<1>:ud acc0.0<0;1,0>:ud\n",
      {2, 1}},
+    /* Legacy blocks are masked by dword: nines, then sevens in 1 and 2, then all but 2 read over ones. */
+    {"(W) mov (16|M0) r11.0<1>:ud 7:ud\n(W) mov (16|M0) r10.0<1>:ud 9:ud\n"
+     "(W) send.dc1 (16|M0) null r9 r10:1 0x0 0x020D43FF\n(W) mov (1|M0) f0.0<1>:uw 6:uw\n"
+     "(W&f0.0) send.dc1 (16|M0) null r9 r11:1 0x0 0x020D43FF\n(W) mov (16|M0) r10.0<1>:ud 1:ud\n"
+     "(W) mov (1|M0) f0.0<1>:uw 0xB:uw\n(W&f0.0) send.dc1 (16|M0) r10 r9 null:0 0x0 0x021D03FF\n",
+     {9, 7, 1, 9}},
     /* As Intel's compiler writes {0, 4, 8, 12}. */
     {"(W) mov (4|M0) r10.0<1>:ud 0xC080400:uv\n", {0, 4, 8, 12}},
     /* Without its mul, macl lacks the product of the low word. */

@@ -23,6 +23,7 @@ typedef struct Access {
     Window window;
     uint32_t component_stride; /* in the registers */
     uint32_t alignment, block_lanes;
+    uint32_t skipped_bytes; /* of a masked block, before its first enabled dword */
 } Access;
 
 #define ACCESS_FAULT(access, ...) THREAD_FAULT((access)->thread, (access)->step->instruction, __VA_ARGS__)
@@ -113,7 +114,9 @@ static bool check_shape(Access *access)
                     : message->kind == SIM_MESSAGE_ATOMIC ? atomic_operand_count(message->atomic)
                                                           : 0;
     uint32_t data_bytes = (message->vector - 1u) * access->component_stride + lane_bytes;
-    if (data_bytes > 8u * gpu->grf_bytes)
+    /* oneDNN's GEMM loads blocks of 512 bytes on XeHPG too, where they are 16 registers. */
+    bool loads_block = message->transposed && message->kind == SIM_MESSAGE_LOAD;
+    if (!loads_block && data_bytes > 8u * gpu->grf_bytes)
         return ACCESS_FAULT(access, "illegal message", "it moves more than eight registers");
     return check_length(access, "address payload", access->payload->address_registers,
                         lanes * message->address_bytes) &&
@@ -161,7 +164,8 @@ static bool read_addresses(const Access *access, bool check)
     const SimMessage *message = access->message;
     SimStep *step = access->step;
     const uint8_t *from = access->payload->addresses + message->address_at;
-    uint64_t lowest = UINT64_MAX, highest = 0, all_bits = 0, offset = (uint64_t)(int64_t)message->offset;
+    uint64_t lowest = UINT64_MAX, highest = 0, all_bits = 0;
+    uint64_t offset = (uint64_t)(int64_t)message->offset + access->skipped_bytes;
     bool wide = message->address_bytes == 8;
     uint32_t kept = !message->address_bytes        ? 0
                     : step->space == SIM_SPACE_SLM ? ~(uint32_t)SLM_POINTER_TAG
@@ -218,20 +222,43 @@ static void move_lanes(const Access *access, uint64_t base)
     }
 }
 
+/* A legacy block moves only the enabled lanes' dwords, and a longer one takes the lanes round again. */
+static bool is_masked_block(const Access *access)
+{
+    return access->message->transposed && access->block_lanes &&
+           access->block_lanes != first_lanes(access->step->instruction->exec_size);
+}
+
+static bool moves_dword(const Access *access, size_t dword)
+{
+    return access->block_lanes >> dword % access->step->instruction->exec_size & 1;
+}
+
+/* oneDNN masks the ends of blocks that overhang a tensor, so only what lies between them is accessed. */
+static void trim_masked_block(Access *access)
+{
+    uint32_t first = 0, end = access->message->vector;
+    while (first < end && !moves_dword(access, first))
+        first++;
+    while (end > first && !moves_dword(access, end - 1))
+        end--;
+    access->skipped_bytes = 4 * first;
+    access->step->access_bytes = 4 * (end - first);
+    access->step->lanes = end > first;
+}
+
 static void move_block(const Access *access, uint64_t base)
 {
-    uint8_t *memory = (uint8_t *)(base + access->step->addresses[0]);
+    uint8_t *memory = (uint8_t *)(base + access->step->addresses[0] - access->skipped_bytes);
     bool load = access->message->kind == SIM_MESSAGE_LOAD;
     uint8_t *to = load ? access->payload->dst : memory;
     const uint8_t *from = load ? memory : access->payload->data;
-    unsigned lanes = access->step->instruction->exec_size;
-    if (access->step->space != SIM_SPACE_SCRATCH || access->block_lanes == first_lanes(lanes)) {
+    if (!is_masked_block(access)) {
         memcpy(to, from, access->step->access_bytes);
         return;
     }
-    /* A legacy spill moves only the enabled lanes' dwords. */
     for (size_t dword = 0; dword < access->message->vector; dword++)
-        if (access->block_lanes >> dword % lanes & 1)
+        if (moves_dword(access, dword))
             memcpy(to + 4 * dword, from + 4 * dword, 4);
 }
 
@@ -273,6 +300,8 @@ bool sim_run_scattered(SimThread *thread, const Payload *payload, bool skip_data
     uint32_t elements =
         message->component_mask ? 32 - (uint32_t)__builtin_clz(message->component_mask) : message->vector;
     step->access_bytes = elements * message->element_bytes;
+    if (is_masked_block(&access) && step->space != SIM_SPACE_SCRATCH)
+        trim_masked_block(&access);
     bool timing = thread->group->mode == SIM_MODE_TIMING,
          read_only = timing && step->space == SIM_SPACE_GLOBAL;
     bool reads = payload->dst && message->kind != SIM_MESSAGE_STORE;
