@@ -85,6 +85,31 @@ START_TEST(groups_share_lines_only_if_they_run_close_together)
 }
 END_TEST
 
+/* Sixteen neighbours read each of 16 parts of 64 MiB, so a wave of 64 groups meets four or five parts. */
+static double nanoseconds_per_sweep(uint32_t sweeps)
+{
+    Microkernel microkernel = {.setup = "(W) shr (1) r4.0<1>:d r0.1<0;1,0>:d 4:w\n"
+                                        "(W) and (1) r4.0<1>:d r4.0<0;1,0>:d 15:w {I@1}\n" OFFSET(26),
+                               .body = LOAD_512 WAIT ADVANCE(512),
+                               .passes = 64 * MIB / 512,
+                               .groups = 256 * sweeps,
+                               .threads = 64,
+                               .buffer_bytes = 1024 * MIB};
+    return nanoseconds_of(microkernel) / sweeps;
+}
+
+/* With 5 or 8 sweeps, the wave that the model samples runs off the buffer's end. */
+START_TEST(a_wave_that_wraps_round_shares_as_much_as_any)
+{
+    setenv("XEJIT_SIM_TIMING_SCALE", "memory_gb_per_s=0.02", 1);
+    double plain = nanoseconds_per_sweep(4), five = nanoseconds_per_sweep(5),
+           eight = nanoseconds_per_sweep(8);
+    unsetenv("XEJIT_SIM_TIMING_SCALE");
+    ck_assert_near(five, plain, 0.15);
+    ck_assert_near(eight, plain, 0.15);
+}
+END_TEST
+
 START_TEST(threads_of_a_core_share_its_l1)
 {
     Microkernel microkernel = {.setup = GROUP_ID OFFSET(20),
@@ -210,6 +235,7 @@ TCase *memory_tests(void)
     tcase_add_test(tests, a_large_stream_runs_at_the_triad_bandwidth);
     tcase_add_test(tests, a_stream_that_fits_runs_from_l3);
     tcase_add_test(tests, groups_share_lines_only_if_they_run_close_together);
+    tcase_add_test(tests, a_wave_that_wraps_round_shares_as_much_as_any);
     tcase_add_test(tests, threads_of_a_core_share_its_l1);
     tcase_add_test(tests, a_scattered_load_pays_for_each_line);
     tcase_add_test(tests, slm_lanes_in_one_bank_take_turns);

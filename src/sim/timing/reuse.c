@@ -48,7 +48,7 @@ static int compare_lines(const void *a, const void *b)
 typedef struct Coverage {
     uint32_t samples, distinct;
     double range; /* with one more step, for the last group's own part */
-    double widest_gap;
+    double narrowest_gap, widest_gap;
 } Coverage;
 
 static Coverage find_coverage(const Scout *scouts, uint32_t count, uint32_t buffer)
@@ -59,17 +59,16 @@ static Coverage find_coverage(const Scout *scouts, uint32_t count, uint32_t buff
         if (scouts[i].first_lines[buffer] >= 0)
             lines[coverage.samples++] = scouts[i].first_lines[buffer];
     qsort(lines, coverage.samples, sizeof *lines, compare_lines);
-    double narrowest = 0;
     coverage.distinct = coverage.samples > 0;
     for (uint32_t i = 1; i < coverage.samples; i++) {
         double gap = (double)(lines[i] - lines[i - 1]);
         if (gap == 0)
             continue;
-        narrowest = coverage.distinct++ > 1 ? smaller(narrowest, gap) : gap;
+        coverage.narrowest_gap = coverage.distinct++ > 1 ? smaller(coverage.narrowest_gap, gap) : gap;
         coverage.widest_gap = larger(coverage.widest_gap, gap);
         coverage.range += gap;
     }
-    coverage.range += narrowest;
+    coverage.range += coverage.narrowest_gap;
     return coverage;
 }
 
@@ -105,9 +104,10 @@ static bool measure_window(Model *model, uint64_t window, BufferUse *uses, doubl
     *total = 0;
     for (uint32_t i = 1; i < model->trace.buffer_count; i++) {
         Coverage coverage = find_coverage(scouts, WINDOW_SCOUTS, i);
-        /* A window can run off a buffer's end and start again at its beginning. */
-        if (coverage.distinct > WINDOW_SCOUTS / 2 && coverage.widest_gap > coverage.range / 3)
-            coverage.range -= coverage.widest_gap;
+        /* A window can run off a buffer's end and start again at its beginning. Among few parts, a wide gap
+         * is more often chance. */
+        if (coverage.widest_gap > coverage.range / (coverage.distinct > WINDOW_SCOUTS / 2 ? 3 : 2))
+            coverage.range -= coverage.widest_gap - coverage.narrowest_gap;
         double share = uses[i].range > 0 ? smaller(coverage.range / uses[i].range, 1) : 1;
         share = larger(share, (double)window / (double)model->groups);
         uses[i].window_bytes = smaller(uses[i].bytes * share, uses[i].group_bytes * (double)window);
