@@ -34,7 +34,7 @@ XEJIT = Library("xejit")
 INPUTS = SOURCE / "bench" / "inputs"
 RESNET = "--batch=shapes_resnet_50_v1_5"
 LAUNCH_MS = 0.0011
-DEFAULT_JIT, V2 = "jit:ir", "jit:ir_v2"
+DEFAULT_JIT, V2, GEMM = "jit:ir", "jit:ir_v2", "jit:gemm:any"
 # Operations a second of 16-bit dpas, and bytes a second of memory.
 PEAKS = {
     "xehpc": (64 * 4096 * 1.6e9, 1000e9),
@@ -317,7 +317,7 @@ def on_gpu(session: Session, hw: str) -> None:
         (ours,) = model(xejit, words).values()
         label = f"f16 matmul of {size}^3, of {peak / 1e12:.1f} TFLOP/s"
         report(label, share_of_peak(ours, hw), "%", least=MATMUL_TARGETS[hw])
-        for theirs in model(session.current().having(XEJIT_SIM_HW=hw), words).values():
+        for theirs in only(model(session.current().having(XEJIT_SIM_HW=hw), words), GEMM).values():
             report("  oneDNN's", share_of_peak(theirs, hw), "%")
 
     def layers() -> None:
@@ -325,6 +325,12 @@ def on_gpu(session: Session, hw: str) -> None:
         theirs = only(model(session.current().having(XEJIT_SIM_HW=hw), words), DEFAULT_JIT)
         label = "ResNet-50 f16 forward, mb 32, beside the default JIT"
         report_speedup(label, theirs, model(xejit, words), least=1)
+
+    def checking() -> None:
+        output = bench(session.current().having(XEJIT_SIM_HW=hw), session.layers(types="f16", mb=1).split())
+        if f"| {DEFAULT_JIT} :" not in output:
+            raise Unavailable("this oneDNN was built without that GPU")
+        report("oneDNN's kernels for those layers, mb 1: passed", output.count(":PASSED"), "")
 
     def creating() -> None:
         # The two take turns, so that a change in the host's load falls on both.
@@ -338,6 +344,7 @@ def on_gpu(session: Session, hw: str) -> None:
     for size in (4096, 8192):
         session.attempt(f"{hw}, matmul of {size}^3 beside oneDNN", partial(square, size))
     session.attempt(f"{hw}, ResNet-50 beside the default JIT", layers)
+    session.attempt(f"{hw}, oneDNN's results", checking)
     session.attempt(f"{hw}, creation", creating)
 
 
