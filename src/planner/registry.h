@@ -38,7 +38,7 @@ Registry parse_registry(Job *job, const char *text, const char *name, Hw hw);
 /* `remarks` are comment lines, put after the heading. */
 void print_registry(Text *text, const Registry *registry, const char *remarks);
 void print_plan(Text *text, const Plan *plan);
-/* The file that XEJIT_REGISTRY names, or else the one compiled in for this GPU, or else XeHPC's plans.
+/* The file that XEJIT_REGISTRY names, or else the one compiled in for this GPU, or XeHPC's until it has one.
  * Products of one GPU differ in their L3, so the last two take the device's, unless that is 0. */
 Registry load_registry(Job *job, Hw hw, int64_t l3_bytes);
 const char *builtin_registry(Hw hw);
