@@ -62,7 +62,8 @@ static xejit_status acquire_kernels(Sequencing *sequencing, const Schedule *sche
     return XEJIT_SUCCESS;
 }
 
-/* Nothing spills: a plan whose kernel does not fit is set aside, and the next best is tried. */
+/* Nothing spills: a plan whose kernel does not fit is set aside. The next best is tried; or, where the
+ * results must not change, a roomier form of the same. */
 static void schedule_until_it_fits(Job *job, Sequencing *sequencing, Schedule *schedule)
 {
     const xejit_op *op = sequencing->op;
@@ -76,7 +77,8 @@ static void schedule_until_it_fits(Job *job, Sequencing *sequencing, Schedule *s
         memcpy(schedule->misalignments, sequencing->misalignments, ARG_COUNT);
         run_scheduler(schedule, &op->request);
         xejit_status status = acquire_kernels(sequencing, schedule);
-        bool had_a_choice = schedule->choice.splits && !op->choice.splits && !schedule->forced;
+        bool had_a_choice =
+            schedule->choice.splits && (!op->choice.splits || op->sequences) && !schedule->forced;
         if (status != XEJIT_INVALID_ARGUMENT || !had_a_choice || rejected_count == MAX_REJECTED_PLANS ||
             schedule->steps[sequencing->kernel_count]->key.desc.op != schedule->choice.desc.op) {
             pass_on(job, status);

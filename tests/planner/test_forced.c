@@ -214,10 +214,39 @@ START_TEST(work_groups_in_panels_give_the_same_result)
 }
 END_TEST
 
+/* The registry's one plan does not fit: at a misaligned pointer, or at all. Another would round differently.
+ */
+static const struct {
+    const char *hw, *descriptor, *problem, *roomier;
+} crowded_cases[] = {{"xe2", "regs=128 iter=k16m32n32 tg=m4 2d=b",
+                      "--attr-post-ops=prelu:per_tensor+logistic --bia-dt=bf16 --bia_mask=16 --offset=4B "
+                      "1x1x3x64x82:1x1x1x82x96",
+                      "regs=256 iter=k16m32n32 2d=b"},
+                     {"xehpg", "iter=k32m64n16 tg=m4n8 slm=a 2d=b prefetch=x2",
+                      "--attr-batch-invariant=true 70x96:96x40", "iter=k32m8n8 tg=m4n8"}};
+
+START_TEST(a_plan_that_must_stay_makes_room)
+{
+    char *folder = make_temporary_folder();
+    const char *hw = crowded_cases[_i].hw;
+    ShellResult result = run_shell("cd '%s' && printf 'xejit-registry 2\\nhw=%s op=matmul src=ab:f16 "
+                                   "wei=ab:f16 dst=ab:f16 %s\\nend\\n' >one && "
+                                   "XEJIT_REGISTRY=one XEJIT_VERBOSE=1 XEJIT_SIM_AUDIT=1 " XEJIT_BINARY_DIR
+                                   "/bin/xejit-bench --engine=sim:%s --matmul --dt=f16 %s",
+                                   folder, hw, crowded_cases[_i].descriptor, hw, crowded_cases[_i].problem);
+    ck_assert_msg(strstr(result.output, crowded_cases[_i].roomier) &&
+                      strstr(result.output, "tests:1 passed:1 "),
+                  "%.3000s", result.output);
+    free(result.output);
+    remove_temporary_folder(folder);
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = tcase_create("forced");
     tcase_add_loop_test(tests, a_forced_descriptor_is_right_or_refused, 0, 2);
+    tcase_add_loop_test(tests, a_plan_that_must_stay_makes_room, 0, COUNT_OF(crowded_cases));
     tcase_add_loop_test(tests, a_matrix_operand_keeps_to_a_narrow_tile, 0, COUNT_OF(narrow_cases));
     tcase_add_loop_test(tests, zero_points_are_named_where_they_rule_out_repacking, 0, 2);
     tcase_add_loop_test(tests, work_groups_in_panels_give_the_same_result, 0, COUNT_OF(panel_cases));

@@ -236,6 +236,8 @@ bool add_depthwise(Schedule *schedule, const Product *product)
     stage_inputs(schedule, product, problem);
     if (!schedule->choice.splits)
         schedule->choice = choose_depthwise(schedule, product->prop, problem);
+    if (schedule->rejected_count)
+        schedule->choice.desc.regs = 256;
     Choice choice = schedule->choice;
     schedule->name = "xejit:ir_v2:depthwise";
     if (product->prop != XEJIT_BACKWARD_WEIGHTS) {

@@ -142,7 +142,7 @@ static Descriptor describe(const Schedule *schedule, xejit_direction prop, const
                        .src = {parse_tag(schedule->job, "axb", 3)},
                        .wei = {parse_tag(schedule->job, "xbca", 4)},
                        .block_2d = OPERANDS_BOTH,
-                       .regs = schedule->rejected_count ? 256 : plain_registers(schedule->target)};
+                       .regs = plain_registers(schedule->target)};
     desc.dst = desc.src;
     /* A 2D message delivers rows of 64 bytes, and f32 is multiplied where it lands. */
     bool has_dwords = element_bytes(problem->slots[SLOT_A].memory.type) == 4;

@@ -1,6 +1,7 @@
 /* Selection: the plan with the least predicted time, repacking and splitting included. */
 #include <math.h>
 
+#include "planner/schedule/fallback.h"
 #include "planner/schedule/product.h"
 #include "planner/schedule/survey.h"
 
@@ -426,17 +427,24 @@ static const Product *at_nominal_batch(Schedule *schedule, const Product *produc
     return nominal;
 }
 
-/* Scattered loads add in the same order, and always work. They take more registers, so a work-group keeps
- * only the threads that decide that order. */
-static void scatter_loads(Descriptor *desc, const Tiling *tiling)
+/* Makes the choice serve tensors for which it was not made. */
+static void keep_to_choice(const Selection *selection, Staging *staging)
 {
-    const Target *target = target_of(desc->hw);
-    desc->block_2d = desc->staged = OPERANDS_NONE;
-    if (desc->regs == 256 || tiling->threads[ROLE_K] > target->eus_per_core * target->threads_per_eu[1])
-        return;
-    desc->regs = 256;
-    for (const NestDim *dim = tiling->nest->dims; dim < tiling->nest->dims + tiling->nest->dim_count; dim++)
-        desc->tg[dim->dim] = dim->role == ROLE_K ? desc->tg[dim->dim] : 0;
+    Schedule *schedule = selection->schedule;
+    Descriptor *desc = &schedule->choice.desc;
+    for (;;) {
+        Tiling tiling = tiling_of(schedule->job, desc);
+        Unmet reasons;
+        if (stage(selection, &schedule->choice, &tiling, staging, &reasons)) {
+            if (!is_rejected(schedule, desc) || !make_room(desc, &tiling))
+                return;
+        } else if (desc->block_2d || desc->staged) {
+            scatter_loads(desc, &tiling);
+        } else {
+            job_fail(schedule->job, XEJIT_INTERNAL_ERROR,
+                     "the chosen plan cannot serve even repacked tensors");
+        }
+    }
 }
 
 void select_plan(Schedule *schedule, const Product *product, Staging *staging)
@@ -457,16 +465,12 @@ void select_plan(Schedule *schedule, const Product *product, Staging *staging)
     if (!choice->splits) {
         Selection nominal = {schedule, at_nominal_batch(schedule, product), selection.trial,
                              selection.device};
+        /* Whether a kernel fits may depend on the batch, so it must not decide. */
+        int rejected_count = schedule->rejected_count;
+        schedule->rejected_count = 0;
         Staging unused = *staging;
         *choice = choose_from_registry(&nominal, &unused);
+        schedule->rejected_count = rejected_count;
     }
-    Tiling tiling = tiling_of(schedule->job, &choice->desc);
-    Unmet reasons;
-    if (!stage(&selection, choice, &tiling, staging, &reasons)) {
-        scatter_loads(&choice->desc, &tiling);
-        tiling = tiling_of(schedule->job, &choice->desc);
-        if (!stage(&selection, choice, &tiling, staging, &reasons))
-            job_fail(schedule->job, XEJIT_INTERNAL_ERROR,
-                     "the chosen plan cannot serve even repacked tensors");
-    }
+    keep_to_choice(&selection, staging);
 }
