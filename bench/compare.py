@@ -34,7 +34,7 @@ XEJIT = Library("xejit")
 INPUTS = SOURCE / "bench" / "inputs"
 RESNET = "--batch=shapes_resnet_50_v1_5"
 LAUNCH_MS = 0.0011
-DEFAULT_JIT, V2, GEMM = "jit:ir", "jit:ir_v2", "jit:gemm:any"
+DEFAULT_JIT, V2 = "jit:ir", "jit:ir_v2"
 # Operations a second of 16-bit dpas, and bytes a second of memory.
 PEAKS = {
     "xehpc": (64 * 4096 * 1.6e9, 1000e9),
@@ -317,8 +317,8 @@ def on_gpu(session: Session, hw: str) -> None:
         (ours,) = model(xejit, words).values()
         label = f"f16 matmul of {size}^3, of {peak / 1e12:.1f} TFLOP/s"
         report(label, share_of_peak(ours, hw), "%", least=MATMUL_TARGETS[hw])
-        for theirs in only(model(session.current().having(XEJIT_SIM_HW=hw), words), GEMM).values():
-            report("  oneDNN's", share_of_peak(theirs, hw), "%")
+        for theirs in model(session.current().having(XEJIT_SIM_HW=hw), words).values():
+            report("  oneDNN's", share_of_peak(theirs, hw), "%", note=theirs.implementation)
 
     def layers() -> None:
         words = session.layers(types="f16", mb=32).split()
