@@ -89,6 +89,14 @@ static void shape_pieces(StagedTile *stage)
     stage->piece[!along] = LANES / lanes_along * stage->lane_span[!along];
 }
 
+static int largest_divisor(int count, int most)
+{
+    for (int divisor = min_int(count, most); divisor > 1; divisor--)
+        if (count % divisor == 0)
+            return divisor;
+    return 1;
+}
+
 /* Each sharer takes a rectangle of pieces. Where they do not come out even, the last sharers take none.
  * Returns where the rectangle starts in the tile's SLM. */
 static Scalar take_share(StagedTile *stage, const Sharing *sharing)
@@ -96,14 +104,12 @@ static Scalar take_share(StagedTile *stage, const Sharing *sharing)
     int along = stage->along, counts[2], parts[2] = {1, 1};
     for (int side = ROWS; side <= COLUMNS; side++)
         counts[side] = stage->whole[side] / stage->piece[side];
-    for (int down = counts[!along]; down > 0; down--) {
-        if (counts[!along] % down)
-            continue;
-        for (int across = 1; across <= sharing->sharers / down; across++) {
-            if (counts[along] % across == 0 && across * down > parts[ROWS] * parts[COLUMNS]) {
-                parts[along] = across;
-                parts[!along] = down;
-            }
+    for (int most = sharing->sharers; most > 0; most--) {
+        int down = largest_divisor(counts[!along], most);
+        int across = largest_divisor(counts[along], sharing->sharers / down);
+        if (across * down > parts[ROWS] * parts[COLUMNS]) {
+            parts[along] = across;
+            parts[!along] = down;
         }
     }
     int busy = parts[ROWS] * parts[COLUMNS];
