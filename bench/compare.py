@@ -333,11 +333,14 @@ def on_gpu(session: Session, hw: str) -> None:
         report("oneDNN's kernels for those layers, mb 1: passed", output.count(":PASSED"), "")
 
     def creating() -> None:
-        # The two take turns, so that a change in the host's load falls on both.
+        # The two take turns, and each layer's quickest round counts, since the host's load only adds time.
         words = session.layers(types="f16", mb=32)
         pair = (xejit, XEJIT.having(XEJIT_SIM_HW="xehpc"))
-        rounds = [[measure(library, "create", 9, words) for library in pair] for _ in range(3)]
-        ours, base = (median(mean_ms(cases, cases) for cases in side) for side in zip(*rounds, strict=True))
+        rounds = [[measure(library, "create", 9, words) for library in pair] for _ in range(9)]
+        ours, base = (
+            geometric_mean(min(cases[layer].ms for cases in side) for layer in side[0])
+            for side in zip(*rounds, strict=True)
+        )
         note = f"{ours:.3g} ms against {base:.3g} ms"
         report("CPU time of creating those kernels, over XeHPC's", ours / base, "x", most=1.5, note=note)
 
