@@ -77,11 +77,9 @@ static inline void require_inside(const Program *program, int index, int slot, c
              end, (int)operand->vreg, bytes);
 }
 
-/* `slot` -1 is dst. */
 static inline void mention(Allocator *allocator, const Nest *nest, int index, int slot)
 {
-    const Instruction *instruction = &allocator->program->instructions[index];
-    const Operand *operand = slot < 0 ? &instruction->dst : &instruction->src[slot];
+    const Operand *operand = operand_in(&allocator->program->instructions[index], slot);
     if (operand->file != FILE_GRF)
         return;
     require_inside(allocator->program, index, slot, operand);

@@ -92,7 +92,7 @@ static void print_dpas(Text *text, const Target *target, const Instruction *dpas
 {
     text_append(text, "dpas%s.8x%d (%d|M0)", dpas->shares_rows ? "w" : "", dpas->repeat, dpas->mode.lanes);
     for (int slot = -1; slot < 3; slot++) {
-        const Operand *operand = slot < 0 ? &dpas->dst : &dpas->src[slot];
+        const Operand *operand = operand_in(dpas, slot);
         text_append(text, " ");
         print_register(text, target, operand, slot == 2);
         text_append(text, ":%s", type_name(operand->file == FILE_NULL ? dpas->dst.type : operand->type));
@@ -105,7 +105,7 @@ static void print_send(Text *text, const Target *target, const Instruction *send
     text_append(text, "send.%s (%d|M0)", unit_names[message.unit], send->mode.lanes);
     for (int slot = -1; slot < 2; slot++) {
         text_append(text, " ");
-        print_register(text, target, slot < 0 ? &send->dst : &send->src[slot], false);
+        print_register(text, target, operand_in(send, slot), false);
     }
     text_append(text, ":%u 0x%X 0x%08X", message.data_registers, message.extended, message.descriptor);
 }

@@ -63,7 +63,7 @@ static void find_block_accesses(const Target *target, const Instruction *instruc
 {
     int grf_shift = __builtin_ctz((unsigned)target->grf_bytes);
     for (int slot = -1; slot < source_count(instruction->opcode); slot++) {
-        const Operand *operand = slot < 0 ? &instruction->dst : &instruction->src[slot];
+        const Operand *operand = operand_in(instruction, slot);
         if (operand->file != FILE_GRF)
             continue;
         Span span =

@@ -104,12 +104,6 @@ static inline int byte_in_register(const Subject *subject, const Operand *operan
     return (int)operand->offset & (subject->grf_bytes - 1);
 }
 
-/* `slot` -1 is the destination. */
-static inline const Operand *operand_in(const Instruction *instruction, int slot)
-{
-    return slot < 0 ? &instruction->dst : &instruction->src[slot];
-}
-
 /* Bytes of the general register file; empty for any other operand. */
 typedef struct Extent {
     uint32_t first, end;

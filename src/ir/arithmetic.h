@@ -45,4 +45,10 @@ static inline int floor_power_of_two(int value)
     return 1 << (31 - __builtin_clz((unsigned)value));
 }
 
+/* The largest that divides it. */
+static inline int largest_power_of_two_in(int value)
+{
+    return value & -value;
+}
+
 #endif

@@ -265,10 +265,16 @@ static inline bool enables_accumulator(const Target *target, Opcode opcode)
     return target->has_short_swsb && (opcode == OP_ADDC || opcode == OP_MACH);
 }
 
-/* The bytes from an operand's offset to the end of what the instruction touches. `slot` -1 is dst. */
+/* `slot` -1 is the destination. */
+static inline const Operand *operand_in(const Instruction *instruction, int slot)
+{
+    return slot < 0 ? &instruction->dst : &instruction->src[slot];
+}
+
+/* The bytes from an operand's offset to the end of what the instruction touches. */
 static inline int footprint(const Target *target, const Instruction *instruction, int slot)
 {
-    const Operand *operand = slot < 0 ? &instruction->dst : &instruction->src[slot];
+    const Operand *operand = operand_in(instruction, slot);
     int bytes = type_bytes(operand->type);
     if (instruction->opcode == OP_SEND) {
         const Message *message = &instruction->message;

@@ -136,7 +136,8 @@ Layout natural_layout(const Generator *gen, int slot, const Site *site, Type typ
 {
     AccessKind kind = gen->key->slots[slot].access;
     int columns = site->sides[COLUMNS].size;
-    Layout layout = plain_layout(type, site->sides[ROWS].size, columns, min_int(columns & -columns, 32));
+    Layout layout =
+        plain_layout(type, site->sides[ROWS].size, columns, min_int(largest_power_of_two_in(columns), 32));
     if (is_2d(kind) && type == type_of(gen, slot))
         return block_2d_layout(type, layout, kind == ACCESS_2D_TRANSPOSED);
     return layout;

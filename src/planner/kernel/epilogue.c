@@ -101,7 +101,7 @@ static void apply_matrix(Generator *gen, int position, const Site *site, const T
 {
     const Layout *layout = &values->layout;
     /* It divides the columns, which on XeHPG can be an odd multiple of 8. */
-    int width = max_int(layout->panel, min_int(layout->columns & -layout->columns, 32));
+    int width = max_int(layout->panel, min_int(largest_power_of_two_in(layout->columns), 32));
     int height = max_int(OPERAND_TILE_ELEMENTS / width, 1);
     for (int column = 0; column < layout->columns; column += width) {
         for (int row = 0; row < layout->rows; row += height) {

@@ -3,11 +3,6 @@
 
 enum { MAX_LANES = 32, MAX_BLOCK_BYTES = 256, MAX_IN_FLIGHT = 24 };
 
-static int largest_power_of_two_in(int value)
-{
-    return value & -value;
-}
-
 const char *block_rule(Generator *gen, int slot, const Site *site)
 {
     const char *rule = contiguity_rule(gen, slot, site, COLUMNS);

@@ -84,7 +84,8 @@ static void shape_pieces(StagedTile *stage)
     stage->lane_span[along] = lane_run(&stage->site, along, 4 / stage->pack);
     stage->lane_span[!along] = dword_span(stage, !along);
     int runs = stage->whole[along] / stage->lane_span[along];
-    int lanes_along = stage->is_turned ? LANES / LINE_DWORDS : min_int(runs & -runs, LANES / 2);
+    int lanes_along =
+        stage->is_turned ? LANES / LINE_DWORDS : min_int(largest_power_of_two_in(runs), LANES / 2);
     stage->piece[along] = lanes_along * stage->lane_span[along];
     stage->piece[!along] = LANES / lanes_along * stage->lane_span[!along];
 }
