@@ -202,8 +202,8 @@ xejit_value xejit_build_eltwise(xejit_builder *builder, xejit_eltwise function, 
     emit_mov(program, 1, constants[0], float_immediate(alpha));
     emit_mov(program, 1, constants[1], float_immediate(beta));
     Operand result = padded_copy(program, from.operand, from.count);
-    emit_eltwise(program, function, (int)round_up(from.count, 16), result, constants[0], constants[1],
-                 FLAG_MASK);
+    emit_eltwise(program, eltwise_variant(function, alpha, beta), (int)round_up(from.count, 16), result,
+                 constants[0], constants[1], FLAG_MASK);
     return add_value(builder, result, from.count, false);
 }
 

@@ -53,6 +53,7 @@ typedef struct Recipe {
 #define ADD(r, a, b) {OP_ADD, CONDITION_NONE, false, {r}, {{a}, {b}}}
 #define MUL(r, a, b) {OP_MUL, CONDITION_NONE, false, {r}, {{a}, {b}}}
 #define AND(r, a, b) {OP_AND, CONDITION_NONE, false, {r}, {{a}, {b}}}
+#define OR(r, a, b) {OP_OR, CONDITION_NONE, false, {r}, {{a}, {b}}}
 #define MASK(r, a, condition, b) {OP_CMP, CONDITION_##condition, false, {r}, {{a}, {b}}}
 /* These two prefer a number to a NaN. */
 #define MIN(r, a, b) {OP_SEL, CONDITION_LT, false, {r}, {{a}, {b}}}
@@ -62,6 +63,8 @@ typedef struct Recipe {
 #define UNIT_MAD(r, a, b, c) {OP_MAD, CONDITION_NONE, true, {r}, {{a}, {b}, {c}}}
 /* r = (test `condition` 0) ? yes : no */
 #define PICK(r, test, condition, yes, no) {OP_CSEL, CONDITION_##condition, false, {r}, {{yes}, {no}, {test}}}
+/* r = isnan(test) ? test : otherwise */
+#define KEEP_NAN(r, test, otherwise) PICK(r, ABS(test), GE, otherwise, test)
 
 #define LOG2_E 1.44269504F
 #define LN_2 0.693147182F
@@ -70,18 +73,50 @@ typedef struct Recipe {
 /* value = 1 / (1 + 2^value) */
 #define SIGMOID_OF_POWER(value) UNARY(EXP2, value, value), ADD(value, value, K(1)), UNARY(INV, value, value)
 
-static const Step relu[] = {MUL(A, X, ALPHA), PICK(X, X, GT, X, A)};
+/* X = dividend / divisor: the reciprocal's quotient, corrected by its remainder. The correction is dropped
+ * where it gives NaN, as beside an infinity, or a zero, whose sign it loses. An extreme divisor is scaled
+ * first, to keep its reciprocal normal. */
+#define DIVIDE(dividend, divisor)           \
+    ADD(A, ABS(divisor), K(-0x1p64F)),      \
+    ADD(B, ABS(divisor), K(-0x1p-64F)),     \
+    PICK(A, A, GT, K(0x1p-32F), K(1)),      \
+    PICK(A, B, LT, K(0x1p32F), A),          \
+    MUL(B, divisor, A),                     \
+    UNARY(INV, C, B),                       \
+    MUL(D, C, dividend),                    \
+    MAD(X, dividend, MINUS(D), B),          \
+    MAD(X, D, X, C),                        \
+    PICK(X, ABS(X), GT, X, D),              \
+    MUL(X, X, A)
+
+/* X = sqrt(X), with one Newton step, since the math unit may miss a whole root by an ulp. A tiny X is scaled
+ * first, or the remainder would underflow. */
+#define SQUARE_ROOT                         \
+    ADD(A, X, K(-0x1p-64F)),                \
+    PICK(B, A, LT, K(0x1p64F), K(1)),       \
+    PICK(A, A, LT, K(0x1p-32F), K(1)),      \
+    MUL(X, X, B),                           \
+    UNARY(SQRT, B, X),                      \
+    ADD(C, B, B),                           \
+    UNARY(INV, C, C),                       \
+    MAD(X, X, MINUS(B), B),                 \
+    MAD(X, B, X, C),                        \
+    PICK(X, X, GT, X, B),                   \
+    MUL(X, X, A)
+
+static const Step leaky_relu[] = {MUL(A, X, ALPHA), PICK(X, X, GT, X, A)};
+static const Step plain_relu[] = {PICK(X, X, LT, ABS(ALPHA), X)}; /* alpha is the zero */
 static const Step linear[] = {MAD(X, BETA, X, ALPHA)};
-static const Step clip[] = {MAX(X, X, ALPHA), MIN(X, X, BETA)};
+static const Step clip[] = {MAX(A, X, ALPHA), MIN(A, A, BETA), KEEP_NAN(X, X, A)};
 static const Step round_to_even[] = {UNARY(RNDE, X, X)};
 static const Step magnitude[] = {UNARY(MOV, X, ABS(X))};
 static const Step square[] = {MUL(X, X, X)};
-static const Step square_root[] = {UNARY(SQRT, X, X)};
+static const Step square_root[] = {SQUARE_ROOT};
 static const Step logarithm[] = {UNARY(LOG2, X, X), MUL(X, X, K(LN_2))};
 static const Step logistic[] = {MUL(X, X, K(-LOG2_E)), SIGMOID_OF_POWER(X)};
 static const Step swish[] = {MUL(B, ALPHA, K(-LOG2_E)), MUL(A, X, B), SIGMOID_OF_POWER(A), MUL(X, X, A)};
 static const Step hardswish[] = {UNIT_MAD(A, BETA, X, ALPHA), MUL(X, X, A)};
-static const Step hardsigmoid[] = {UNIT_MAD(A, BETA, X, ALPHA), PICK(X, ABS(X), GE, A, X)};
+static const Step hardsigmoid[] = {UNIT_MAD(A, BETA, X, ALPHA), MAD(X, BETA, X, ALPHA), KEEP_NAN(X, X, A)};
 
 /* Rounding x log2(e) loses a residue that grows with x. It comes back as the factor 1 + residue. */
 static const Step exponential[] = {
@@ -119,7 +154,7 @@ static const Step elu[] = {
     ADD(C, X, K(0.5F)),
     PICK(A, C, GT, B, A),
     MUL(A, A, ALPHA),
-    PICK(X, X, GT, X, A)};
+    PICK(X, X, LT, A, X)};
 
 /* 1 - 2 / (1 + e^2x), and an odd polynomial on [-0.625, 0.625], where that cancels. */
 static const Step hyperbolic_tangent[] = {
@@ -137,21 +172,21 @@ static const Step hyperbolic_tangent[] = {
     MUL(B, B, X),
     PICK(X, C, LT, B, A)};
 
-/* max(x, 0) - |x| Q(|x|), where Q is the normal tail. log2 Q is a polynomial on [0, 6.5], past which
- * it plunges, so that Q is 0 at 12. */
+/* x Q(|x|) below 0, else x (1 - Q(x)), where Q is the normal tail. log2 Q is a polynomial on [0, 6.5], past
+ * which it plunges, so that Q is 0 from 12 on. */
 static const Step gelu_erf[] = {
-    MIN(A, ABS(X), K(12)),
-    MAD(B, K(3.09348436e-5F), A, K(-2.08550317e-6F)),
-    MAD(B, K(-0.000148943749F), B, A),
-    MAD(B, K(-0.000219014645F), B, A),
-    MAD(B, K(0.00715905456F), B, A),
-    MAD(B, K(-0.0525533308F), B, A),
-    MAD(B, K(-0.459192719F), B, A),
-    MAD(B, K(-1.15110656F), B, A),
-    MAD(B, K(-1), B, A),
-    UNARY(EXP2, B, B),
-    PICK(X, X, LT, K(0), X),
-    MAD(X, X, MINUS(A), B)};
+    MAD(A, K(3.09348436e-5F), ABS(X), K(-2.08550317e-6F)),
+    MAD(A, K(-0.000148943749F), A, ABS(X)),
+    MAD(A, K(-0.000219014645F), A, ABS(X)),
+    MAD(A, K(0.00715905456F), A, ABS(X)),
+    MAD(A, K(-0.0525533308F), A, ABS(X)),
+    MAD(A, K(-0.459192719F), A, ABS(X)),
+    MAD(A, K(-1.15110656F), A, ABS(X)),
+    MAD(A, K(-1), A, ABS(X)),
+    UNARY(EXP2, A, A),
+    ADD(B, MINUS(A), K(1)),
+    PICK(A, X, LT, A, B),
+    MUL(X, X, A)};
 
 /* (1 + tanh(u)) / 2 = 1 / (1 + e^-2u), with u = sqrt(2 / pi) (x + 0.044715 x^3). */
 static const Step gelu_tanh[] = {
@@ -161,13 +196,14 @@ static const Step gelu_tanh[] = {
     SIGMOID_OF_POWER(A),
     MUL(X, X, A)};
 
-/* With v = alpha x: (max(v, 0) + log(1 + e^-|v|)) / alpha. log(1 + e) is a polynomial on [0, 1]. */
+/* With v = alpha x: (v > 0 ? x : 0) + log(1 + e^-|v|) / alpha, which holds where v overflows too.
+ * log(1 + e) is a polynomial on [0, 1]. */
 static const Step soft_relu[] = {
     UNARY(INV, C, ALPHA),
-    MUL(X, X, ALPHA),
-    MUL(A, ABS(X), K(-LOG2_E)),
+    MUL(B, X, ALPHA),
+    MUL(A, ABS(B), K(-LOG2_E)),
     UNARY(EXP2, A, A),
-    MAX(X, X, K(0)),
+    PICK(X, B, GT, X, K(-0.0F)),
     MAD(B, K(-0.0300654508F), A, K(0.00536473893F)),
     MAD(B, K(0.0792039813F), B, A),
     MAD(B, K(-0.137537556F), B, A),
@@ -176,55 +212,68 @@ static const Step soft_relu[] = {
     MAD(B, K(0.33321322F), B, A),
     MAD(B, K(-0.499996479F), B, A),
     MAD(B, K(1), B, A),
-    MAD(X, X, B, A),
-    MUL(X, X, C)};
+    MUL(B, B, A),
+    MAD(X, X, B, C)};
 
-static const Step power[] = {
-    /* 2^(beta log2 |x|), times a factor near 1 that makes up for rounding the logarithm and the product */
-    UNARY(LOG2, A, ABS(X)),
-    UNARY(EXP2, B, MINUS(A)),
-    MUL(C, A, BETA),
-    MAD(B, K(-1), B, ABS(X)),
-    MAD(A, MINUS(C), A, BETA),
-    PICK(C, BETA, EQ, K(0), C),
-    ADD(D, ABS(A), ABS(B)),
-    MAD(B, K(1), B, BETA),
-    UNARY(EXP2, C, C),
-    ADD(D, D, K(-1e-4F)),
-    MAD(B, B, A, K(LN_2)),
-    PICK(B, D, LT, B, K(1)),
-    MUL(C, C, B),
-    /* A negative base gives alpha for an even exponent, -alpha for an odd one, and otherwise NaN. */
-    MUL(A, BETA, K(0.5F)),
-    UNARY(RNDE, B, A),
-    ADD(A, A, MINUS(B)),
-    ADD(B, ABS(A), K(-0.5F)),
-    PICK(B, B, EQ, MINUS(ALPHA), K(NAN)),
-    PICK(A, A, EQ, ALPHA, B),
-    PICK(X, X, LT, A, ALPHA),
-    MUL(X, X, C)};
+/* One turn of square-and-multiply: A = A^2, times X if what is left of the exponent, C, has this bit. */
+#define EXPONENT_BIT(bit)                   \
+    ADD(D, C, K(-(bit))),                   \
+    PICK(C, D, GE, D, C),                   \
+    PICK(B, D, GE, X, K(1)),                \
+    MUL(A, A, A),                           \
+    MUL(A, A, B)
 
-/* The reciprocal's quotient, corrected by its remainder unless that is NaN, as it is beside an infinity.
- * An extreme divisor is scaled first, to keep its reciprocal normal. */
-static const Step divide[] = {
-    ADD(A, ABS(Y), K(-0x1p64F)),
-    ADD(B, ABS(Y), K(-0x1p-64F)),
-    PICK(A, A, GT, K(0x1p-32F), K(1)),
-    PICK(A, B, LT, K(0x1p32F), A),
-    MUL(B, Y, A),
-    UNARY(INV, C, B),
-    MUL(D, X, C),
-    MAD(X, X, MINUS(D), B),
-    MAD(X, D, X, C),
-    PICK(X, ABS(X), GE, X, D),
-    MUL(X, X, A)};
+/* X = alpha X^|beta|, for a whole |beta| below WHOLE_EXPONENT_LIMIT. Every factor on the way to a result that
+ * f32 holds is one that it holds too, so that result is exact. */
+#define WHOLE_POWER                         \
+    ADD(D, ABS(BETA), K(-128)),             \
+    PICK(C, D, GE, D, ABS(BETA)),           \
+    PICK(A, D, GE, X, K(1)),                \
+    EXPONENT_BIT(64), EXPONENT_BIT(32), EXPONENT_BIT(16), EXPONENT_BIT(8), \
+    EXPONENT_BIT(4), EXPONENT_BIT(2), EXPONENT_BIT(1), \
+    MUL(X, A, ALPHA)
+
+/* C = |X|^beta: 2^(beta log2 |X|), times a factor near 1 that makes up for rounding the logarithm and the
+ * product. 1 to any power is 1. */
+#define POWER_OF_MAGNITUDE                  \
+    UNARY(LOG2, A, ABS(X)),                 \
+    UNARY(EXP2, B, MINUS(A)),               \
+    MUL(C, A, BETA),                        \
+    MAD(B, K(-1), B, ABS(X)),               \
+    MAD(A, MINUS(C), A, BETA),              \
+    MUL(B, B, BETA),                        \
+    UNARY(EXP2, C, C),                      \
+    MAD(B, B, A, K(LN_2)),                  \
+    ADD(A, ABS(B), K(-0.25F)),              \
+    ADD(B, B, K(1)),                        \
+    PICK(B, A, LT, B, K(1)),                \
+    ADD(A, ABS(X), K(-1)),                  \
+    MUL(C, C, B),                           \
+    PICK(C, A, EQ, K(1), C)
+
+static const Step power_2[] = {MUL(X, X, X), MUL(X, X, ALPHA)};
+static const Step power_3[] = {MUL(A, X, X), MUL(X, X, A), MUL(X, X, ALPHA)};
+static const Step power_half[] = {SQUARE_ROOT, MUL(X, X, ALPHA)};
+static const Step power_minus_half[] = {SQUARE_ROOT, DIVIDE(K(1), X), MUL(X, X, ALPHA)};
+static const Step power_minus_1[] = {DIVIDE(K(1), X), MUL(X, X, ALPHA)};
+static const Step power_whole[] = {WHOLE_POWER};
+static const Step power_minus_whole[] = {DIVIDE(K(1), X), WHOLE_POWER};
+static const Step power_large_even[] = {POWER_OF_MAGNITUDE, MUL(X, C, ALPHA)};
+static const Step power_large_odd[] = {POWER_OF_MAGNITUDE, AND(X, X, K(-0.0F)), OR(X, X, C), MUL(X, X, ALPHA)};
+/* A negative base gives NaN, unless it is -inf, which x + 0 x takes out of the test. */
+static const Step power_fraction[] = {
+    POWER_OF_MAGNITUDE,
+    MAD(X, X, X, K(0)),
+    PICK(X, X, LT, K(NAN), C),
+    MUL(X, X, ALPHA)};
 
 #define COMPARISON(condition) {MASK(X, X, condition, Y), AND(X, X, K(1))}
 static const Step add[] = {ADD(X, X, Y)};
 static const Step subtract[] = {ADD(X, X, MINUS(Y))};
 static const Step multiply[] = {MUL(X, X, Y)};
-static const Step minimum[] = {MIN(X, X, Y)};
-static const Step maximum[] = {MAX(X, X, Y)};
+static const Step divide[] = {DIVIDE(X, Y)};
+static const Step minimum[] = {MIN(A, X, Y), KEEP_NAN(A, Y, A), KEEP_NAN(X, X, A)};
+static const Step maximum[] = {MAX(A, X, Y), KEEP_NAN(A, Y, A), KEEP_NAN(X, X, A)};
 static const Step at_least[] = COMPARISON(GE);
 static const Step above[] = COMPARISON(GT);
 static const Step at_most[] = COMPARISON(LE);
@@ -234,8 +283,8 @@ static const Step unequal[] = COMPARISON(NE);
 
 #define RECIPE(name, steps) {name, steps, COUNT_OF(steps)}
 
-static const Recipe eltwise_recipes[ELTWISE_COUNT] = {
-    [XEJIT_RELU] = RECIPE("relu", relu),
+static const Recipe eltwise_recipes[ELTWISE_VARIANT_COUNT] = {
+    [XEJIT_RELU] = RECIPE("relu", leaky_relu),
     [XEJIT_LINEAR] = RECIPE("linear", linear),
     [XEJIT_CLIP] = RECIPE("clip", clip),
     [XEJIT_ROUND] = RECIPE("round", round_to_even),
@@ -249,12 +298,22 @@ static const Recipe eltwise_recipes[ELTWISE_COUNT] = {
     [XEJIT_LOG] = RECIPE("log", logarithm),
     [XEJIT_SQRT] = RECIPE("sqrt", square_root),
     [XEJIT_SQUARE] = RECIPE("square", square),
-    [XEJIT_POW] = RECIPE("pow", power),
+    [XEJIT_POW] = RECIPE("pow", power_fraction),
     [XEJIT_TANH] = RECIPE("tanh", hyperbolic_tangent),
     [XEJIT_GELU_ERF] = RECIPE("gelu_erf", gelu_erf),
     [XEJIT_GELU_TANH] = RECIPE("gelu_tanh", gelu_tanh),
     [XEJIT_SOFT_RELU] = RECIPE("soft_relu", soft_relu),
-    [XEJIT_HARDSIGMOID] = RECIPE("hardsigmoid", hardsigmoid)};
+    [XEJIT_HARDSIGMOID] = RECIPE("hardsigmoid", hardsigmoid),
+    [ELTWISE_PLAIN_RELU] = RECIPE("relu", plain_relu),
+    [ELTWISE_POW_2] = RECIPE("pow", power_2),
+    [ELTWISE_POW_3] = RECIPE("pow", power_3),
+    [ELTWISE_POW_HALF] = RECIPE("pow", power_half),
+    [ELTWISE_POW_MINUS_HALF] = RECIPE("pow", power_minus_half),
+    [ELTWISE_POW_MINUS_1] = RECIPE("pow", power_minus_1),
+    [ELTWISE_POW_WHOLE] = RECIPE("pow", power_whole),
+    [ELTWISE_POW_MINUS_WHOLE] = RECIPE("pow", power_minus_whole),
+    [ELTWISE_POW_LARGE_EVEN] = RECIPE("pow", power_large_even),
+    [ELTWISE_POW_LARGE_ODD] = RECIPE("pow", power_large_odd)};
 
 static const Recipe binary_recipes[BINARY_COUNT] = {
     [XEJIT_ADD] = RECIPE("add", add),
@@ -269,22 +328,26 @@ static const Recipe binary_recipes[BINARY_COUNT] = {
     [XEJIT_LT] = RECIPE("lt", below),
     [XEJIT_EQ] = RECIPE("eq", equal),
     [XEJIT_NE] = RECIPE("ne", unequal),
-    [XEJIT_PRELU] = RECIPE("prelu", relu)};
+    [XEJIT_PRELU] = RECIPE("prelu", leaky_relu)};
 // clang-format on
 
 enum {
-    MAX_STEPS = COUNT_OF(power),
+    WHOLE_EXPONENT_LIMIT = 256, /* past it, f32 holds no power but those of 0 and of 1 or -1 */
     WIDEST = 32,
     TEMPORARY_LANES = 256 /* A to D together; a recipe that needs only A and B gets longer batches */
 };
 
-/* A recipe being emitted. Scalars are made for the first batch and serve the others. */
+/* A step's scalars are made for the first batch and serve the others. */
+typedef struct StepScalars {
+    Operand result, constants[3];
+} StepScalars;
+
+/* A recipe being emitted. */
 typedef struct Evaluation {
     Program *program;
     int flag, count;
     Operand values[NAME_COUNT];
-    Operand scalar_results[MAX_STEPS];
-    Operand constants[MAX_STEPS][3];
+    StepScalars *scalars; /* one for each step */
 } Evaluation;
 
 static bool reads(const Recipe *recipe, Name name)
@@ -295,8 +358,25 @@ static bool reads(const Recipe *recipe, Name name)
     return false;
 }
 
+/* A register that holds `constant`: an earlier step's, or else a new one. */
+static Operand constant_register(const Evaluation *evaluation, const Recipe *recipe, int end,
+                                 Operand constant)
+{
+    for (int index = 0; index < end; index++) {
+        for (int slot = 0; slot < 3; slot++) {
+            Operand earlier = evaluation->scalars[index].constants[slot];
+            if (earlier.file == FILE_GRF &&
+                float_immediate(recipe->steps[index].sources[slot].constant).bits == constant.bits)
+                return earlier;
+        }
+    }
+    Operand loaded = new_scalar(evaluation->program, TYPE_F);
+    emit_mov(evaluation->program, 1, loaded, constant);
+    return loaded;
+}
+
 /* Three-source instructions take no f32 immediate. Loading all first spares each step a wait. */
-static void load_constants(Evaluation *evaluation, const Recipe *recipe)
+static void load_constants(const Evaluation *evaluation, const Recipe *recipe)
 {
     for (int index = 0; index < recipe->step_count; index++) {
         const Step *step = &recipe->steps[index];
@@ -304,11 +384,9 @@ static void load_constants(Evaluation *evaluation, const Recipe *recipe)
             if (step->sources[slot].name != NAME_CONSTANT)
                 continue;
             Operand constant = float_immediate(step->sources[slot].constant);
-            bool needs_register = source_count(step->opcode) == 3;
-            evaluation->constants[index][slot] =
-                needs_register ? new_scalar(evaluation->program, TYPE_F) : constant;
-            if (needs_register)
-                emit_mov(evaluation->program, 1, evaluation->constants[index][slot], constant);
+            evaluation->scalars[index].constants[slot] =
+                source_count(step->opcode) == 3 ? constant_register(evaluation, recipe, index, constant)
+                                                : constant;
         }
     }
 }
@@ -318,9 +396,9 @@ static void emit_step(const Evaluation *evaluation, const Step *step, int count,
 {
     Mode mode = lanes_testing(count, step->condition, 0);
     mode.saturate = step->saturate;
-    if (step->opcode == OP_AND) {
-        emit2(evaluation->program, OP_AND, count, with_type(result, TYPE_UD), with_type(sources[0], TYPE_UD),
-              with_type(sources[1], TYPE_UD));
+    if (step->opcode == OP_AND || step->opcode == OP_OR) {
+        emit2(evaluation->program, step->opcode, count, with_type(result, TYPE_UD),
+              with_type(sources[0], TYPE_UD), with_type(sources[1], TYPE_UD));
     } else if (step->opcode == OP_CMP) {
         for (int first = 0; first < count; first += WIDEST)
             emit(evaluation->program, OP_CMP,
@@ -332,14 +410,13 @@ static void emit_step(const Evaluation *evaluation, const Step *step, int count,
     }
 }
 
-static void run_step(Evaluation *evaluation, const Step *step, int index)
+static void run_step(Evaluation *evaluation, const Step *step, StepScalars *scalars)
 {
     Operand sources[3] = {{0}}, *result = &evaluation->values[step->result.name];
     bool is_scalar = step->result.name != NAME_X;
     for (int slot = 0; slot < source_count(step->opcode); slot++) {
         Term term = step->sources[slot];
-        Operand value =
-            term.name == NAME_CONSTANT ? evaluation->constants[index][slot] : evaluation->values[term.name];
+        Operand value = term.name == NAME_CONSTANT ? scalars->constants[slot] : evaluation->values[term.name];
         value = term.modifiers & MODIFIER_ABS ? absolute(value) : value;
         sources[slot] = term.modifiers & MODIFIER_NEGATE ? negated(value) : value;
         is_scalar &= value.stride == 0;
@@ -350,17 +427,18 @@ static void run_step(Evaluation *evaluation, const Step *step, int index)
         emit_step(evaluation, step, evaluation->count, *result, sources);
         return;
     }
-    if (evaluation->scalar_results[index].file == FILE_NULL) {
-        evaluation->scalar_results[index] = new_scalar(evaluation->program, TYPE_F);
-        emit_step(evaluation, step, 1, evaluation->scalar_results[index], sources);
+    if (scalars->result.file == FILE_NULL) {
+        scalars->result = new_scalar(evaluation->program, TYPE_F);
+        emit_step(evaluation, step, 1, scalars->result, sources);
     }
-    *result = evaluation->scalar_results[index];
+    *result = scalars->result;
 }
 
 static void run_recipe(Program *program, const Recipe *recipe, int count, Operand values, Operand alpha,
                        Operand beta, int flag)
 {
-    Evaluation evaluation = {.program = program, .flag = flag};
+    Evaluation evaluation = {
+        .program = program, .flag = flag, .scalars = JOB_NEW(program->job, StepScalars, recipe->step_count)};
     int batch = TEMPORARY_LANES / (reads(recipe, NAME_C) ? 4 : 2);
     load_constants(&evaluation, recipe);
     for (int first = 0; first < count; first += batch) {
@@ -370,15 +448,52 @@ static void run_recipe(Program *program, const Recipe *recipe, int count, Operan
         evaluation.values[NAME_ALPHA] = at_lane(alpha, first);
         evaluation.values[NAME_BETA] = beta;
         for (int index = 0; index < recipe->step_count; index++)
-            run_step(&evaluation, &recipe->steps[index], index);
+            run_step(&evaluation, &recipe->steps[index], &evaluation.scalars[index]);
     }
 }
 
-void emit_eltwise(Program *program, xejit_eltwise function, int count, Operand values, Operand alpha,
-                  Operand beta, int flag)
+static int power_variant(float exponent)
 {
-    run_recipe(program, &eltwise_recipes[function], count, values, with_stride(alpha, 0),
-               with_stride(beta, 0), flag);
+    static const struct {
+        float exponent;
+        int variant;
+    } specials[] = {{2, ELTWISE_POW_2},
+                    {3, ELTWISE_POW_3},
+                    {0.5F, ELTWISE_POW_HALF},
+                    {-0.5F, ELTWISE_POW_MINUS_HALF},
+                    {-1, ELTWISE_POW_MINUS_1}};
+    for (size_t i = 0; i < COUNT_OF(specials); i++)
+        if (exponent == specials[i].exponent)
+            return specials[i].variant;
+    if (isnan(exponent))
+        return XEJIT_POW;
+    if (fabsf(exponent) >= 0x1p24F) /* C counts the infinities as even too */
+        return ELTWISE_POW_LARGE_EVEN;
+    int whole = (int)exponent;
+    if ((float)whole != exponent)
+        return XEJIT_POW;
+    if (fabsf(exponent) < WHOLE_EXPONENT_LIMIT)
+        return whole < 0 ? ELTWISE_POW_MINUS_WHOLE : ELTWISE_POW_WHOLE;
+    return whole % 2 ? ELTWISE_POW_LARGE_ODD : ELTWISE_POW_LARGE_EVEN;
+}
+
+int eltwise_variant(xejit_eltwise function, float alpha, float beta)
+{
+    switch (function) {
+    case XEJIT_RELU: return alpha == 0 ? ELTWISE_PLAIN_RELU : XEJIT_RELU;
+    case XEJIT_POW: return power_variant(beta);
+    case XEJIT_CLIP:
+    case XEJIT_HARDSWISH: /* their clamps would drop a parameter's NaN, which `linear` passes on */
+        return isnan(alpha) || isnan(beta) ? XEJIT_LINEAR : (int)function;
+    default: return (int)function;
+    }
+}
+
+void emit_eltwise(Program *program, int variant, int count, Operand values, Operand alpha, Operand beta,
+                  int flag)
+{
+    run_recipe(program, &eltwise_recipes[variant], count, values, with_stride(alpha, 0), with_stride(beta, 0),
+               flag);
 }
 
 void emit_binary(Program *program, xejit_binary function, int count, Operand values, Operand operand,
@@ -387,19 +502,19 @@ void emit_binary(Program *program, xejit_binary function, int count, Operand val
     run_recipe(program, &binary_recipes[function], count, values, operand, no_operand, flag);
 }
 
-bool eltwise_uses_alpha(xejit_eltwise function)
+bool eltwise_uses_alpha(int variant)
 {
-    return reads(&eltwise_recipes[function], NAME_ALPHA);
+    return reads(&eltwise_recipes[variant], NAME_ALPHA);
 }
 
-bool eltwise_uses_beta(xejit_eltwise function)
+bool eltwise_uses_beta(int variant)
 {
-    return reads(&eltwise_recipes[function], NAME_BETA);
+    return reads(&eltwise_recipes[variant], NAME_BETA);
 }
 
-const char *eltwise_name(xejit_eltwise function)
+const char *eltwise_name(int variant)
 {
-    return eltwise_recipes[function].name;
+    return eltwise_recipes[variant].name;
 }
 
 const char *binary_name(xejit_binary function)

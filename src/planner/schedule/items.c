@@ -1,4 +1,5 @@
 /* Attributes become epilogue items. */
+#include "emit/eltwise.h"
 #include "planner/schedule/schedule.h"
 
 Slot *add_item(Problem *problem, EpilogueItem item)
@@ -129,11 +130,13 @@ void add_attribute_items(Schedule *schedule, Problem *problem, const Quantized t
         else if (post_op->kind == ITEM_SUM)
             add_sum(schedule, problem, post_op);
         else
-            *add_item(problem,
-                      (EpilogueItem){ITEM_ELTWISE, (uint8_t)post_op->function, post_op->scale != 1}) =
-                (Slot){.alpha = float_bits(post_op->alpha),
-                       .beta = float_bits(post_op->beta),
-                       .scale = float_bits(post_op->scale)};
+            *add_item(
+                problem,
+                (EpilogueItem){ITEM_ELTWISE,
+                               (uint8_t)eltwise_variant(post_op->function, post_op->alpha, post_op->beta),
+                               post_op->scale != 1}) = (Slot){.alpha = float_bits(post_op->alpha),
+                                                              .beta = float_bits(post_op->beta),
+                                                              .scale = float_bits(post_op->scale)};
     }
     add_quantization(schedule, problem, XEJIT_DIV, XEJIT_ARG_DST_SCALES, &attr->scales[OF_DST],
                      &tensors[OF_DST]);
