@@ -1,5 +1,6 @@
 /* Everything that a generator appends other than arithmetic and dpas: messages and control flow. */
 #include "emit/legalise.h"
+#include "ir/arithmetic.h"
 
 enum {
     RECENT_INSTRUCTIONS = 8,
@@ -32,6 +33,12 @@ void emit_zero(Program *program, Operand start, int bytes)
 static uint8_t registers_for(const Program *program, int bytes)
 {
     return (uint8_t)((bytes + program->target->grf_bytes - 1) / program->target->grf_bytes);
+}
+
+/* For one value in each lane. A message below the native width is laid out as if it had that width. */
+static uint8_t scattered_registers(const Program *program, int count, int lane_bytes)
+{
+    return registers_for(program, max_int(count, program->target->simd) * lane_bytes);
 }
 
 /* Makes the operand own the whole registers that a message reads or writes. */
@@ -131,8 +138,10 @@ void emit_message(Program *program, Mode mode, Message message, Operand address,
         return;
     }
     if (message.shape == SHAPE_SCATTERED) {
-        data_registers = (uint8_t)(message.vector * registers_for(program, mode.lanes * lane_bytes));
+        message.address_registers = scattered_registers(program, mode.lanes, address_bytes);
+        data_registers = (uint8_t)(message.vector * scattered_registers(program, mode.lanes, lane_bytes));
     } else {
+        message.address_registers = 1;
         mode.lanes = 1;
         if (message.shape == SHAPE_BLOCK)
             data_registers = registers_for(program, message.vector * message.element_bytes);
@@ -145,7 +154,6 @@ void emit_message(Program *program, Mode mode, Message message, Operand address,
     if (data.file != FILE_NULL)
         data = claim_payload(program, data, data_registers);
 
-    message.address_registers = registers_for(program, mode.lanes * address_bytes);
     message.data_registers = stores ? data_registers : 0;
     message.dst_registers = stores || data.file == FILE_NULL ? 0 : data_registers;
     address = claim_payload(program, address, message.address_registers);

@@ -4,6 +4,7 @@
 #define XEJIT_EMIT_VALIDATE_H
 
 #include "emit/encode.h"
+#include "ir/arithmetic.h"
 
 /* What an instruction is, and which faults its GPU has. A rule applies where all its traits are present. */
 enum {
@@ -93,11 +94,6 @@ RULE_GROUPS(DECLARE_RULES)
 
 /* The first rule that a program breaks, or NULL. `index` is -1 for a rule about the whole kernel. */
 const Rule *find_broken_rule(const Program *program, int *index);
-
-static inline bool is_power_of_two(unsigned value)
-{
-    return value && !(value & (value - 1));
-}
 
 static inline int byte_in_register(const Subject *subject, const Operand *operand)
 {

@@ -12,7 +12,8 @@
     X(slm_access, IS_ACCESS, "SLM must be declared, and has no cache policy and no prefetch")               \
     X(slm_order, ALWAYS, "SLM loads must complete before an SLM store or fence")                            \
     X(scattered_elements, IS_SCATTERED, "vectors are of 1, 2, 3, 4 or 8 elements, and of d32 or d64 only")  \
-    X(scattered_lengths, IS_SCATTERED, "register counts follow from the lanes, with at most 8 for data")    \
+    X(scattered_lengths, IS_SCATTERED,                                                                      \
+      "payloads are of at least the native width, and data at most 8 registers")                            \
     X(block_elements, IS_BLOCK, "a block is one lane of 1 to 4, 8, 16, 32 or 64 d32 or d64 elements")       \
     X(block_lengths, IS_BLOCK,                                                                              \
       "a block has one address register and just the registers that its data fills")                        \
@@ -142,23 +143,16 @@ static bool scattered_elements(const Subject *subject)
            is_element_size(message->element_bytes, message->vector == 1 ? 1 : 4);
 }
 
-/* Below the native width, compilers differ on whether the absent lanes take room. */
-static bool holds_lanes(const Subject *subject, int registers, int components, int lane_bytes)
-{
-    int lanes = subject->instruction->mode.lanes, native = subject->program->target->simd;
-    return registers == components * registers_for(subject, lanes * lane_bytes) ||
-           (lanes < native && registers == components * registers_for(subject, native * lane_bytes));
-}
-
 static bool scattered_lengths(const Subject *subject)
 {
     const Instruction *send = subject->instruction;
     const Message *message = &send->message;
-    int lane_bytes = message->element_bytes < 4 ? 4 : message->element_bytes;
-    return send->mode.lanes <= 2 * subject->program->target->simd &&
-           holds_lanes(subject, message->address_registers, 1, message->space == SPACE_GLOBAL ? 8 : 4) &&
-           message->vector * registers_for(subject, send->mode.lanes * lane_bytes) <= MAX_DATA_REGISTERS &&
-           (is_prefetch(send) || holds_lanes(subject, data_length(send), message->vector, lane_bytes));
+    int native = subject->program->target->simd, width = max_int(send->mode.lanes, native);
+    int address_bytes = message->space == SPACE_GLOBAL ? 8 : 4;
+    int data = message->vector * registers_for(subject, width * max_int(message->element_bytes, 4));
+    return width <= 2 * native &&
+           message->address_registers == registers_for(subject, width * address_bytes) &&
+           data <= MAX_DATA_REGISTERS && (is_prefetch(send) || data_length(send) == data);
 }
 
 static bool block_elements(const Subject *subject)

@@ -98,7 +98,8 @@ static void draw_send(Random *random, int grf, Instruction *send)
         message->transform = random_below(random, 3);
         registers = RANDOM_OF(random, 32, 1 + random_below(random, 8), 1 + random_below(random, 32));
     } else if (message->shape == SHAPE_SCATTERED) {
-        int lanes = send->mode.lanes = 1 << random_below(random, 6);
+        send->mode.lanes = 1 << random_below(random, 6);
+        int lanes = send->mode.lanes > grf / 4 ? send->mode.lanes : grf / 4;
         message->address_registers = (lanes * (message->space == SPACE_GLOBAL ? 8 : 4) + grf - 1) / grf;
         registers = message->vector * ((lanes * (message->element_bytes == 8 ? 8 : 4) + grf - 1) / grf);
     }

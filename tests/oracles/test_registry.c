@@ -64,7 +64,7 @@ START_TEST(intel_accepts_every_registry_kernel)
     char *path = format_text(XEJIT_SOURCE_DIR "/registry/%s.txt", target_of(_i)->name);
     size_t size;
     char *registry = read_file(path, &size);
-    if (target_of(_i)->supported && find_intel_tools(&tools, release_for(_i), _i)) {
+    if (find_intel_tools(&tools, release_for(_i), _i)) {
         char *folder = make_temporary_folder();
         int kernels = judge_registry(&tools, registry, folder);
         ck_assert_int_gt(kernels, 0);

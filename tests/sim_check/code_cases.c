@@ -99,7 +99,7 @@ static const Case items[] = {
     {RULE(WA_BLOCK_OFFSET), "(W) send.ugm (1|M0) r10 r9 null:0 ? 0x02200403 {$0}", "0xB000", "0xC000", .hw = SIM_XE2},
     {RULE(WA_DISCARD_FENCE), "(W) send.ugm (1|M0) r10 r0 null:0 0x0 ? {$0}", "0x0210361F", "0x0210161F", .hw = SIM_XE2},
     {RULE(WA_FENCE_FLUSH), "(W) send.ugm (1|M0) r10 r0 null:0 0x0 ? {$0}", "0x0210061F", "0x0210661F", .hw = SIM_XEHPG},
-    {RULE(WA_END_FENCE), "(W) mov (8|M0) r10.0<1>:d 0:w\n" SET_FLAG("0") "(W&f0.0) send.ugm (1|M0) null r10 r10:1 0x0 0x0204058C {A@1,$0}\n"
+    {RULE(WA_END_FENCE), "(W) mov (8|M0) r10.0<1>:d 0:w\n" SET_FLAG("0") "(W&f0.0) send.ugm (1|M0) null r10 r10:1 0x0 0x0404058C {A@1,$0}\n"
                          "(W) send.ugm (1|M0) r11 r0 null:0 0x0 0x0210641F {$1}\nsync.nop null {$1.?}", "src", "dst", .hw = SIM_XEHPG},
     {RULE(WA_END_ACCUMULATOR), "(W) mov (8|M0) acc0.0<1>:f ?:f", "1.0", "0.0", .hw = SIM_XEHPG},
     {RULE(WA_END_DISTANCE), COPY_R0("r127") END("r127") "{EOT,?}\nnop", "I@1", "A@1", .hw = SIM_XEHPG, .whole = true},

@@ -105,11 +105,13 @@ static bool check_shape(Access *access)
     const char *problem = shape_problem(message, access->step->instruction, gpu);
     if (problem)
         return ACCESS_FAULT(access, "illegal message", "%s", problem);
-    uint32_t lanes = message->transposed ? 1 : access->step->instruction->exec_size,
-             lane_bytes = lanes * message->register_bytes;
-    access->component_stride = message->register_bytes * (message->transposed        ? 1
-                                                          : lanes < gpu->native_simd ? gpu->native_simd
-                                                                                     : lanes);
+    uint32_t lanes = message->transposed ? 1 : access->step->instruction->exec_size;
+    uint32_t width = message->transposed || lanes > gpu->native_simd ? lanes : gpu->native_simd;
+    /* Intel's generators all give a narrow LSC message the payloads of the native width. */
+    if (!message->legacy)
+        lanes = width;
+    uint32_t lane_bytes = lanes * message->register_bytes;
+    access->component_stride = width * message->register_bytes;
     uint32_t sent = message->kind == SIM_MESSAGE_STORE    ? message->vector
                     : message->kind == SIM_MESSAGE_ATOMIC ? atomic_operand_count(message->atomic)
                                                           : 0;
