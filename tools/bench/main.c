@@ -1,4 +1,5 @@
 #include "common/environment.h"
+#include "common/output.h"
 #include "input/options.h"
 #include "input/settings.h"
 #include "run/session.h"
@@ -33,11 +34,11 @@ static void print_help(FILE *out)
     bench_print_setting_help(out);
     fputs("\nEnvironment: XEJIT_DESC (or desc), XEJIT_VERBOSE (or ONEDNN_VERBOSE), XEJIT_REGISTRY (or\n"
           "ONEDNN_GPU_CONV_PLAN_REGISTRY_PATH), XEJIT_TUNING, XEJIT_DUMP, XEJIT_SIM_HW.\n"
-          "Exit status: 0, 1 if a case failed, 2 for bad input.\n",
+          "Exit status: 0, 1 if a case failed or the output was lost, 2 for bad input.\n",
           out);
 }
 
-int main(int argc, char **argv)
+static int run_tool(int argc, char **argv)
 {
     if (argc < 2) {
         print_help(stderr);
@@ -58,4 +59,9 @@ int main(int argc, char **argv)
     tool_adopt_onednn_environment();
     return (is_self_test ? bench_self_test : bench_run_session)(argc - 1, (const char *const *)argv + 1,
                                                                 stdout, stderr);
+}
+
+int main(int argc, char **argv)
+{
+    return tool_main("xejit-bench", run_tool, argc, argv);
 }

@@ -1,7 +1,7 @@
 /* xejit-gen: one descriptor in, one kernel out. It needs no device. */
-#include <errno.h>
 #include <stdio.h>
 
+#include "common/output.h"
 #include "ir/clock.h"
 #include "planner/compile.h"
 
@@ -77,11 +77,11 @@ static Binary compile(Job *job, const char *text, Listings listings)
 
 static void write_output(Job *job, const char *path, const void *data, size_t size)
 {
-    FILE *file = path ? fopen(path, "wb") : stdout;
-    bool written = file && fwrite(data, 1, size, file) == size;
-    if (!file || (path ? fclose(file) : fflush(file)) != 0 || !written)
-        job_fail(job, XEJIT_INVALID_ARGUMENT, "cannot write %s: %s", path ? path : "the output",
-                 strerror(errno));
+    ToolOutput file = {.stream = stdout};
+    if (!path || tool_open_output(&file, path))
+        fwrite(data, 1, size, file.stream);
+    if (path && !tool_close_output(&file))
+        job_fail(job, XEJIT_INVALID_ARGUMENT, "cannot write %s: %s", path, strerror(file.error));
 }
 
 static void run(Job *job, void *context)
@@ -109,7 +109,7 @@ static void run(Job *job, void *context)
         fprintf(form == FORM_ZEBIN && !command->output ? stderr : stdout, "create_ms=%.4f\n", elapsed);
 }
 
-int main(int argc, char **argv)
+static int run_tool(int argc, char **argv)
 {
     Job job = {0};
     Command command = {.argc = argc, .argv = argv, .form = FORM_DEFAULT, .descriptor = {.job = &job}};
@@ -121,4 +121,9 @@ int main(int argc, char **argv)
     if (status == XEJIT_SUCCESS)
         return 0;
     return status == XEJIT_INVALID_ARGUMENT ? 2 : 1;
+}
+
+int main(int argc, char **argv)
+{
+    return tool_main("xejit-gen", run_tool, argc, argv);
 }

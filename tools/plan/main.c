@@ -2,6 +2,7 @@
 
 #include "commands.h"
 #include "common/environment.h"
+#include "common/output.h"
 #include "planner/text_file.h"
 
 enum { EXIT_BAD_INPUT = 2, MAX_COUNT = 100000, MAX_EFFORT = 100 };
@@ -38,7 +39,7 @@ static const char help[] =
     "  --help, --version\n"
     "\n"
     "An interrupted search resumes when it is run again.\n"
-    "Exit status: 0, 1 if a kernel was wrong or the device failed, 2 for bad input.\n";
+    "Exit status: 0, 1 if a kernel was wrong, the device failed or the output was lost, 2 for bad input.\n";
 
 static const struct {
     const char *name;
@@ -207,7 +208,7 @@ static void run(Job *job, void *context)
     commands[invocation->command - 1].run(job, &invocation->lab, &invocation->options);
 }
 
-int main(int argc, char **argv)
+static int run_tool(int argc, char **argv)
 {
     if (argc < 2) {
         fputs(help, stderr);
@@ -226,5 +227,10 @@ int main(int argc, char **argv)
     close_lab(&invocation.lab);
     if (status == XEJIT_INVALID_ARGUMENT || status == XEJIT_UNIMPLEMENTED || status == XEJIT_FILE_ERROR)
         return EXIT_BAD_INPUT;
-    return status != XEJIT_SUCCESS || invocation.lab.wrong_kernels || fflush(stdout) != 0;
+    return status != XEJIT_SUCCESS || invocation.lab.wrong_kernels;
+}
+
+int main(int argc, char **argv)
+{
+    return tool_main("xejit-plan", run_tool, argc, argv);
 }

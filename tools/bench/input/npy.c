@@ -2,7 +2,9 @@
 
 #include "reference/reference.h"
 
+#include "common/output.h"
 #include <ctype.h>
+
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -194,14 +196,14 @@ static bool save(const char *folder, const char *name, const BenchShape *shape, 
     int length =
         ((int)strlen(dictionary) + prefix + HEADER_ALIGNMENT) / HEADER_ALIGNMENT * HEADER_ALIGNMENT - prefix;
     size_t count = (size_t)bench_element_count(shape);
-    FILE *file = fopen(path, "wb");
-    bool written =
-        file &&
-        fprintf(file, MAGIC "%c%c%c%c%-*s\n", 1, 0, length % 256, length / 256, length - 1, dictionary) > 0 &&
-        fwrite(values, sizeof(float), count, file) == count;
-    if (file && fclose(file) != 0)
-        written = false;
-    return written || bench_bad_input(error, "cannot write %s: %s", path, strerror(errno));
+    ToolOutput file;
+    if (tool_open_output(&file, path)) {
+        fprintf(file.stream, MAGIC "%c%c%c%c%-*s\n", 1, 0, length % 256, length / 256, length - 1,
+                dictionary);
+        fwrite(values, sizeof(float), count, file.stream);
+    }
+    return tool_close_output(&file) ||
+           bench_bad_input(error, "cannot write %s: %s", path, strerror(file.error));
 }
 
 static bool create_folder(const char *folder, BenchError *error)

@@ -1,5 +1,6 @@
 #include "selftest/self_test.h"
 
+#include "common/output.h"
 #include "run/case.h"
 #include "run/session.h"
 #include "text.h"
@@ -18,7 +19,7 @@
 
 enum { DEFAULT_SECONDS = 60, MAX_SECONDS = 86400, MAX_CHATTER = 4096 };
 
-/* Flushed to the disk, since a bad kernel can take the machine down. */
+/* Flushed at once, since the next step may hang. */
 __attribute__((format(printf, 2, 3))) static void say(const BenchSelfTest *test, const char *format, ...)
 {
     FILE *streams[] = {test->out, test->report};
@@ -29,8 +30,6 @@ __attribute__((format(printf, 2, 3))) static void say(const BenchSelfTest *test,
         va_end(arguments);
         fflush(streams[i]);
     }
-    if (test->has_gpu)
-        fsync(fileno(test->report));
 }
 
 /* ---- One step in one process ---- */
@@ -256,14 +255,19 @@ int bench_self_test(int count, const char *const *arguments, FILE *out, FILE *er
             return BENCH_EXIT_BAD_INPUT;
         }
     }
-    test.report = fopen(path, "w");
-    if (!test.report) {
-        fprintf(errors, "xejit-bench: cannot write the report '%s': %s\n", path, strerror(errno));
+    ToolOutput report;
+    if (!tool_open_output(&report, path)) {
+        fprintf(errors, "xejit-bench: cannot write the report '%s': %s\n", path, strerror(report.error));
         return BENCH_EXIT_BAD_INPUT;
     }
-    bool passed = find_devices(&test) && bench_run_steps(&test) == 0, is_cut_short = ferror(test.report);
-    if (fclose(test.report) != 0 || is_cut_short) {
-        fprintf(errors, "xejit-bench: cannot write the whole report '%s'\n", path);
+    test.report = report.stream;
+    bool passed = find_devices(&test);
+    /* A bad kernel can take the machine down. */
+    report.syncs = test.has_gpu;
+    passed = passed && bench_run_steps(&test) == 0;
+    if (!tool_close_output(&report)) {
+        fprintf(errors, "xejit-bench: cannot write the whole report '%s': %s\n", path,
+                strerror(report.error));
         return BENCH_EXIT_FAILURE;
     }
     fprintf(out, "The report is in %s. Attach it to a bug.\n", path);
