@@ -3,8 +3,9 @@
 #include <stdlib.h>
 
 #include "planner/text_file.h"
+#include "planner/text_file_io.h"
 
-/* Files of the first release hold this many. A later cost of a plan is then estimated, and of the device 0.
+/* Stored files hold at least this many. A cost that they lack is estimated for a plan, and 0 for the device.
  */
 enum { FIRST_COSTS = 18, FIRST_DEVICE_COSTS = 8 };
 
@@ -69,12 +70,17 @@ typedef struct Parsing {
     Hw hw;
 } Parsing;
 
+bool is_device_line(const char *line)
+{
+    return strncmp(line, device_word, strlen(device_word)) == 0 && strchr(" \t|", line[strlen(device_word)]);
+}
+
 static void read_line(Job *job, char *line, void *context)
 {
     Parsing *parsing = context;
     char *numbers = line;
     strsep(&numbers, "|");
-    if (strncmp(line, device_word, strlen(device_word)) == 0 && strchr(" \t", line[strlen(device_word)])) {
+    if (is_device_line(line)) {
         if (parsing->registry.device.costs[0] > 0)
             job_fail(job, XEJIT_INVALID_ARGUMENT, "a second 'device' line: delete one of them");
         read_numbers(job, numbers ? numbers : "", parsing->registry.device.costs, FIRST_DEVICE_COSTS,
@@ -100,39 +106,26 @@ Registry parse_registry(Job *job, const char *text, const char *name, Hw hw)
     return parsing.registry;
 }
 
-static void print_costs(Text *text, const double *costs, int count)
+const char *empty_registry(Job *job)
 {
-    text_append(text, " |");
-    for (int i = 0; i < count; i++)
-        text_append(text, " %.4g", costs[i]);
-    text_append(text, "\n");
+    return empty_file(job, &format);
 }
 
-void print_plan(Text *text, const Plan *plan)
+const char *plan_line(Job *job, const Plan *plan)
 {
-    print_descriptor(text, &plan->desc);
-    print_costs(text, plan->model.costs, COSTS);
+    Text text = {.job = job};
+    print_descriptor(&text, &plan->desc);
+    text_append(&text, " |");
+    print_numbers(&text, plan->model.costs, COSTS);
+    return text.chars;
 }
 
-void print_registry(Text *text, const Registry *registry, const char *remarks)
+const char *device_line(Job *job, const DeviceModel *device)
 {
-    print_heading(text, &format);
-    text_append(text, "%s%s", remarks, device_word);
-    print_costs(text, registry->device.costs, DEVICE_COSTS);
-    for (int i = 0; i < registry->count; i++)
-        print_plan(text, &registry->plans[i]);
-    text_append(text, "end\n");
-}
-
-/* Another GPU's plans serve, but its measured costs do not. */
-static void retarget(Job *job, Registry *registry, Hw hw)
-{
-    for (Plan *plan = registry->plans; plan < registry->plans + registry->count; plan++) {
-        plan->desc.hw = (uint8_t)hw;
-        *plan = make_plan(job, &plan->desc);
-    }
-    registry->device = (DeviceModel){0};
-    index_registry(registry);
+    Text text = {.job = job};
+    text_append(&text, "%s |", device_word);
+    print_numbers(&text, device->costs, DEVICE_COSTS);
+    return text.chars;
 }
 
 static const char *const builtin_texts[HW_COUNT] = {
@@ -144,10 +137,7 @@ Registry load_registry(Job *job, Hw hw, int64_t l3_bytes)
     const char *path = getenv("XEJIT_REGISTRY");
     if (path && *path)
         return parse_registry(job, read_text_file(job, path, false), path, hw);
-    Hw searched = builtin_registry(hw) ? hw : HW_XEHPC;
-    Registry registry = parse_registry(job, builtin_registry(searched), "the built-in registry", searched);
-    if (searched != hw)
-        retarget(job, &registry, hw);
+    Registry registry = parse_registry(job, builtin_registry(hw), "the built-in registry", hw);
     if (l3_bytes)
         registry.device.costs[CACHE_BYTES] = (double)l3_bytes;
     return registry;

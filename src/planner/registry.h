@@ -35,11 +35,13 @@ void index_registry(Registry *registry);
 
 /* The result lives in the job's arena. A fault is reported with `name` and its line. */
 Registry parse_registry(Job *job, const char *text, const char *name, Hw hw);
-/* `remarks` are comment lines, put after the heading. */
-void print_registry(Text *text, const Registry *registry, const char *remarks);
-void print_plan(Text *text, const Plan *plan);
-/* The file that XEJIT_REGISTRY names, or else the one compiled in for this GPU, or XeHPC's until it has one.
- * Products of one GPU differ in their L3, so the last two take the device's, unless that is 0. */
+/* The pieces of a file. Lines come without their line break. */
+const char *empty_registry(Job *job);
+const char *plan_line(Job *job, const Plan *plan);
+const char *device_line(Job *job, const DeviceModel *device);
+bool is_device_line(const char *line);
+/* The file that XEJIT_REGISTRY names, or else the one compiled in for this GPU. Products of one GPU differ in
+ * their L3, so a built-in registry takes the device's, unless that is 0. */
 Registry load_registry(Job *job, Hw hw, int64_t l3_bytes);
 const char *builtin_registry(Hw hw);
 /* Fails where a file's descriptor is for another GPU. */

@@ -1,35 +1,101 @@
 #include "planner/text_file.h"
 
-#include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <math.h>
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-enum { MAX_FILE_BYTES = 64 << 20, MAX_EXPONENT = 30, MAX_TEMPORARY_NAMES = 1000 };
+static const char blanks[] = " \t", byte_order_mark[] = "\xEF\xBB\xBF";
 
-static const char blanks[] = " \t";
+static char *copy_span(Job *job, const char *start, const char *end)
+{
+    return memcpy(job_alloc(job, (size_t)(end - start) + 1), start, (size_t)(end - start));
+}
+
+char *copy_string(Job *job, const char *text)
+{
+    return copy_span(job, text, text + strlen(text));
+}
+
+/* ---- Lines ---- */
+
+static Line *open_gap(Job *job, Lines *lines, int index)
+{
+    if (lines->count == lines->capacity)
+        lines->items = job_grow(job, lines->items, sizeof(Line), &lines->capacity);
+    Line *gap = &lines->items[index];
+    memmove(gap + 1, gap, (size_t)(lines->count++ - index) * sizeof(Line));
+    return gap;
+}
+
+Lines split_lines(Job *job, const char *text)
+{
+    Lines lines = {0};
+    const char *at = text;
+    if (strncmp(at, byte_order_mark, strlen(byte_order_mark)) == 0)
+        at += strlen(byte_order_mark);
+    while (*at) {
+        const char *start = at + strspn(at, blanks), *end = start + strcspn(start, "#\r\n");
+        while (end > start && strchr(blanks, end[-1]))
+            end--;
+        at = end + strcspn(end, "\r\n");
+        at += (*at != '\0') + (at[0] == '\r' && at[1] == '\n');
+        lines.last_number++;
+        if (end == start)
+            continue;
+        *open_gap(job, &lines, lines.count) = (Line){copy_span(job, text, start), copy_span(job, start, end),
+                                                     copy_span(job, end, at), lines.last_number};
+        text = at;
+    }
+    lines.rest = text;
+    return lines;
+}
+
+const char *join_lines(Job *job, const Lines *lines)
+{
+    Text text = {.job = job};
+    for (int i = 0; i < lines->count; i++)
+        text_append(&text, "%s%s%s", lines->items[i].before, lines->items[i].entry, lines->items[i].after);
+    text_append(&text, "%s", lines->rest);
+    return text.chars;
+}
+
+void insert_line(Job *job, Lines *lines, int index, const char *entry)
+{
+    const char *after_heading = lines->items[0].after;
+    Line *line = open_gap(job, lines, index);
+    *line = (Line){"", entry, after_heading + strcspn(after_heading, "\r\n"), 0};
+    /* A comment above "end" is not about that line, and stays where it is. */
+    if (index + 2 == lines->count) {
+        line->before = line[1].before;
+        line[1].before = "";
+    }
+}
+
+void remove_line(Job *job, Lines *lines, int index)
+{
+    Line *line = &lines->items[index];
+    const char *comment = strchr(line->after, '#');
+    Text comments = {.job = job};
+    text_append(&comments, "%s%s%s", line->before, comment ? comment : "", line[1].before);
+    line[1].before = comments.chars;
+    memmove(line, line + 1, (size_t)(--lines->count - index) * sizeof(Line));
+}
+
+/* ---- Formats ---- */
 
 typedef struct Reading {
     const FileFormat *format;
     void *context;
-    char *line;
+    const Line *line;
     bool has_heading, has_ended;
 } Reading;
 
-char *copy_string(Job *job, const char *text)
+const char *empty_file(Job *job, const FileFormat *format)
 {
-    return memcpy(job_alloc(job, strlen(text) + 1), text, strlen(text) + 1);
-}
-
-void print_heading(Text *text, const FileFormat *format)
-{
-    text_append(text, "xejit-%s %d\n", format->name, format->version);
+    Text text = {.job = job};
+    text_append(&text, "xejit-%s %d\n%s", format->name, format->version, format->has_end_line ? "end\n" : "");
+    return text.chars;
 }
 
 static void check_heading(Job *job, const FileFormat *format, const char *line)
@@ -48,28 +114,26 @@ static void check_heading(Job *job, const FileFormat *format, const char *line)
 }
 
 /* A message that quoted a no-break space or a colour code would look right. */
-static void check_characters(Job *job, const char *line)
+static void check_characters(Job *job, const Line *line)
 {
-    for (const char *at = line; *at; at++) {
+    const char *end = line->before + strlen(line->before), *indentation = end;
+    while (indentation > line->before && strchr(blanks, indentation[-1]))
+        indentation--;
+    for (const char *at = line->entry; *at; at++) {
         unsigned byte = (unsigned char)*at;
         if ((byte < ' ' && byte != '\t') || byte > '~')
             job_fail(job, XEJIT_INVALID_ARGUMENT,
-                     "column %d has the byte 0x%02X, which may be invisible: expected plain ASCII outside "
+                     "column %td has the byte 0x%02X, which may be invisible: expected plain ASCII outside "
                      "comments",
-                     (int)(at - line) + 1, byte);
+                     (end - indentation) + (at - line->entry) + 1, byte);
     }
 }
 
 static void parse_line(Job *job, void *context)
 {
     Reading *reading = context;
-    char *line = reading->line + strspn(reading->line, blanks), *end = line + strcspn(line, "#");
-    while (end > line && strchr(blanks, end[-1]))
-        end--;
-    *end = '\0';
-    if (!*line)
-        return;
     check_characters(job, reading->line);
+    char *line = copy_string(job, reading->line->entry);
     if (reading->has_ended)
         job_fail(job, XEJIT_INVALID_ARGUMENT, "expected nothing after the line 'end'");
     if (!reading->has_heading)
@@ -84,123 +148,51 @@ static void parse_line(Job *job, void *context)
 void parse_lines(Job *job, const FileFormat *format, const char *text, const char *source, void *context)
 {
     Reading reading = {.format = format, .context = context};
-    text += strncmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
-    int number = 0;
-    for (char *rest = copy_string(job, text); *rest;) {
-        reading.line = rest;
-        char *end = rest + strcspn(rest, "\r\n");
-        rest = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
-        *end = '\0';
-        number++;
+    Lines lines = split_lines(job, text);
+    for (int i = 0; i < lines.count; i++) {
+        reading.line = &lines.items[i];
         if (job_try(job, parse_line, &reading) != XEJIT_SUCCESS)
-            job_fail(job, job->status, "%s:%d: %s", source, number, job->reason);
+            job_fail(job, job->status, "%s:%d: %s", source, reading.line->number, job->reason);
     }
     if (!reading.has_heading)
         job_fail(job, XEJIT_INVALID_ARGUMENT, "%s is empty: expected 'xejit-%s %d'", source, format->name,
                  format->version);
     if (format->has_end_line && !reading.has_ended)
         job_fail(job, XEJIT_INVALID_ARGUMENT, "%s:%d: the file is cut short: expected a last line 'end'",
-                 source, number);
+                 source, lines.last_number);
 }
 
-static _Noreturn void fail_with_file(Job *job, const char *verb, const char *path, int error)
+/* ---- Numbers ---- */
+
+static locale_t new_c_locale(Job *job)
 {
-    job_fail(job, XEJIT_FILE_ERROR, "cannot %s %s: %s", verb, path, strerror(error));
+    locale_t locale = newlocale(LC_ALL_MASK, "C", NULL);
+    if (!locale)
+        job_fail(job, XEJIT_OUT_OF_MEMORY, "no host memory for a locale");
+    return locale;
 }
 
-char *read_text_file(Job *job, const char *path, bool may_be_absent)
+void print_numbers(Text *text, const double *numbers, int count)
 {
-    struct stat status;
-    if (stat(path, &status) != 0) {
-        if (errno == ENOENT && may_be_absent)
-            return NULL;
-        fail_with_file(job, "read", path, errno);
+    for (int i = 0; i < count; i++) {
+        char digits[sizeof "-1.234e+308"];
+        locale_t programs = uselocale(new_c_locale(text->job));
+        strfromd(digits, sizeof digits, "%.4g", numbers[i]);
+        freelocale(uselocale(programs));
+        text_append(text, " %s", digits);
     }
-    if (!S_ISREG(status.st_mode) || status.st_size > MAX_FILE_BYTES)
-        job_fail(job, XEJIT_FILE_ERROR, "cannot read %s: expected a regular file under 64 MiB", path);
-    /* With room for a larger file that has just replaced this one. */
-    size_t room = 2 * (size_t)status.st_size + BUFSIZ;
-    char *text = job_alloc(job, room + 1);
-    FILE *file = fopen(path, "rbe");
-    size_t length = file ? fread(text, 1, room, file) : 0;
-    int error = !file || ferror(file) ? errno : 0;
-    if (file)
-        fclose(file);
-    if (error)
-        fail_with_file(job, "read", path, error);
-    if (strlen(text) != length) {
-        int line = 1;
-        for (const char *at = text; *at; at++)
-            line += *at == '\n';
-        job_fail(job, XEJIT_INVALID_ARGUMENT, "%s:%d: a zero byte: expected text in UTF-8", path, line);
-    }
-    return text;
-}
-
-void write_file_atomically(Job *job, const char *path, const char *text)
-{
-    /* A link keeps pointing at the file, and the file keeps its permissions. */
-    char *resolved = realpath(path, job_alloc(job, PATH_MAX));
-    const char *target = resolved ? resolved : path;
-    struct stat status;
-    bool exists = stat(target, &status) == 0;
-    if (exists && !S_ISREG(status.st_mode))
-        job_fail(job, XEJIT_FILE_ERROR, "cannot write %s: expected a regular file", path);
-    Text temporary = {.job = job};
-    int descriptor = -1;
-    for (int attempt = 0; descriptor < 0; attempt++) {
-        temporary.length = 0;
-        text_append(&temporary, "%s.%d.tmp", target, attempt);
-        descriptor = open(temporary.chars, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor < 0 && (errno != EEXIST || attempt == MAX_TEMPORARY_NAMES))
-            fail_with_file(job, "write", path, errno);
-    }
-    bool is_written = dprintf(descriptor, "%s", text) >= 0 &&
-                      (!exists || fchmod(descriptor, status.st_mode & ALLPERMS) == 0) &&
-                      fsync(descriptor) == 0;
-    int error = is_written ? 0 : errno;
-    if (close(descriptor) != 0 || (is_written && rename(temporary.chars, target) != 0))
-        error = errno;
-    if (error) {
-        unlink(temporary.chars);
-        fail_with_file(job, "write", path, error);
-    }
-}
-
-/* strtod would take a comma for the point in some locales. */
-static double read_decimal(const char **text)
-{
-    double digits = 0;
-    long exponent = 0;
-    for (bool is_fraction = false; isdigit((unsigned char)**text) || (**text == '.' && !is_fraction);
-         (*text)++) {
-        if (**text == '.') {
-            is_fraction = true;
-            continue;
-        }
-        digits = 10 * digits + (**text - '0');
-        exponent -= is_fraction;
-    }
-    if (**text == 'e' || **text == 'E') {
-        char *end;
-        long power = strtol(*text + 1, &end, 10);
-        if (end == *text + 1 || power < -MAX_EXPONENT || power > MAX_EXPONENT)
-            return 0;
-        exponent += power;
-        *text = end;
-    }
-    return digits * pow(10, (double)exponent);
 }
 
 void read_numbers(Job *job, const char *text, double *numbers, int least, int most)
 {
     int found = 0;
-    for (; *(text += strspn(text, blanks)); found++) {
-        const char *start = text;
-        double number = read_decimal(&text);
-        if (!(number > 1e-30 && number < 1e30) || !strchr(blanks, *text))
+    for (char *end; *(text += strspn(text, blanks)); text = end, found++) {
+        locale_t locale = new_c_locale(job);
+        double number = strtod_l(text, &end, locale);
+        freelocale(locale);
+        if (!(number > 1e-30 && number < 1e30) || !strchr(blanks, *end))
             job_fail(job, XEJIT_INVALID_ARGUMENT, "'%.*s' is not a positive number below 1e30, such as 0.25",
-                     (int)strcspn(start, blanks), start);
+                     (int)strcspn(text, blanks), text);
         if (found < most)
             numbers[found] = number;
     }

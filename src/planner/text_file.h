@@ -15,14 +15,35 @@ typedef struct FileFormat {
 
 /* A fault is reported with `source` and its line. */
 void parse_lines(Job *job, const FileFormat *format, const char *text, const char *source, void *context);
-void print_heading(Text *text, const FileFormat *format);
-/* In the job's arena. NULL where there is no such file and it `may_be_absent`. */
-char *read_text_file(Job *job, const char *path, bool may_be_absent);
-/* Readers see the old file or the whole new one. */
-void write_file_atomically(Job *job, const char *path, const char *text);
+const char *empty_file(Job *job, const FileFormat *format);
+
+/* A line that holds more than a comment. Its three parts, joined, are the bytes that the user wrote. */
+typedef struct Line {
+    const char *before; /* the blank lines and comments above it, and its indentation */
+    const char *entry;
+    const char *after; /* its own comment, and the line break */
+    int number;
+} Line;
+
+/* A file to be edited line by line, so that its comments and its order last. */
+typedef struct Lines {
+    Line *items;
+    int count, capacity;
+    const char *rest; /* after the last line */
+    int last_number;
+} Lines;
+
+Lines split_lines(Job *job, const char *text);
+const char *join_lines(Job *job, const Lines *lines);
+/* These two are for the lines between a heading and "end". A removed line leaves its comments behind. */
+void insert_line(Job *job, Lines *lines, int index, const char *entry);
+void remove_line(Job *job, Lines *lines, int index);
 
 char *copy_string(Job *job, const char *text);
-/* Reads from `least` to `most` positive numbers, whatever the locale, and leaves the others as they are. */
+/* Numbers have a decimal point, whatever the program's locale. This reads from `least` to `most` positive
+ * ones, and leaves the others as they are. */
 void read_numbers(Job *job, const char *text, double *numbers, int least, int most);
+/* Each comes after a space, with four digits. */
+void print_numbers(Text *text, const double *numbers, int count);
 
 #endif

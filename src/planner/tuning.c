@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "planner/text_file.h"
+#include "planner/text_file_io.h"
 
 enum { HASH_DIGITS = 16, MAX_TUNED_SPLITS = 1 << 16 };
 
@@ -15,11 +16,19 @@ const Tuned *find_tuned(const Tuning *tuning, uint64_t problem)
     return tuned;
 }
 
-void add_tuned(Job *job, Tuning *tuning, const Tuned *tuned)
+static void add_entry(Job *job, Tuning *tuning, const Tuned *tuned)
 {
     Tuned *added = memcpy(JOB_NEW(job, Tuned, 1), tuned, sizeof *tuned);
     added->next = atomic_load(&tuning->buckets[tuned->problem % TUNING_BUCKETS]);
     atomic_store(&tuning->buckets[tuned->problem % TUNING_BUCKETS], added);
+}
+
+void add_tuned(Job *job, Tuning *tuning, const Tuned *tuned)
+{
+    Tuned winner = *tuned;
+    winner.serial = atomic_load(&tuning->last_serial) + 1;
+    add_entry(job, tuning, &winner);
+    atomic_store(&tuning->last_serial, winner.serial);
 }
 
 static const char *line_for(Job *job, const Tuned *tuned)
@@ -27,7 +36,7 @@ static const char *line_for(Job *job, const Tuned *tuned)
     Text text = {.job = job};
     text_append(&text, "%016" PRIx64 " | ", tuned->problem);
     print_descriptor(&text, &tuned->plan.desc);
-    text_append(&text, " | %" PRId64 "\n", tuned->splits);
+    text_append(&text, " | %" PRId64, tuned->splits);
     return text.chars;
 }
 
@@ -36,27 +45,35 @@ typedef struct Loading {
     Hw hw;
 } Loading;
 
-static void read_line(Job *job, char *line, void *context)
+/* The plan has only its descriptor. */
+static Tuned read_entry(Job *job, char *line)
 {
-    const Loading *loading = context;
     const char *hash = strsep(&line, "|"), *descriptor = strsep(&line, "|");
     if (!line || strspn(hash, "0123456789abcdefABCDEF") != HASH_DIGITS ||
         hash[HASH_DIGITS + strspn(hash + HASH_DIGITS, " \t")])
         job_fail(job, XEJIT_INVALID_ARGUMENT, "expected '16 hexadecimal digits | descriptor | splits'");
-    Descriptor desc;
-    parse_descriptor(job, descriptor, &desc);
-    require_hw(job, &desc, loading->hw);
     char *end;
-    Tuned tuned = {strtoull(hash, NULL, 16), make_plan(job, &desc), strtol(line, &end, 10), NULL};
+    Tuned tuned = {.problem = strtoull(hash, NULL, 16), .splits = strtol(line, &end, 10)};
+    parse_descriptor(job, descriptor, &tuned.plan.desc);
     if (*end || tuned.splits < 1 || tuned.splits > MAX_TUNED_SPLITS)
         job_fail(job, XEJIT_INVALID_ARGUMENT, "the splits are '%.40s': expected 1 to %d",
                  line + strspn(line, " \t"), MAX_TUNED_SPLITS);
+    return tuned;
+}
+
+static void read_line(Job *job, char *line, void *context)
+{
+    const Loading *loading = context;
+    Tuned tuned = read_entry(job, line);
+    if (tuned.plan.desc.hw != loading->hw)
+        return;
+    tuned.plan = make_plan(job, &tuned.plan.desc);
     const Tuned *earlier = find_tuned(loading->tuning, tuned.problem);
     if (!earlier)
-        add_tuned(job, loading->tuning, &tuned);
+        add_entry(job, loading->tuning, &tuned);
     else if (strcmp(line_for(job, earlier), line_for(job, &tuned)) != 0)
         job_fail(job, XEJIT_INVALID_ARGUMENT,
-                 "an earlier line has another plan for %.16s: delete one of them", hash);
+                 "an earlier line has another plan for %016" PRIx64 ": delete one of them", tuned.problem);
 }
 
 static const FileFormat format = {"tuning", 1, true, read_line};
@@ -74,44 +91,42 @@ void load_tuning(Job *job, Tuning *tuning, const char *path, Hw hw)
         parse_tuning(job, tuning, text, path, hw);
 }
 
-static int by_problem(const void *a, const void *b)
+SavedFile *saved_file(Job *job, Tuning *tuning, const char *real_path)
 {
-    uint64_t first = ((const Tuned *)a)->problem, second = ((const Tuned *)b)->problem;
-    return (first > second) - (first < second);
+    for (SavedFile *file = tuning->files; file; file = file->next)
+        if (strcmp(file->real_path, real_path) == 0)
+            return file;
+    SavedFile *added = JOB_NEW(job, SavedFile, 1);
+    added->real_path = copy_string(job, real_path);
+    added->next = tuning->files;
+    return tuning->files = added;
 }
 
-typedef struct TunedList {
-    Tuned *items;
-    int count, capacity;
-} TunedList;
-
-static void list_latest(Job *job, const Tuning *tuning, const Tuning *overriding, TunedList *list)
+const char *revised_tuning(Job *job, const Tuning *tuning, int64_t saved_serial, const char *path, Hw hw)
 {
+    const char *text = read_text_file(job, path, false);
+    text = *text ? text : empty_file(job, &format);
+    Tuning *in_file = JOB_NEW(job, Tuning, 1);
+    parse_tuning(job, in_file, text, path, hw);
+
+    /* A bucket lists the latest entry for a problem first. */
+    Tuning *changes = JOB_NEW(job, Tuning, 1);
+    Lines lines = split_lines(job, text);
     for (int i = 0; i < TUNING_BUCKETS; i++) {
         for (const Tuned *tuned = atomic_load(&tuning->buckets[i]); tuned; tuned = tuned->next) {
-            if (find_tuned(tuning, tuned->problem) != tuned ||
-                (overriding && find_tuned(overriding, tuned->problem)))
+            bool is_new = !find_tuned(in_file, tuned->problem);
+            if (find_tuned(changes, tuned->problem) || (!is_new && tuned->serial <= saved_serial))
                 continue;
-            if (list->count == list->capacity)
-                list->items = job_grow(job, list->items, sizeof(Tuned), &list->capacity);
-            list->items[list->count++] = *tuned;
+            add_entry(job, changes, tuned);
+            if (is_new)
+                insert_line(job, &lines, lines.count - 1, line_for(job, tuned));
         }
     }
-}
-
-void save_tuning(Job *job, const Tuning *tuning, const char *path, Hw hw)
-{
-    Tuning *saved = JOB_NEW(job, Tuning, 1);
-    load_tuning(job, saved, path, hw);
-    TunedList list = {0};
-    list_latest(job, tuning, NULL, &list);
-    list_latest(job, saved, tuning, &list);
-    if (list.count)
-        qsort(list.items, (size_t)list.count, sizeof(Tuned), by_problem);
-    Text text = {.job = job};
-    print_heading(&text, &format);
-    for (int i = 0; i < list.count; i++)
-        text_append(&text, "%s", line_for(job, &list.items[i]));
-    text_append(&text, "end\n");
-    write_file_atomically(job, path, text.chars);
+    for (Line *line = lines.items + 1; line < lines.items + lines.count - 1; line++) {
+        Tuned old = read_entry(job, copy_string(job, line->entry));
+        const Tuned *change = old.plan.desc.hw == hw ? find_tuned(changes, old.problem) : NULL;
+        if (change)
+            line->entry = line_for(job, change);
+    }
+    return join_lines(job, &lines);
 }

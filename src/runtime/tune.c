@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "planner/schedule/survey.h"
+#include "planner/text_file_io.h"
 #include "runtime/stopwatch.h"
 
 enum { TUNED_PLANS = 6 };
@@ -87,19 +88,47 @@ xejit_status xejit_op_tune(const xejit_op *op, cl_command_queue queue)
 }
 
 typedef struct Saving {
-    const xejit_engine *engine;
-    const char *path;
+    xejit_engine *engine;
+    const char *path, *real_path;
+    SavedFile *file;
+    int64_t serial; /* of the latest winner that is being saved */
 } Saving;
+
+static void find_saved_file(Job *job, void *context)
+{
+    Saving *saving = context;
+    saving->file = saved_file(job, &saving->engine->tuning, saving->real_path);
+}
+
+static const char *add_winners(Job *job, const char *real_path, void *context)
+{
+    Saving *saving = context;
+    xejit_engine *engine = saving->engine;
+    saving->real_path = real_path;
+    pthread_mutex_lock(&engine->lock);
+    xejit_status status = job_try(&engine->arena, find_saved_file, saving);
+    pthread_mutex_unlock(&engine->lock);
+    if (status != XEJIT_SUCCESS)
+        job_fail(job, status, "no host memory for a tuning file's name");
+    saving->serial = atomic_load(&engine->tuning.last_serial);
+    return revised_tuning(job, &engine->tuning, atomic_load(&saving->file->serial), saving->path,
+                          engine->target->hw);
+}
 
 static void save(Job *job, void *context)
 {
-    const Saving *saving = context;
-    save_tuning(job, &saving->engine->tuning, saving->path, saving->engine->target->hw);
+    Saving *saving = context;
+    revise_file(job, saving->path, add_winners, saving);
+    /* Another thread may have saved later winners since. */
+    int64_t saved = 0;
+    while (saved < saving->serial &&
+           !atomic_compare_exchange_weak(&saving->file->serial, &saved, saving->serial))
+        continue;
 }
 
 xejit_status xejit_engine_save_tuning(xejit_engine *engine, const char *path)
 {
     REQUIRE_ARGUMENT(engine);
     REQUIRE_ARGUMENT(path);
-    return run_job(save, &(Saving){engine, path});
+    return run_job(save, &(Saving){.engine = engine, .path = path});
 }

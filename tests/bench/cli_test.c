@@ -75,6 +75,13 @@ static const Script scripts[] = {
      {"--dt=f16:f16:f16 1x1:1x1", "--dt=f16:f16:f16 2x2:2x2"}},
     {"echo 1x1:1x1 | bench --mode=L --matmul --batch=/dev/stdin", 0, {"listed:1"}},
     {"echo 1x2:2x3 | iconv -t UTF-16 >a; " LIST_FILE, 0, {"--matmul 1x2:2x3\n"}},
+    {"echo 1x1:1x1 >caf\xC3\xA9; printf '\\357\\273\\277--batch=caf\xC3\xA9\xC2\xA0"
+     "1x2:2x3' | iconv -f UTF-8 -t UTF-16BE >a; " LIST_FILE,
+     0,
+     {"listed:2"}},
+    {"echo 1x2:2x3 | iconv -t UTF-16 | head -c -1 >a; " LIST_FILE,
+     2,
+     {"cannot decode the batch file's UTF-16"}},
     {"printf '1x1:1x1\\n# two\\n--dt=f33\\n' >a; " LIST_FILE " >out; s=$?; test ! -s out && exit $s",
      2,
      {"a:3: '--dt=f33': expected f32|"}},

@@ -102,7 +102,6 @@ START_TEST(a_registry_selects_by_its_costs)
 }
 END_TEST
 
-/* Saving loads the file and writes it again, in today's format. */
 static void check_tuning(Job *job, void *context)
 {
     const Stored *stored = context;
@@ -110,8 +109,8 @@ static void check_tuning(Job *job, void *context)
     char *path = format_text("%s/saved", folder);
     write_file(path, text, strlen(text));
     Tuning *tuning = JOB_NEW(job, Tuning, 1);
-    save_tuning(job, tuning, path, stored->hw);
     load_tuning(job, tuning, path, stored->hw);
+    ck_assert(strcmp(revised_tuning(job, tuning, 0, path, stored->hw), text) == 0);
     for (char *line; (line = next_entry(&rest));) {
         char *plan = split_at(line, " | "), *splits = split_at(plan, " | ");
         const Tuned *tuned = find_tuned(tuning, strtoull(line, NULL, 16));

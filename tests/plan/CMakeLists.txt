@@ -3,3 +3,4 @@ xejit_add_test(plan-selection SOURCES test_selection.c LIBRARIES xejit-plan-core
 add_dependencies(test-plan-selection xejit-sim)
 xejit_add_test(plan-commands SOURCES test_commands.c)
 add_dependencies(test-plan-commands xejit-plan xejit-bench)
+xejit_add_test(plan-tuning-file SOURCES test_tuning_file.c LIBRARIES xejit-static Threads::Threads)

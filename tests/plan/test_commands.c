@@ -28,7 +28,7 @@ static void remove_folder(void)
 
 static void expect(int status, const char *output, const char *command)
 {
-    ShellResult result = run_shell("cd '%s' && %s", folder, command);
+    ShellResult result = run_shell("cd '%s' || exit; %s", folder, command);
     ck_assert_msg(result.status == status && strstr(result.output, output), "%.400s gave %d: %.1500s",
                   command, result.status, result.output);
     free(result.output);
@@ -52,6 +52,43 @@ START_TEST(a_search_is_the_same_in_shards_and_when_resumed)
     expect(0, "", "cmp again whole && test ! -e again.timings");
     expect(0, "", PLAN "--auto-search --registry again --only forward --timings all && cmp again whole");
     expect(0, "\nall ", PLAN "--evaluate --registry whole --problems 1");
+}
+END_TEST
+
+#define SEARCH PLAN "--auto-search --timings all --registry "
+
+START_TEST(a_search_keeps_comments_and_other_plans)
+{
+    expect(0, "", SEARCH "whole");
+    /* The first plan is a convolution's. One of the user's own is replaced, and the other is of another kind.
+     */
+    expect(0, "",
+           "sed -e '1i# above' -e '3s/$/ # \"device\"/' -e '4s/$/ # again/' -e '5i# between' -e '$a# below' "
+           "-e \"\\$ihw=$XEJIT_SIM_HW op=matmul src=ab:f32 wei=ab:f32 dst=ab:f32 iter=k8m8n16 # mine\" whole "
+           ">kept"
+           " && sed \"5ihw=$XEJIT_SIM_HW src=axb:f16 wei=axcb:f16 dst=axb:f16 iter=ic16oc16ow3 # gone\" kept "
+           ">edited"
+           " && sed -i '5i# gone' kept && cp edited merged");
+    expect(0, "", SEARCH "edited --only forward && diff kept edited && cc -c edited.c");
+    expect(0, "", SEARCH "merged --only forward --shard 1/1 && " PLAN "--merge --registry merged");
+    expect(0, "", "diff kept merged");
+}
+END_TEST
+
+START_TEST(searches_at_once_keep_each_others_plans_and_timings)
+{
+    expect(0, "", SEARCH "both --only forward & " SEARCH "both --only products; wait $!");
+    expect(0, "timed 0 launches", SEARCH "whole");
+    expect(0, "", "diff whole both && diff whole.c both.c");
+}
+END_TEST
+
+START_TEST(a_recipe_does_not_lose_its_plans_to_one_of_its_kind)
+{
+    expect(0, "",
+           "sed -n '/^recipe forward/,$p' small.recipes | sed 's/forward/twin/; s/ow8/ow5/' >twin"
+           " && sed -i '/^recipe products/,/^$/d' small.recipes && cat twin >>small.recipes");
+    expect(0, "ic16oc16ow5", SEARCH "found && " SEARCH "found --only forward && cat found");
 }
 END_TEST
 
@@ -123,13 +160,30 @@ START_TEST(later_runs_use_what_was_tuned)
 }
 END_TEST
 
+START_TEST(processes_and_gpus_tune_into_one_file)
+{
+    expect(0, "",
+           "export XEJIT_TUNING=won; for hw in xehpc xehpg; do for m in 1 2; do " BENCH
+           "--engine=sim:$hw --mode=I --tune --matmul $(seq -f ${m}%gx32:32x16 5) & done; done; wait");
+    expect(0, "10\n10\n", "grep -c hw=xehpc won; grep -c hw=xehpg won");
+    expect(0, "from the tuning file",
+           "XEJIT_TUNING=won " PLAN "--engine sim:xehpc --explain --matmul 11x32:32x16");
+    expect(0, "from the tuning file",
+           "XEJIT_TUNING=won " PLAN "--engine sim:xehpg --explain --matmul 11x32:32x16");
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = tcase_create("commands");
     tcase_add_checked_fixture(tests, make_folder, remove_folder);
     tcase_add_test(tests, a_search_is_the_same_in_shards_and_when_resumed);
+    tcase_add_test(tests, a_search_keeps_comments_and_other_plans);
+    tcase_add_test(tests, searches_at_once_keep_each_others_plans_and_timings);
+    tcase_add_test(tests, a_recipe_does_not_lose_its_plans_to_one_of_its_kind);
     tcase_add_test(tests, a_search_leaves_a_foreign_file_alone);
     tcase_add_loop_test(tests, each_command_answers, 0, sizeof invocations / sizeof invocations[0]);
     tcase_add_test(tests, later_runs_use_what_was_tuned);
+    tcase_add_test(tests, processes_and_gpus_tune_into_one_file);
     return run_test_case("plan-commands", tests);
 }

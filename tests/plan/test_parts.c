@@ -1,13 +1,17 @@
 /* Patterns, fitting, and the formats of the registry, the recipes and the tuning file. */
+#include <locale.h>
 #include <math.h>
 
 #include "plan/fit.h"
 #include "plan/recipe.h"
+#include "plan/registry_file.h"
 #include "planner/tuning.h"
 #include "runtime/error.h"
 #include "support/check_main.h"
+#include "support/process.h"
 
 #define PLAN "hw=xehpc op=matmul src=ab:bf16 wei=ab:bf16 dst=ab:bf16 iter=k16m8n16"
+#define DEVICE "device | 2950 0.0003324 0.0006119 2533 46.04 0.000259 2.013e+08 0.001002"
 #define RECIPE "xejit-recipes 1\nrecipe r " PLAN "\n"
 
 #define JOB_TEST(name)                                                    \
@@ -79,9 +83,8 @@ JOB_TEST(the_registry_is_as_it_would_be_printed_and_serves_every_class)
 {
     const char *text = builtin_registry(HW_XEHPC);
     Registry registry = parse_registry(job, text, "built in", HW_XEHPC);
-    Text printed = {.job = job};
-    print_registry(&printed, &registry, "");
-    ck_assert(strcmp(strstr(printed.chars, "\ndevice"), strstr(text, "\ndevice")) == 0);
+    RegistryFile file = {"built in", HW_XEHPC, .is_modelled = true};
+    ck_assert(strcmp(revised_registry(job, &file, empty_registry(job), &registry), text) == 0);
     for (int plan_class = 0; plan_class < PLAN_CLASSES; plan_class++) {
         const Plan *plan = registry.classes[plan_class];
         while (plan && (plan->desc.block_2d || plan->tiling.fuses_taps))
@@ -102,6 +105,24 @@ JOB_TEST(a_registry_may_come_from_another_editor)
         ck_assert_double_eq_tol(registry.device.costs[i] / expected[i], 1, 1e-12);
     ck_assert_int_eq(registry.count, 1);
     ck_assert(registry.plans[0].model.costs[COST_STEP_ALONE] > 0);
+}
+
+/* Few machines have a locale with a decimal comma, so this makes one. localedef warns of what it lacks. */
+JOB_TEST(a_decimal_comma_changes_no_file)
+{
+    char *folder = make_temporary_folder();
+    free(run_shell("cd '%s' && printf 'LC_NUMERIC\\ndecimal_point \",\"\\nthousands_sep \".\"\\ngrouping 3\\n"
+                   "END LC_NUMERIC\\n' | localedef -c ./comma",
+                   folder)
+             .output);
+    setenv("LOCPATH", folder, true);
+    ck_assert_ptr_nonnull(setlocale(LC_NUMERIC, "comma"));
+    remove_temporary_folder(folder);
+    Registry registry = parse_registry(job, "xejit-registry 2\n" DEVICE "\nend\n", "f", HW_XEHPC);
+    ck_assert_double_eq(registry.device.costs[1], 0.0003324);
+    ck_assert_str_eq(device_line(job, &registry.device), DEVICE);
+    ck_assert_str_eq(localeconv()->decimal_point, ",");
+    setlocale(LC_NUMERIC, "C");
 }
 
 static void read_as_registry(Job *job, void *text)
@@ -137,7 +158,8 @@ static const struct {
     {read_as_tuning, "xejit-registry 2\nend\n", "f:1: not a tuning file"},
     {read_as_tuning, "xejit-tuning 1\n12 | " PLAN " | 1\nend\n", "f:2: expected '16 hexadecimal digits"},
     {read_as_tuning, "xejit-tuning 1\n0123456789abcdef | " PLAN " | 0\nend\n", "f:2: the splits are '0'"},
-    {read_as_tuning, "xejit-tuning 1\n0123456789abcdef | hw=xe2 | 1\nend\n", "f:2: this is for hw=xe2"},
+    {read_as_tuning, "xejit-tuning 1\n0123456789abcdef | hw=xe2 tile=2 | 1\nend\n",
+     "f:2: unknown descriptor"},
     {read_as_recipes, "xejit-recipes 1\ntry iter=k16\n", "f:2: 'try' needs a 'recipe'"},
     {read_as_recipes, RECIPE "tries iter=k16\n", "f:3: unknown directive 'tries'"},
     {read_as_recipes, RECIPE "try iter=k{16,32\n", "f:3: the braces"},
@@ -165,6 +187,7 @@ int main(void)
     tcase_add_test(tests, a_fit_finds_what_the_samples_say_and_leaves_the_rest);
     tcase_add_test(tests, the_registry_is_as_it_would_be_printed_and_serves_every_class);
     tcase_add_test(tests, a_registry_may_come_from_another_editor);
+    tcase_add_test(tests, a_decimal_comma_changes_no_file);
     tcase_add_loop_test(tests, a_fault_is_reported_with_its_line, 0, COUNT_OF(faults));
     return run_test_case("plan-parts", tests);
 }

@@ -1,7 +1,7 @@
 /* Selection with a cache and with tuning: which kernel runs may change, and the results may not. */
 
 #include "plan/lab.h"
-#include "planner/text_file.h"
+#include "planner/text_file_io.h"
 #include "support/check_main.h"
 #include "support/gpu.h"
 #include "support/process.h"

@@ -1,4 +1,4 @@
-/* The commands that search, and the files that they write. */
+/* The commands that search. */
 #include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -8,9 +8,9 @@
 #include "common/environment.h"
 #include "ir/clock.h"
 #include "planner/text_file.h"
+#include "planner/text_file_io.h"
+#include "registry_file.h"
 #include "search.h"
-
-static const char source_heading[] = "/* Written by xejit-plan: a registry, as C. */\n";
 
 static const char *joined(Job *job, const char *first, const char *second)
 {
@@ -85,13 +85,11 @@ void search_descriptor(Job *job, Lab *lab, const Options *options)
     if (found.count == 1)
         job_fail(job, XEJIT_INVALID_ARGUMENT,
                  "no descriptor of recipe %s works with these keys and beats its fallback", recipe.name);
-    Text text = {.job = job};
     for (int i = 1; i < found.count; i++)
-        print_plan(&text, &found.plans[i]);
-    fputs(text.chars, stdout);
+        puts(plan_line(job, &found.plans[i]));
 }
 
-/* ---- The registry's files ---- */
+/* ---- Searching every recipe ---- */
 
 static const char *registry_path(Job *job, const Options *options)
 {
@@ -101,79 +99,9 @@ static const char *registry_path(Job *job, const Options *options)
     return options->registry;
 }
 
-typedef struct Existing {
-    const char *path;
-    Hw hw;
-    Registry registry;
-} Existing;
-
-static void read_existing(Job *job, void *context)
+static RegistryFile registry_file(const Lab *lab, const Options *options, const char *path)
 {
-    Existing *existing = context;
-    const char *text = read_text_file(job, existing->path, true),
-               *source_path = joined(job, existing->path, ".c");
-    if (text && *text)
-        existing->registry = parse_registry(job, text, existing->path, existing->hw);
-    const char *source = read_text_file(job, source_path, true);
-    if (source && strncmp(source, source_heading, strlen(source_heading)) != 0)
-        job_fail(job, XEJIT_INVALID_ARGUMENT, "%s:1: xejit-plan did not write this file", source_path);
-}
-
-/* What the path holds now. A damaged or foreign file stops the command, unless it is to be overwritten. */
-static Registry existing_registry(Job *job, const Lab *lab, const Options *options, const char *path)
-{
-    Existing existing = {path, .hw = lab->engine->target->hw};
-    if (job_try(job, read_existing, &existing) != XEJIT_SUCCESS && !options->overwrites)
-        job_fail(job, job->status, "%s; nothing was written (--overwrite replaces it)", job->reason);
-    return existing.registry;
-}
-
-typedef struct SortedPlan {
-    Plan plan;
-    const char *text;
-} SortedPlan;
-
-static int by_class_then_text(const void *a, const void *b)
-{
-    const SortedPlan *first = a, *second = b;
-    int classes = class_of_plan(&first->plan.desc) - class_of_plan(&second->plan.desc);
-    return classes ? classes : strcmp(first->text, second->text);
-}
-
-/* In an order that does not depend on how the search was shared out. */
-static const char *registry_text(Job *job, const Lab *lab, Registry *registry)
-{
-    SortedPlan *sorted = JOB_NEW(job, SortedPlan, registry->count + 1);
-    for (int i = 0; i < registry->count; i++)
-        sorted[i] = (SortedPlan){registry->plans[i], descriptor_text(job, &registry->plans[i].desc)};
-    qsort(sorted, (size_t)registry->count, sizeof *sorted, by_class_then_text);
-    for (int i = 0; i < registry->count; i++)
-        registry->plans[i] = sorted[i].plan;
-    Text text = {.job = job}, remarks = text;
-    text_append(&remarks, "# Written by xejit-plan --auto-search, from %s times.\n",
-                lab->device.is_simulator ? "modelled" : "measured");
-    print_registry(&text, registry, remarks.chars);
-    return text.chars;
-}
-
-/* A string for each line, since C promises no long ones. */
-static const char *source_text(Job *job, const Target *target, const char *registry)
-{
-    Text source = {.job = job};
-    text_append(&source, "%s/* clang-format off */\nconst char *const xejit_registry_%s[] = {\n",
-                source_heading, target->name);
-    for (size_t length; (length = strcspn(registry, "\n")); registry += length + 1)
-        text_append(&source, "    \"%.*s\\n\",\n", (int)length, registry);
-    text_append(&source, "    0};\n");
-    return source.chars;
-}
-
-static void write_registry(Job *job, const Lab *lab, const char *path, Registry *registry)
-{
-    const char *text = registry_text(job, lab, registry);
-    write_file_atomically(job, joined(job, path, ".c"), source_text(job, lab->engine->target, text));
-    write_file_atomically(job, path, text);
-    printf("wrote %d plans to %s and %s.c\n", registry->count, path, path);
+    return (RegistryFile){path, lab->engine->target->hw, lab->device.is_simulator, options->overwrites};
 }
 
 static const char *shard_path(Job *job, const char *path, int shard, int shards)
@@ -183,14 +111,44 @@ static const char *shard_path(Job *job, const char *path, int shard, int shards)
     return text.chars;
 }
 
+static bool give_same_kind(const Recipe *first, const Recipe *second)
+{
+    const Descriptor *a = &first->base, *b = &second->base;
+    for (int i = 0; i < first->type_count; i++)
+        for (int j = 0; j < second->type_count; j++)
+            if (class_of(a->op, a->prop, first->types[i]->type, first->types[i]->uses_tf32) ==
+                class_of(b->op, b->prop, second->types[j]->type, second->types[j]->uses_tf32))
+                return memcmp(&a->src.tag, &b->src.tag, sizeof(Tag)) == 0;
+    return false;
+}
+
+/* A registry does not say which recipe gave a plan, so recipes whose plans are alike are searched together.
+ */
+static const bool *recipes_to_search(Job *job, const Cookbook *cookbook, const Options *options)
+{
+    bool *is_searched = JOB_NEW(job, bool, cookbook->count);
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (int i = 0; i < cookbook->count; i++) {
+            bool is_needed = is_wanted(&cookbook->recipes[i], options);
+            for (int j = 0; j < cookbook->count; j++)
+                is_needed |= is_searched[j] && give_same_kind(&cookbook->recipes[i], &cookbook->recipes[j]);
+            has_grown |= is_needed && !is_searched[i];
+            is_searched[i] |= is_needed;
+        }
+    }
+    return is_searched;
+}
+
 /* Recipes are dealt out in order, each to the shard with the least work so far. */
 static bool *recipes_of_shard(Job *job, const Cookbook *cookbook, const Options *options)
 {
+    const bool *is_searched = recipes_to_search(job, cookbook, options);
     bool *is_ours = JOB_NEW(job, bool, cookbook->count);
     int shards = max_int(options->shards, 1);
     double *loads = JOB_NEW(job, double, shards);
     for (int i = 0; i < cookbook->count; i++) {
-        if (!is_wanted(&cookbook->recipes[i], options))
+        if (!is_searched[i])
             continue;
         int lightest = 0;
         for (int shard = 0; shard < shards; shard++)
@@ -201,37 +159,15 @@ static bool *recipes_of_shard(Job *job, const Cookbook *cookbook, const Options 
     return is_ours;
 }
 
-static bool is_of_recipe(const Plan *plan, const Recipe *recipe)
-{
-    for (int i = 0; i < recipe->type_count; i++)
-        if (class_of_plan(&plan->desc) ==
-            class_of(recipe->base.op, recipe->base.prop, recipe->types[i]->type, recipe->types[i]->uses_tf32))
-            return memcmp(&plan->desc.src.tag, &recipe->base.src.tag, sizeof(Tag)) == 0;
-    return false;
-}
-
-/* With --only, the other recipes keep the plans that they have. */
-static void keep_unwanted(Job *job, const Cookbook *cookbook, const Options *options, const Registry *old,
-                          Registry *registry)
-{
-    for (int i = 0; i < old->count && options->only; i++) {
-        bool is_replaced = false;
-        for (int j = 0; j < cookbook->count; j++)
-            is_replaced |= is_wanted(&cookbook->recipes[j], options) &&
-                           is_of_recipe(&old->plans[i], &cookbook->recipes[j]);
-        if (!is_replaced)
-            add_plan(job, registry, &old->plans[i]);
-    }
-}
-
 void auto_search(Job *job, Lab *lab, const Options *options)
 {
     const char *path = registry_path(job, options);
     Cookbook cookbook = load_cookbook(job, lab, options);
-    Registry old = existing_registry(job, lab, options, path);
+    RegistryFile file = registry_file(lab, options, path);
+    check_registry_file(job, &file);
     if (options->shards) {
-        path = shard_path(job, path, options->shard, options->shards);
-        existing_registry(job, lab, options, path);
+        file.path = path = shard_path(job, path, options->shard, options->shards);
+        check_registry_file(job, &file);
     }
     const char *timings = options->timings ? options->timings : joined(job, path, ".timings");
     open_journal(job, &lab->journal, timings);
@@ -249,13 +185,7 @@ void auto_search(Job *job, Lab *lab, const Options *options)
             search_recipe(job, &search, &cookbook.recipes[i], &registry);
     fprintf(stderr, "timed %d launches\n", lab->launches_timed);
 
-    if (options->shards) {
-        write_file_atomically(job, path, registry_text(job, lab, &registry));
-        printf("wrote %d plans to %s\n", registry.count, path);
-    } else {
-        keep_unwanted(job, &cookbook, options, &old, &registry);
-        write_registry(job, lab, path, &registry);
-    }
+    (options->shards ? write_shard : update_registry_file)(job, &file, &registry);
     if (!options->timings)
         unlink(timings);
 }
@@ -281,7 +211,8 @@ static int count_shards(Job *job, const char *path)
 void merge_shards(Job *job, Lab *lab, const Options *options)
 {
     const char *path = registry_path(job, options);
-    Registry old = existing_registry(job, lab, options, path), merged = {0};
+    RegistryFile file = registry_file(lab, options, path);
+    Registry merged = {0};
     int shards = count_shards(job, path);
     for (int shard = 1; shard <= shards; shard++) {
         const char *name = shard_path(job, path, shard, shards);
@@ -290,11 +221,7 @@ void merge_shards(Job *job, Lab *lab, const Options *options)
         for (int i = 0; i < part.count; i++)
             add_plan(job, &merged, &part.plans[i]);
     }
-    if (options->only) {
-        Cookbook cookbook = load_cookbook(job, lab, options);
-        keep_unwanted(job, &cookbook, options, &old, &merged);
-    }
-    write_registry(job, lab, path, &merged);
+    update_registry_file(job, &file, &merged);
     for (int shard = 1; shard <= shards; shard++)
         unlink(shard_path(job, path, shard, shards));
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "planner/text_file.h"
+#include "planner/text_file_io.h"
 
 struct Record {
     uint64_t key;
@@ -36,21 +37,29 @@ static _Noreturn void fail_to_write(Job *job, const Journal *journal)
     job_fail(job, XEJIT_FILE_ERROR, "cannot write %s: %s", journal->path, strerror(errno));
 }
 
-void open_journal(Job *job, Journal *journal, const char *path)
+/* Another search may be appending to the file, so a sound one is not replaced. */
+static const char *load_and_mend(Job *job, const char *real_path, void *context)
 {
     static const FileFormat format = {"timings", 1, false, read_line};
-    char *text = read_text_file(job, path, true);
-    if (text) {
-        /* An interrupt may have cut the last line short. */
-        char *last_break = strrchr(text, '\n');
-        if (last_break)
-            last_break[1] = '\0';
-        parse_lines(job, &format, text, path, journal);
-    }
-    Text heading = {.job = job};
-    print_heading(&heading, &format);
-    write_file_atomically(job, path, text ? text : heading.chars);
+    Journal *journal = context;
+    (void)real_path;
+    char *text = read_text_file(job, journal->path, false), *last_break = strrchr(text, '\n');
+    if (!*text)
+        return empty_file(job, &format);
+    /* An interrupt may have cut the last line short. */
+    bool is_cut_short = !last_break || last_break[1];
+    if (last_break)
+        last_break[1] = '\0';
+    parse_lines(job, &format, text, journal->path, journal);
+    if (!is_cut_short)
+        return NULL;
+    return last_break ? text : empty_file(job, &format);
+}
+
+void open_journal(Job *job, Journal *journal, const char *path)
+{
     journal->path = path;
+    revise_file(job, path, load_and_mend, journal);
     journal->file = fopen(path, "ae");
     if (!journal->file)
         fail_to_write(job, journal);

@@ -2,6 +2,7 @@
 
 #include "common/environment.h"
 #include "input/verbose_line.h"
+#include "ir/utf16.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -200,17 +201,14 @@ static const char *remember_file(Reader *reader, const char *path)
     return copy;
 }
 
-/* Windows PowerShell writes UTF-16. All that matters here is ASCII, so other characters become '?'. */
-static size_t narrow_utf16(char *text, size_t size)
+static bool decode_utf16(char **text, size_t *size, BenchError *error)
 {
-    bool big_endian = size >= 2 && memcmp(text, "\xfe\xff", 2) == 0;
-    if (!big_endian && (size < 2 || memcmp(text, "\xff\xfe", 2) != 0))
-        return size;
-    for (size_t i = 1; i < size / 2; i++) {
-        char low = text[2 * i + big_endian], high = text[2 * i + !big_endian];
-        text[i - 1] = (char)(high || low & 0x80 ? '?' : low);
-    }
-    return size / 2 - 1;
+    char *bytes = *text;
+    *text = bench_allocate(2 * *size + 1, 1, error);
+    bool done = *text && (utf16_to_utf8(bytes, size, *text) ||
+                          bench_bad_input(error, "cannot decode the batch file's UTF-16: save it as UTF-8"));
+    free(bytes);
+    return done;
 }
 
 /* Reads pipes too, so it cannot ask for the size. */
@@ -231,7 +229,8 @@ static bool read_stream(Reader *reader, FILE *file, char **text)
     if (ferror(file))
         return bench_bad_input(reader->error, "cannot read the batch file: %s", strerror(errno));
     reader->text_bytes += size;
-    size = narrow_utf16(*text, size);
+    if (has_utf16_mark(*text, size) && !decode_utf16(text, &size, reader->error))
+        return false;
     (*text)[size] = '\0';
     return strlen(*text) == size ||
            bench_bad_input(reader->error, "byte %zu of the batch file is 0: expected text", strlen(*text));
