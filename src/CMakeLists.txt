@@ -19,7 +19,7 @@ file(CONFIGURE OUTPUT registry/texts.inc CONTENT "${registry_texts}")
 target_include_directories(xejit-objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_library(xejit SHARED $<TARGET_OBJECTS:xejit-objects>)
-# No release breaks the ABI, so the SONAME does not follow the version.
+# The SONAME changes only when programs must be rebuilt, so it does not follow the version.
 set_target_properties(xejit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 add_library(xejit-static STATIC $<TARGET_OBJECTS:xejit-objects>)

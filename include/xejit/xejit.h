@@ -1,5 +1,6 @@
 /* xejit: shapeless JIT kernels for Intel Xe GPUs, on the caller's OpenCL context and queue.
- * Later releases add functions and enumerators, and change no layout: see docs/compatibility.md. */
+ * A program that follows the docs keeps working unless CHANGELOG.md gives an upgrade step, and stored
+ * registry and tuning files always open: see docs/compatibility.md. */
 #ifndef XEJIT_XEJIT_H
 #define XEJIT_XEJIT_H
 
@@ -304,7 +305,9 @@ XEJIT_API xejit_status xejit_op_export(const xejit_op *op, size_t index, xejit_l
  * Operations created later for that problem use the winner; `op` itself stays as it is. It does nothing for
  * an operation that is batch-invariant, has a forced descriptor, or has no plans to choose among. */
 XEJIT_API xejit_status xejit_op_tune(const xejit_op *op, cl_command_queue queue);
-/* Adds the engine's winners to a file. Engines load the file that XEJIT_TUNING names, if it exists. */
+/* Adds the engine's winners to a file, which other threads, processes and GPUs may share. Their winners and
+ * the file's comments stay; a line is replaced only by a winner that this engine has not yet saved there.
+ * Engines load the file that XEJIT_TUNING names, if it exists. */
 XEJIT_API xejit_status xejit_engine_save_tuning(xejit_engine *engine, const char *path);
 
 #ifdef __cplusplus

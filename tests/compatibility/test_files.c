@@ -1,5 +1,5 @@
 /* Files as released versions wrote them. They are never regenerated: a new format adds its own. */
-#include "compatibility/frozen.h"
+#include "compatibility/lists.h"
 #include "planner/compile.h"
 #include "planner/tuning.h"
 
@@ -38,7 +38,7 @@ static void expect_descriptor(Job *job, const Descriptor *desc, const char *stor
 static void check_registry(Job *job, void *context)
 {
     const Stored *stored = context;
-    char *text = read_frozen(stored->name), *rest = text;
+    char *text = read_list(stored->name), *rest = text;
     Registry registry = parse_registry(job, text, stored->name, stored->hw);
     expect_costs(registry.device.costs, split_at(next_entry(&rest), " | "));
     int count = 0;
@@ -75,7 +75,7 @@ static void expect_kernel(const char *variable, const Stored *stored, const char
     char *extensions = strstr(plan, " ext=");
     if (extensions)
         *extensions = '\0';
-    ShellResult result = run_shell(WITH_TOOLS "%s='" FROZEN "%s' xejit-bench --engine=sim:%s -v5 %s",
+    ShellResult result = run_shell(WITH_TOOLS "%s='" THIS_FOLDER "%s' xejit-bench --engine=sim:%s -v5 %s",
                                    variable, stored->name, target_of(stored->hw)->name, problem);
     bool is_used = false;
     for (const char *kernel = result.output; (kernel = strstr(kernel + 1, "\nkernel: "));)
@@ -87,7 +87,7 @@ static void expect_kernel(const char *variable, const Stored *stored, const char
 START_TEST(a_registry_selects_by_its_costs)
 {
     const Stored stored = {"stored/choices-2.registry", HW_XEHPC};
-    char *text = read_frozen(stored.name), *rest = text;
+    char *text = read_list(stored.name), *rest = text;
     int count = 0;
     for (char *line; (line = next_entry(&rest));) {
         if (!strstr(line, " # "))
@@ -105,7 +105,7 @@ END_TEST
 static void check_tuning(Job *job, void *context)
 {
     const Stored *stored = context;
-    char *text = read_frozen(stored->name), *rest = text, *folder = make_temporary_folder();
+    char *text = read_list(stored->name), *rest = text, *folder = make_temporary_folder();
     char *path = format_text("%s/saved", folder);
     write_file(path, text, strlen(text));
     Tuning *tuning = JOB_NEW(job, Tuning, 1);
@@ -132,7 +132,7 @@ END_TEST
 START_TEST(a_tuning_file_decides_its_problems)
 {
     const Stored *stored = &tunings[_i];
-    char *text = read_frozen(stored->name), *rest = text;
+    char *text = read_list(stored->name), *rest = text;
     for (char *line; (line = next_entry(&rest));) {
         char *descriptor = split_at(line, " | "), *splits = split_at(descriptor, " | ");
         const char *problem = split_at(splits, " # ");
@@ -140,11 +140,27 @@ START_TEST(a_tuning_file_decides_its_problems)
         char *plan = format_text("%s%s", strtol(splits, NULL, 10) > 1 ? "stream_k=1 " : "",
                                  strstr(descriptor, "fma="));
         /* The registry might choose the same plan, so it has none. */
-        expect_kernel("XEJIT_REGISTRY='" FROZEN "stored/empty-2.registry' XEJIT_TUNING", stored, problem,
+        expect_kernel("XEJIT_REGISTRY='" THIS_FOLDER "stored/empty-2.registry' XEJIT_TUNING", stored, problem,
                       plan);
         free(plan);
     }
     free(text);
+}
+END_TEST
+
+/* Two users' stored files, joined by hand, and then tuned further on one of the GPUs. */
+START_TEST(a_tuning_file_keeps_its_lines_when_a_winner_is_added)
+{
+    char *folder = make_temporary_folder();
+    ShellResult result = run_shell(
+        WITH_TOOLS "cd '%s' && stored='" THIS_FOLDER "stored' && { sed '$d' \"$stored/xehpc-1.tuning\"; "
+                   "sed 1d \"$stored/xehpg-1.tuning\"; } | tee before >after && XEJIT_TUNING=after "
+                   "xejit-bench --engine=sim:%s --tune --matmul 8x32:32x16 >log 2>&1; "
+                   "diff before after | grep -o '^[<>]'",
+        folder, target_of(tunings[_i].hw)->name);
+    ck_assert_str_eq(result.output, ">\n");
+    free(result.output);
+    remove_temporary_folder(folder);
 }
 END_TEST
 
@@ -168,7 +184,7 @@ START_TEST(an_edited_file_is_read_or_its_fault_named)
 {
     char *folder = make_temporary_folder();
     ShellResult result =
-        run_shell(WITH_TOOLS "cd '%s' && sed '%s' '" FROZEN
+        run_shell(WITH_TOOLS "cd '%s' && sed '%s' '" THIS_FOLDER
                              "stored/%s' >edited && %s=edited xejit-bench --engine=sim -v5 %s",
                   folder, edits[_i].edit, edits[_i].file, edits[_i].variable, edits[_i].problem);
     ck_assert_msg(strstr(result.output, edits[_i].output), "%.1000s", result.output);
@@ -184,6 +200,7 @@ int main(void)
     tcase_add_test(tests, a_registry_selects_by_its_costs);
     tcase_add_loop_test(tests, a_tuning_file_opens_and_is_saved_whole, 0, COUNT_OF(tunings));
     tcase_add_loop_test(tests, a_tuning_file_decides_its_problems, 0, COUNT_OF(tunings));
+    tcase_add_loop_test(tests, a_tuning_file_keeps_its_lines_when_a_winner_is_added, 0, COUNT_OF(tunings));
     tcase_add_loop_test(tests, an_edited_file_is_read_or_its_fault_named, 0, COUNT_OF(edits));
     return run_test_case("compatibility-files", tests);
 }

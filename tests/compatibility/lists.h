@@ -1,17 +1,17 @@
 /* Reading the lists and files of this folder. */
-#ifndef XEJIT_TESTS_COMPATIBILITY_FROZEN_H
-#define XEJIT_TESTS_COMPATIBILITY_FROZEN_H
+#ifndef XEJIT_TESTS_COMPATIBILITY_LISTS_H
+#define XEJIT_TESTS_COMPATIBILITY_LISTS_H
 
 #include "support/check_main.h"
 #include "support/process.h"
 
-#define FROZEN XEJIT_SOURCE_DIR "/tests/compatibility/"
+#define THIS_FOLDER XEJIT_SOURCE_DIR "/tests/compatibility/"
 /* Starts a shell command. The lists name their GPU where it is not the default. */
 #define WITH_TOOLS "unset XEJIT_SIM_HW; PATH='" XEJIT_BINARY_DIR "/bin':$PATH; "
 
-static inline char *read_frozen(const char *name)
+static inline char *read_list(const char *name)
 {
-    char *path = format_text(FROZEN "%s", name), *text = read_file(path, NULL);
+    char *path = format_text(THIS_FOLDER "%s", name), *text = read_file(path, NULL);
     ck_assert_msg(text, "cannot read %s", path);
     free(path);
     return text;
@@ -47,19 +47,6 @@ static inline bool has_words(const char *text, const char *words)
     }
     free(line);
     return has_all;
-}
-
-/* `command` prints names. One that the list lacks would be released with nothing to keep it. */
-static inline void expect_all_frozen(const char *command, const char *list)
-{
-    ShellResult result =
-        run_shell(WITH_TOOLS "cd '" XEJIT_SOURCE_DIR
-                             "'; names=$({ %s; } | sort -u); test -n \"$names\" || echo nothing; "
-                             "for name in $names; do grep -v '^#' '" FROZEN "%s' | "
-                             "grep -qE -- \"(^|[^-[:alnum:]_])$name([^-[:alnum:]_]|$)\" || echo $name; done",
-                  command, list);
-    ck_assert_msg(!*result.output, "add these to tests/compatibility/%s:\n%.2000s", list, result.output);
-    free(result.output);
 }
 
 #endif
