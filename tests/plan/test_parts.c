@@ -79,12 +79,20 @@ START_TEST(a_fit_finds_what_the_samples_say_and_leaves_the_rest)
 }
 END_TEST
 
-JOB_TEST(the_registry_is_as_it_would_be_printed_and_serves_every_class)
+JOB_TEST(each_gpu_has_a_registry_as_a_search_writes_it)
 {
-    const char *text = builtin_registry(HW_XEHPC);
-    Registry registry = parse_registry(job, text, "built in", HW_XEHPC);
-    RegistryFile file = {"built in", HW_XEHPC, .is_modelled = true};
-    ck_assert(strcmp(revised_registry(job, &file, empty_registry(job), &registry), text) == 0);
+    for (Hw hw = 0; hw < HW_COUNT; hw++) {
+        const char *text = builtin_registry(hw);
+        ck_assert_msg(text, "add registry/%s.txt", target_of(hw)->name);
+        Registry registry = parse_registry(job, text, "built in", hw);
+        RegistryFile file = {"built in", hw, .is_modelled = true};
+        ck_assert(strcmp(revised_registry(job, &file, empty_registry(job), &registry), text) == 0);
+    }
+}
+
+JOB_TEST(the_registry_serves_every_class)
+{
+    Registry registry = parse_registry(job, builtin_registry(HW_XEHPC), "built in", HW_XEHPC);
     for (int plan_class = 0; plan_class < PLAN_CLASSES; plan_class++) {
         const Plan *plan = registry.classes[plan_class];
         while (plan && (plan->desc.block_2d || plan->tiling.fuses_taps))
@@ -185,7 +193,8 @@ int main(void)
     tcase_add_test(tests, ranges_are_log_uniform_and_captures_repeat);
     tcase_add_test(tests, overlays_replace_keys_and_merge_tiles);
     tcase_add_test(tests, a_fit_finds_what_the_samples_say_and_leaves_the_rest);
-    tcase_add_test(tests, the_registry_is_as_it_would_be_printed_and_serves_every_class);
+    tcase_add_test(tests, each_gpu_has_a_registry_as_a_search_writes_it);
+    tcase_add_test(tests, the_registry_serves_every_class);
     tcase_add_test(tests, a_registry_may_come_from_another_editor);
     tcase_add_test(tests, a_decimal_comma_changes_no_file);
     tcase_add_loop_test(tests, a_fault_is_reported_with_its_line, 0, COUNT_OF(faults));

@@ -1,10 +1,9 @@
 #include "input/npy.h"
 
+#include "common/output.h"
 #include "reference/reference.h"
 
-#include "common/output.h"
 #include <ctype.h>
-
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
