@@ -83,12 +83,23 @@ void parse_tuning(Job *job, Tuning *tuning, const char *text, const char *name, 
     parse_lines(job, &format, text, name, &(Loading){tuning, hw});
 }
 
-void load_tuning(Job *job, Tuning *tuning, const char *path, Hw hw)
+/* A file that is absent, as empty as mktemp makes it, or only a comment has no entries yet. */
+static const char *read_tuning_file(Job *job, const char *path)
 {
     const char *text = read_text_file(job, path, true);
-    /* An empty one is what mktemp makes, and holds nothing to lose. */
-    if (text && *text)
-        parse_tuning(job, tuning, text, path, hw);
+    if (!text || !*text)
+        return empty_file(job, &format);
+    if (split_lines(job, text).count)
+        return text;
+    Text started = {.job = job};
+    text_append(&started, "%s%s%s", text, text[strlen(text) - 1] == '\n' ? "" : "\n",
+                empty_file(job, &format));
+    return started.chars;
+}
+
+void load_tuning(Job *job, Tuning *tuning, const char *path, Hw hw)
+{
+    parse_tuning(job, tuning, read_tuning_file(job, path), path, hw);
 }
 
 SavedFile *saved_file(Job *job, Tuning *tuning, const char *real_path)
@@ -104,8 +115,7 @@ SavedFile *saved_file(Job *job, Tuning *tuning, const char *real_path)
 
 const char *revised_tuning(Job *job, const Tuning *tuning, int64_t saved_serial, const char *path, Hw hw)
 {
-    const char *text = read_text_file(job, path, false);
-    text = *text ? text : empty_file(job, &format);
+    const char *text = read_tuning_file(job, path);
     Tuning *in_file = JOB_NEW(job, Tuning, 1);
     parse_tuning(job, in_file, text, path, hw);
 

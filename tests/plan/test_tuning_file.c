@@ -82,17 +82,18 @@ typedef struct Writer {
     xejit_engine *shared; /* or NULL */
 } Writer;
 
+/* An engine that saves again would restore its lost winners, so each winner gets a new one. */
 static void *win_and_save_many(void *context)
 {
     const Writer *writer = context;
-    xejit_engine *engine = writer->shared ? writer->shared : engine_for("xehpc");
     for (int i = 0; i < WINNERS_EACH; i++) {
         int problem = writer->index * WINNERS_EACH + i;
+        xejit_engine *engine = writer->shared ? writer->shared : engine_for("xehpc");
         win(engine, (uint64_t)problem, problem + 1);
         save(engine, "won");
+        if (!writer->shared)
+            xejit_engine_destroy(engine);
     }
-    if (!writer->shared)
-        xejit_engine_destroy(engine);
     return NULL;
 }
 
@@ -180,6 +181,14 @@ START_TEST(comments_order_and_line_breaks_stay)
 }
 END_TEST
 
+START_TEST(a_file_may_start_as_a_comment)
+{
+    write_text("won", "\n# mine");
+    win_in_new_engine("xehpc", 1, 1);
+    expect_output("cat won", "\n# mine\n" HEADING ENTRY(1, xehpc, 1) "\nend\n");
+}
+END_TEST
+
 START_TEST(each_gpu_has_its_own_winner)
 {
     static const char *const gpus[] = {"xehpc", "xe2", "xe3", "xehpg"};
@@ -224,6 +233,7 @@ int main(void)
     tcase_add_loop_test(tests, threads_keep_every_winner, 0, 2);
     tcase_add_test(tests, only_an_unsaved_winner_replaces_a_line);
     tcase_add_test(tests, comments_order_and_line_breaks_stay);
+    tcase_add_test(tests, a_file_may_start_as_a_comment);
     tcase_add_test(tests, each_gpu_has_its_own_winner);
     tcase_add_test(tests, a_link_and_a_mode_stay);
     tcase_add_test(tests, a_file_in_utf16_is_read_and_extended);

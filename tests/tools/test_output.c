@@ -56,6 +56,7 @@ static const struct {
     {NO_ROOM GEN "-o kernel", "kernel: " TOO_LARGE},
     {"ln -s /dev/full dst.npy; " BENCH "--save=." PRODUCT, "dst.npy: " FULL},
     {BENCH "--trace=/dev/full" PRODUCT, "'/dev/full': " FULL},
+    {"XEJIT_SIM_PROFILE=/dev/full " BENCH "--mode=F" PRODUCT, "cannot write '/dev/full'"},
     {NO_ROOM "XEJIT_DUMP=. " BENCH PRODUCT, "XEJIT_DUMP: " TOO_LARGE},
     {BENCH "--self-test --step-seconds=1e-6 --report=/dev/full", "report '/dev/full': " FULL},
     {NO_ROOM SEARCH "--auto-search --registry found", "found.timings: " TOO_LARGE},
