@@ -9,10 +9,9 @@ enum { RUNS_ON_HARDWARE = 5 };
 
 typedef struct Buffers {
     xejit_memory memories[ARG_COUNT];
-    size_t count;
+    size_t bytes[ARG_COUNT], count;
 } Buffers;
 
-/* The simulator gives the same time on every run. */
 static bool is_modelled(const xejit_engine *engine)
 {
     char hw[16];
@@ -28,7 +27,22 @@ static xejit_status add_buffer(Buffers *buffers, const xejit_engine *engine, xej
     cl_mem buffer = clCreateBuffer(engine->context, CL_MEM_READ_WRITE, bytes, NULL, &error);
     if (!buffer)
         return report_opencl(error, "clCreateBuffer, for timing,");
+    buffers->bytes[buffers->count] = bytes;
     buffers->memories[buffers->count++] = (xejit_memory){.arg = arg, .buffer = buffer};
+    return XEJIT_SUCCESS;
+}
+
+/* The least of a GPU's runs is one that finds its tensors in L3. The simulator's times do not vary, so it
+ * runs once, after fills that warm L3 as a first run would and cost far less to model. */
+static xejit_status warm_buffers(cl_command_queue queue, const Buffers *buffers)
+{
+    static const uint8_t zero;
+    for (size_t i = 0; i < buffers->count; i++) {
+        cl_int error = clEnqueueFillBuffer(queue, buffers->memories[i].buffer, &zero, 1, 0, buffers->bytes[i],
+                                           0, NULL, NULL);
+        if (error != CL_SUCCESS)
+            return report_opencl(error, "clEnqueueFillBuffer, for timing,");
+    }
     return XEJIT_SUCCESS;
 }
 
@@ -67,6 +81,8 @@ xejit_status time_on_own_buffers(xejit_op *op, cl_command_queue queue, int launc
     xejit_status status = add_buffer(&buffers, op->engine, XEJIT_ARG_SCRATCH, op->sequences->scratch_bytes);
     for (int i = 0; i < op->tensor_count && status == XEJIT_SUCCESS; i++)
         status = add_buffer(&buffers, op->engine, op->tensors[i].arg, op->tensors[i].bytes);
+    if (status == XEJIT_SUCCESS && is_modelled(op->engine))
+        status = warm_buffers(queue, &buffers);
     if (status == XEJIT_SUCCESS)
         status = launch == ALL_LAUNCHES ? time_runs(op, queue, &buffers, nanoseconds)
                                         : time_one_launch(op, queue, &buffers, launch, nanoseconds);

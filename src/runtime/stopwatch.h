@@ -6,7 +6,7 @@
 
 enum { ALL_LAUNCHES = -1 };
 
-/* The least of a few runs, of one of the launches or of all. No other thread may be using the operation. */
+/* The time in a warm loop, of one of the launches or of all. No other thread may be using the operation. */
 xejit_status time_on_own_buffers(xejit_op *op, cl_command_queue queue, int launch, double *nanoseconds);
 
 #endif

@@ -66,7 +66,19 @@ void sim_kernel_release(SimKernel *kernel);
 
 /* Runs every work-group, with all checks. Warnings go to standard error, once for each kernel and rule. */
 bool sim_execute(SimKernel *kernel, const SimLaunch *launch, SimReport *report);
-/* The modelled time, launch cost included. Leaves the launch's memory as it was. */
-bool sim_time(SimKernel *kernel, const SimLaunch *launch, double *nanoseconds, SimReport *report);
+
+/* What timed launches have left in a GPU's L3. It starts empty, and threads may share it. */
+typedef struct SimL3 SimL3;
+
+/* NULL means no memory. */
+SimL3 *sim_l3_create(void);
+void sim_l3_destroy(SimL3 *l3);
+/* For a fill or a copy, which a driver does with kernels of its own. */
+bool sim_l3_touch(SimL3 *l3, SimHw hw, SimAllocation memory, SimReport *report);
+/* For memory that is freed, or that the host overwrites. */
+void sim_l3_forget(SimL3 *l3, SimAllocation memory);
+
+/* The modelled time, launch cost included. Updates `l3`, and leaves the launch's memory as it was. */
+bool sim_time(SimKernel *kernel, const SimLaunch *launch, SimL3 *l3, double *nanoseconds, SimReport *report);
 
 #endif

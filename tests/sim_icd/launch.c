@@ -187,6 +187,7 @@ START_TEST(a_timing_only_queue_gives_the_same_time_and_leaves_memory_alone)
     cl_mem data = create_test_buffer(device, (size_t)1 << 30, NULL);
     cl_kernel kernel = kernel_on("add", data);
     set_int(kernel, 1, 3);
+    static const int zeros[4096];
     cl_ulong times[2];
     for (int runs = 0, found; runs < 2; runs++) {
         cl_queue_properties properties[] = {CL_QUEUE_PROPERTIES,
@@ -198,6 +199,8 @@ START_TEST(a_timing_only_queue_gives_the_same_time_and_leaves_memory_alone)
                                             0};
         cl_command_queue queue =
             clCreateCommandQueueWithProperties(device.context, device.id, properties, NULL);
+        if (runs) /* so that this launch is as cold as the first */
+            CHECK_CL(clEnqueueWriteBuffer(queue, data, CL_TRUE, 0, sizeof zeros, zeros, 0, NULL, NULL));
         times[runs] = time_launch(queue, kernel, 4096);
         if (!runs)
             ck_assert_uint_gt(time_launch(queue, kernel, 1 << 28), 100 * times[0]);

@@ -63,7 +63,10 @@ bool try_to_time(Microkernel microkernel, double *nanoseconds, SimReport *report
                         .allocations = &buffer,
                         .allocation_count = 1};
     SimKernel *kernel = sim_kernel_create(&info);
-    bool ok = sim_time(kernel, &launch, nanoseconds, report);
+    SimL3 *l3 = sim_l3_create();
+    bool ok = (microkernel.cold || sim_l3_touch(l3, info.hw, buffer, report)) &&
+              sim_time(kernel, &launch, l3, nanoseconds, report);
+    sim_l3_destroy(l3);
     sim_kernel_destroy(kernel);
     free(code);
     munmap(memory, mapped);

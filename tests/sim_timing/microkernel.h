@@ -15,6 +15,7 @@ typedef struct Microkernel {
     uint32_t copies; /* of the body, in the loop */
     uint32_t passes, groups, threads;
     bool large_grf, readable;
+    bool cold;                      /* otherwise as much of the buffer is in L3 as fits */
     bool on_xehpg, disables_fusion; /* XeHPG has no buffer */
     uint32_t slm_bytes;
     uint64_t buffer_bytes, buffer_shift;

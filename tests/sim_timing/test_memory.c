@@ -72,6 +72,18 @@ START_TEST(a_stream_that_fits_runs_from_l3)
 }
 END_TEST
 
+START_TEST(a_stream_that_fits_but_is_cold_runs_from_memory)
+{
+    Microkernel microkernel = {.setup = GROUP_ID OFFSET(16),
+                               .body = LOAD_512 WAIT ADVANCE(512),
+                               .passes = 128,
+                               .groups = 3072,
+                               .buffer_bytes = 2048 * MIB,
+                               .cold = true};
+    ck_assert_near(192.0 * (double)MIB / nanoseconds_of(microkernel), 1000, 0.05);
+}
+END_TEST
+
 START_TEST(groups_share_lines_only_if_they_run_close_together)
 {
     /* Two groups read each part of 1 GiB: 16 groups apart, or a whole sweep apart. */
@@ -234,6 +246,7 @@ TCase *memory_tests(void)
     tcase_add_test(tests, a_miss_pays_for_l3_and_a_prefetch_hides_it);
     tcase_add_test(tests, a_large_stream_runs_at_the_triad_bandwidth);
     tcase_add_test(tests, a_stream_that_fits_runs_from_l3);
+    tcase_add_test(tests, a_stream_that_fits_but_is_cold_runs_from_memory);
     tcase_add_test(tests, groups_share_lines_only_if_they_run_close_together);
     tcase_add_test(tests, a_wave_that_wraps_round_shares_as_much_as_any);
     tcase_add_test(tests, threads_of_a_core_share_its_l1);

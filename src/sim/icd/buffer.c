@@ -35,6 +35,8 @@ static void destroy_buffer(void *object)
     cl_mem buffer = object;
     for (const Callback *callback = buffer->object.callbacks; callback; callback = callback->next)
         ((BufferCallback)callback->function)(buffer, callback->data);
+    if (!buffer->parent && buffer->object.context)
+        sim_l3_forget(buffer->object.context->l3, (SimAllocation){(uintptr_t)buffer->data, buffer->bytes});
     if (buffer->parent)
         object_release(buffer->parent);
     else if (buffer->data != buffer->host)

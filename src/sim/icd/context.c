@@ -15,6 +15,7 @@ static void destroy_context(void *object)
         context->usm = allocation->next_usm;
         object_release(allocation);
     }
+    sim_l3_destroy(context->l3);
     pthread_cond_destroy(&context->progress);
     pthread_mutex_destroy(&context->lock);
 }
@@ -50,7 +51,10 @@ cl_context clCreateContext(const cl_context_properties *properties, cl_uint num_
     context->device = devices[0];
     pthread_mutex_init(&context->lock, NULL);
     pthread_cond_init(&context->progress, NULL);
-    cl_int status = properties ? copy_properties(context, properties) : CL_SUCCESS;
+    context->l3 = sim_l3_create();
+    cl_int status = !context->l3 ? CL_OUT_OF_HOST_MEMORY
+                    : properties ? copy_properties(context, properties)
+                                 : CL_SUCCESS;
     if (status != CL_SUCCESS)
         object_release(context);
     return with_status(status == CL_SUCCESS ? context : NULL, status, errcode_ret);

@@ -25,6 +25,8 @@ static void discard_launch(void *work)
     Launch *launch = work;
     for (size_t i = 0; i < launch->held_count; i++)
         object_release(launch->held[i]);
+    if (launch->private_memory.address)
+        sim_l3_forget(launch->program->object.context->l3, launch->private_memory);
     release_memory((uint8_t *)launch->private_memory.address, launch->private_memory.bytes);
     launch->program->kernel_objects--;
     object_release(launch->program);
@@ -56,7 +58,7 @@ static cl_int run_launch(void *work, cl_command_queue queue, double *nanoseconds
     bool ok = true;
     sim_kernel_hold(core);
     if (queue->flags & CL_QUEUE_PROFILING_ENABLE)
-        ok = sim_time(core, core_launch, nanoseconds, &report);
+        ok = sim_time(core, core_launch, queue->object.context->l3, nanoseconds, &report);
     if (ok && queue->options.lists_launches)
         list_launch(&launch->code->info, core_launch, *nanoseconds);
     if (ok && !queue->options.timing_only)

@@ -59,6 +59,7 @@ struct _cl_context {
     cl_device_id device;
     cl_context_properties properties[8];
     size_t property_count;
+    SimL3 *l3;
     pthread_mutex_t lock; /* guards the rest, and the state of the context's queues and events */
     pthread_cond_t progress;
     cl_event pending; /* commands that have not started, oldest first */

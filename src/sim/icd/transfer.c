@@ -44,6 +44,27 @@ static uint8_t *row_of(Place place, size_t row, size_t slice)
     return place.data + row * place.row_pitch + slice * place.slice_pitch;
 }
 
+/* A transfer within the device passes through L3. One from the host goes past it. */
+static bool update_l3(const Transfer *transfer, cl_command_queue queue, SimReport *report)
+{
+    const size_t *region = transfer->region;
+    cl_context context = queue->object.context;
+    const Place places[] = {transfer->from, transfer->to};
+    bool is_launch =
+        queue->flags & CL_QUEUE_PROFILING_ENABLE && (transfer->from.owner || transfer->pattern_bytes);
+    for (int i = 0; transfer->to.owner && i < 2; i++) {
+        if (!places[i].owner)
+            continue;
+        const uint8_t *end = row_of(places[i], region[1] - 1, region[2] - 1) + region[0];
+        SimAllocation memory = {(uintptr_t)places[i].data, (uint64_t)(end - places[i].data)};
+        if (is_launch && !sim_l3_touch(context->l3, context->device->gpu->hw, memory, report))
+            return false;
+        if (!is_launch && i == 1)
+            sim_l3_forget(context->l3, memory);
+    }
+    return true;
+}
+
 static cl_int run_transfer(void *work, cl_command_queue queue, double *nanoseconds)
 {
     const Transfer *transfer = work;
@@ -52,6 +73,9 @@ static cl_int run_transfer(void *work, cl_command_queue queue, double *nanosecon
     *nanoseconds = traffic / queue->object.context->device->gpu->gigabytes_per_second;
     if (!region[0])
         return CL_SUCCESS;
+    SimReport report;
+    if (!update_l3(transfer, queue, &report))
+        return complain(CL_OUT_OF_RESOURCES, "%s", report.text);
     if (transfer->pattern_bytes)
         fill(transfer);
     for (size_t slice = 0; !transfer->pattern_bytes && slice < region[2]; slice++)

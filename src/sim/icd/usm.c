@@ -67,6 +67,8 @@ cl_int clMemFreeINTEL(cl_context context, void *ptr)
     if (allocation)
         *link = allocation->next_usm;
     pthread_mutex_unlock(&context->lock);
+    if (allocation)
+        sim_l3_forget(context->l3, (SimAllocation){(uintptr_t)ptr, allocation->bytes});
     object_release(allocation);
     return allocation || !ptr ? CL_SUCCESS : CL_INVALID_VALUE;
 }

@@ -72,14 +72,14 @@ static const SimAllocation *find_allocation(const SimLaunch *launch, uint64_t ad
 static uint32_t find_buffer(Trace *trace, const SimLaunch *launch, uint64_t address)
 {
     for (uint32_t i = 1; i < trace->buffer_count; i++)
-        if (address - trace->buffers[i].allocation.address < trace->buffers[i].allocation.bytes)
+        if (address - trace->buffers[i].address < trace->buffers[i].bytes)
             return i;
     const SimAllocation *allocation = find_allocation(launch, address);
     if (!allocation)
         return MAX_BUFFERS;
     if (trace->buffer_count == MAX_BUFFERS)
         return 0;
-    trace->buffers[trace->buffer_count] = (Buffer){.allocation = *allocation};
+    trace->buffers[trace->buffer_count] = *allocation;
     return trace->buffer_count++;
 }
 
@@ -187,11 +187,8 @@ static bool place_access(Trace *trace, const SimThread *thread, const SimStep *s
     uint32_t index = find_buffer(trace, thread->group->launch, address);
     if (index == MAX_BUFFERS)
         return false;
-    Buffer *buffer = &trace->buffers[index];
-    buffer->read |= access->kind == ACCESS_LOAD || access->kind == ACCESS_ATOMIC;
-    buffer->written |= access->kind == ACCESS_STORE || access->kind == ACCESS_ATOMIC;
     access->buffer = (uint8_t)index;
-    *origin = buffer->allocation.address / LINE_BYTES;
+    *origin = trace->buffers[index].address / LINE_BYTES;
     return true;
 }
 

@@ -79,17 +79,21 @@ static double go_to_l3(Memory *memory, const Access *access, const Lookup *looku
     double done = memory->l3.free_at + parameters->l3_latency;
     double backlog_clears = memory->l3.free_at - parameters->l1_pending_lines * memory->l3_line_cycles;
 
-    /* Whole messages hit or miss, in the proportion that the launch's reuse gives. */
-    double *owed = &memory->misses_owed[access->buffer];
-    *owed += lookup->first_uses * memory->surroundings->miss_rate[access->buffer];
-    if (lookup->first_uses && *owed * 2 > lookup->first_uses) {
-        *owed -= lookup->first_uses;
-        serve(&memory->dram, start, lookup->first_uses * memory->dram_line_cycles, weight);
+    /* Each message takes its share of the launch's misses from memory's bandwidth. Whole ones pay the
+     * latency. */
+    double from_memory = lookup->first_uses * memory->surroundings->miss_rate[access->region];
+    if (from_memory > 0) {
+        serve(&memory->dram, start, from_memory * memory->dram_line_cycles, weight);
         backlog_clears = larger(backlog_clears, memory->dram.free_at -
                                                     parameters->l1_pending_lines * memory->dram_line_cycles);
+        double *owed = &memory->misses_owed[access->region], latency = parameters->l3_latency;
+        *owed += from_memory;
+        if (*owed * 2 > lookup->first_uses) {
+            *owed -= lookup->first_uses;
+            latency += parameters->memory_latency_ns * parameters->clock_ghz;
+        }
         if (access->kind != ACCESS_STORE)
-            done = larger(done, memory->dram.free_at + parameters->l3_latency +
-                                    parameters->memory_latency_ns * parameters->clock_ghz);
+            done = larger(done, memory->dram.free_at + latency);
     }
     memory->l1.free_at = larger(memory->l1.free_at, backlog_clears);
     return done;

@@ -9,7 +9,7 @@
 typedef struct Surroundings {
     double sharers;                /* it gets one over this of L3's and memory's bandwidth */
     double l1_bytes;               /* what SLM leaves */
-    double miss_rate[MAX_BUFFERS]; /* in L3, of a line that the core meets for the first time */
+    double miss_rate[MAX_REGIONS]; /* in L3, of a line that the core meets for the first time */
 } Surroundings;
 
 /* Something that does one thing at a time. */
@@ -47,7 +47,7 @@ typedef struct Memory {
     uint32_t fills;
     double weighted_fills;
     const bool *group_ended;
-    double misses_owed[MAX_BUFFERS];
+    double misses_owed[MAX_REGIONS];
     double loaded_lines, missed_lines; /* in L1, weighted */
 } Memory;
 

@@ -13,12 +13,21 @@ typedef struct Scout {
     uint64_t group;
     double work;
     uint32_t events;
-    int64_t first_lines[MAX_BUFFERS]; /* by buffer; -1 if it has none */
+    uint32_t thread; /* in Model.scout_trace */
 } Scout;
+
+/* A part of a buffer that the launch only loads from, or else one that it writes to. Usually it is a tensor.
+ */
+typedef struct Region {
+    uint8_t buffer;
+    bool read, written;
+    double first, end; /* in lines */
+} Region;
 
 typedef struct Model {
     const TimedKernel *timed;
     const SimLaunch *launch;
+    SimL3 *l3;
     SimReport *report;
     Tracer *tracer;
     uint64_t groups;
@@ -28,7 +37,9 @@ typedef struct Model {
     uint32_t scout_count;
     Trace scout_trace, trace;
     uint32_t sampled_groups;
-    double scale; /* from the sample to the launch */
+    double scale;                /* from the sample to the launch */
+    Region regions[MAX_REGIONS]; /* the first stands for what is always in L3 */
+    uint32_t region_count;
     double memory_bytes;
     CoreResult result;
     double cycles;   /* without the cost of launching */
@@ -42,7 +53,12 @@ uint64_t spread(uint32_t k, uint64_t count);
 /* False comes with a report. */
 bool scout_group(Model *model, uint64_t group, Scout *scout);
 
-/* From the scouts and the sample's trace, sets memory_bytes and the miss rates. False comes with a report. */
+/* From the scouts and the sample, sets the regions, and that of each sampled access. False comes with a
+ * report. */
+bool find_regions(Model *model);
+uint8_t find_region(const Model *model, const Trace *trace, const Access *access);
+
+/* Passes the launch through L3, and sets memory_bytes and the miss rates. False comes with a report. */
 bool estimate_memory_traffic(Model *model);
 
 static inline double model_nanoseconds(const Model *model)

@@ -25,6 +25,7 @@ typedef enum TimingSource {
     X(grfs_per_eu,             PUBLISHED, 1024,  1024,  1024,  1024)                                    \
     X(slm_kib,                 PUBLISHED, 128,   128,   128,   128)                                     \
     X(launch_ns,               FITTED,    1100,  1100,  1100,  1100)                                    \
+    X(dispatch_batch,          PUBLISHED, 8,     8,     8,     8)     /* groups in a row, at most */    \
     X(dispatch_cycles,         FITTED,    24,    24,    24,    24)    /* a thread, on one core */       \
     X(fetch_cycles,            FITTED,    4,     4,     4,     4)     /* 64 bytes of cold code */       \
     X(issue_cycles,            FITTED,    2,     2,     2,     2)     /* within one thread */           \
@@ -78,6 +79,11 @@ typedef struct TimingParameters {
     TIMING_PARAMETERS(X)
 #undef X
 } TimingParameters;
+
+static inline double l3_bytes(const TimingParameters *parameters)
+{
+    return parameters->l3_mib * (1 << 20);
+}
 
 /* The GPU's table, scaled by XEJIT_SIM_TIMING_SCALE: NAME=FACTOR,... The name "assumed" stands for every
  * assumed or fitted parameter. */

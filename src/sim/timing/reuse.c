@@ -1,16 +1,19 @@
-/* How many bytes a launch moves to and from memory. L3 starts warm, as in a benchmark's repeated runs, so a
- * launch that fits moves none. A larger one fetches each line once for every window of consecutive
- * work-groups that uses it, a window being as many groups as L3 can serve together. */
+/* How many bytes a launch moves to and from memory. It fetches what earlier launches did not leave in L3, and
+ * a line that it brings in to write is charged its write-back at once. A launch that does not fit fetches
+ * each line again for every window of consecutive work-groups that uses it, a window being as many groups as
+ * L3 can serve together. */
+#include "sim/timing/l3.h"
 #include "sim/timing/model.h"
 
 enum { WINDOW_SCOUTS = 12, WINDOW_TRIES = 3 };
 
-typedef struct BufferUse {
+typedef struct RegionUse {
     double group_bytes; /* distinct bytes for each sampled group */
     double bytes;       /* that the launch touches */
     double range;       /* of the lines at which groups start */
     double window_bytes;
-} BufferUse;
+    double fetches; /* of each line */
+} RegionUse;
 
 uint64_t spread(uint32_t k, uint64_t count)
 {
@@ -21,23 +24,33 @@ uint64_t spread(uint32_t k, uint64_t count)
 bool scout_group(Model *model, uint64_t group, Scout *scout)
 {
     Trace *trace = &model->scout_trace;
-    trace_clear(trace);
+    uint32_t thread = trace->threads.count, steps = trace->steps.count, accesses = trace->accesses.count;
     if (!trace_group(model->tracer, group, 1, THREAD_EVENTS, trace))
         return false;
-    *scout = (Scout){.group = group,
-                     .work = trace->threads.items[0].work,
-                     .events = trace->steps.count + trace->accesses.count};
     uint32_t lines = 0;
-    memset(scout->first_lines, 0xFF, sizeof scout->first_lines);
-    for (uint32_t i = trace->accesses.count; i-- > 0;) {
-        const Access *access = &trace->accesses.items[i];
-        lines += access->line_count;
-        if (access->line_count && access->kind != ACCESS_PREFETCH)
-            scout->first_lines[access->buffer] =
-                (int64_t)(trace->line_keys.items[trace->lines.items[access->first_line]] / MAX_BUFFERS);
-    }
-    scout->events += lines / 2;
+    for (uint32_t i = accesses; i < trace->accesses.count; i++)
+        lines += trace->accesses.items[i].line_count;
+    *scout = (Scout){.group = group,
+                     .work = trace->threads.items[thread].work,
+                     .events = trace->steps.count - steps + trace->accesses.count - accesses + lines / 2,
+                     .thread = thread};
     return true;
+}
+
+/* False if the scout never goes there. */
+static bool find_first_line(const Model *model, const Scout *scout, uint32_t region, int64_t *line)
+{
+    const Trace *trace = &model->scout_trace;
+    const ThreadTrace *thread = &trace->threads.items[scout->thread];
+    for (uint32_t i = thread->first_step; i < thread->end_step; i++) {
+        const Access *access = access_of_step(model->timed, trace, &trace->steps.items[i]);
+        if (access && access->buffer == model->regions[region].buffer && access->kind != ACCESS_PREFETCH &&
+            find_region(model, trace, access) == region) {
+            *line = line_in_buffer(trace, access->first_line);
+            return true;
+        }
+    }
+    return false;
 }
 
 static int compare_lines(const void *a, const void *b)
@@ -51,13 +64,12 @@ typedef struct Coverage {
     double narrowest_gap, widest_gap;
 } Coverage;
 
-static Coverage find_coverage(const Scout *scouts, uint32_t count, uint32_t buffer)
+static Coverage find_coverage(const Model *model, const Scout *scouts, uint32_t count, uint32_t region)
 {
     int64_t lines[MAX_SCOUTS];
     Coverage coverage = {0};
     for (uint32_t i = 0; i < count; i++)
-        if (scouts[i].first_lines[buffer] >= 0)
-            lines[coverage.samples++] = scouts[i].first_lines[buffer];
+        coverage.samples += find_first_line(model, &scouts[i], region, &lines[coverage.samples]);
     qsort(lines, coverage.samples, sizeof *lines, compare_lines);
     coverage.distinct = coverage.samples > 0;
     for (uint32_t i = 1; i < coverage.samples; i++) {
@@ -72,39 +84,41 @@ static Coverage find_coverage(const Scout *scouts, uint32_t count, uint32_t buff
     return coverage;
 }
 
-static bool count_group_bytes(const Model *model, BufferUse *uses)
+static bool count_group_bytes(const Model *model, RegionUse *uses)
 {
     const Trace *trace = &model->trace;
-    bool *seen = calloc(trace->line_keys.count + 1, sizeof *seen);
+    bool(*seen)[2] = calloc(trace->line_keys.count + 1, sizeof *seen); /* read, written */
     if (!seen)
         return no_memory(model->report, model->timed->kernel);
     for (const TraceStep *step = trace->steps.items; step < trace->steps.items + trace->steps.count; step++) {
-        if (model->timed->bursts[step->burst].kind != BURST_MESSAGE)
+        const Access *access = access_of_step(model->timed, trace, step);
+        if (!access)
             continue;
-        const Access *access = &trace->accesses.items[step->detail];
+        bool writes = access->kind > ACCESS_PREFETCH;
         uint32_t fresh = 0;
         for (uint32_t i = access->first_line; i < access->first_line + access->line_count; i++) {
-            fresh += !seen[trace->lines.items[i]];
-            seen[trace->lines.items[i]] = true;
+            fresh += !seen[trace->lines.items[i]][writes];
+            seen[trace->lines.items[i]][writes] = true;
         }
-        uses[access->buffer].group_bytes += (double)step->weight * fresh * LINE_BYTES / model->sampled_groups;
+        uses[access->region].group_bytes += (double)step->weight * fresh * LINE_BYTES / model->sampled_groups;
     }
     free(seen);
     return true;
 }
 
-/* Sets each buffer's window_bytes, and their sum, for a window in the middle of the launch. */
-static bool measure_window(Model *model, uint64_t window, BufferUse *uses, double *total)
+/* Sets each region's window_bytes, and their sum, for a window in the middle of the launch. */
+static bool measure_window(Model *model, uint64_t window, RegionUse *uses, double *total)
 {
     Scout scouts[WINDOW_SCOUTS];
     uint64_t first = spread(0, model->groups - window + 1);
+    trace_clear(&model->scout_trace);
     for (uint32_t i = 0; i < WINDOW_SCOUTS; i++)
         if (!scout_group(model, first + (i < 2 ? i * (window - 1) : spread(i, window)), &scouts[i]))
             return false;
     *total = 0;
-    for (uint32_t i = 1; i < model->trace.buffer_count; i++) {
-        Coverage coverage = find_coverage(scouts, WINDOW_SCOUTS, i);
-        /* A window can run off a buffer's end and start again at its beginning. Among few parts, a wide gap
+    for (uint32_t i = 1; i < model->region_count; i++) {
+        Coverage coverage = find_coverage(model, scouts, WINDOW_SCOUTS, i);
+        /* A window can run off a region's end and start again at its beginning. Among few parts, a wide gap
          * is more often chance. */
         if (coverage.widest_gap > coverage.range / (coverage.distinct > WINDOW_SCOUTS / 2 ? 3 : 2))
             coverage.range -= coverage.widest_gap - coverage.narrowest_gap;
@@ -116,65 +130,69 @@ static bool measure_window(Model *model, uint64_t window, BufferUse *uses, doubl
     return true;
 }
 
-static double measure_footprint(const Model *model, BufferUse *uses)
+static Extent measure_region(const Model *model, uint32_t index, RegionUse *use)
 {
-    double footprint = 0;
-    for (uint32_t i = 1; i < model->trace.buffer_count; i++) {
-        const Buffer *buffer = &model->trace.buffers[i];
-        Coverage coverage = find_coverage(model->scouts, model->scout_count, i);
-        double users = model->scale * model->sampled_groups;
-        /* Where the scouts keep meeting the same few parts, there are no others. */
-        if (coverage.samples && 2 * coverage.distinct <= coverage.samples)
-            users = smaller(users, (double)coverage.distinct * model->sampled_groups);
-        uses[i].range = coverage.range;
-        if (buffer->read || buffer->written)
-            uses[i].bytes = smaller((double)buffer->allocation.bytes, uses[i].group_bytes * users);
-        footprint += uses[i].bytes;
-    }
-    return footprint;
+    const Region *region = &model->regions[index];
+    Coverage coverage = find_coverage(model, model->scouts, model->scout_count, index);
+    double users = model->scale * model->sampled_groups;
+    /* Where the scouts keep meeting the same few parts, there are no others. */
+    if (coverage.samples && 2 * coverage.distinct <= coverage.samples)
+        users = smaller(users, (double)coverage.distinct * model->sampled_groups);
+    use->range = coverage.range;
+    double span = (region->end - region->first) * LINE_BYTES, touched = use->group_bytes * users;
+    /* A sample that holds a tile from the edge makes a dense tensor seem to have a few gaps. */
+    use->bytes = use->window_bytes = touched > 0.8 * span ? span : touched;
+    use->fetches = 1;
+    uint64_t origin = model->scout_trace.buffers[region->buffer].address / LINE_BYTES;
+    return (Extent){(origin + (uint64_t)region->first) * LINE_BYTES,
+                    (origin + (uint64_t)region->end) * LINE_BYTES, use->bytes};
 }
 
-bool estimate_memory_traffic(Model *model)
+static bool count_fetches(Model *model, RegionUse *uses, double footprint, double capacity)
 {
-    const Trace *trace = &model->trace;
-    double capacity = model->timed->parameters.l3_mib * (1 << 20), allocated = 0;
-    for (uint32_t i = 1; i < trace->buffer_count; i++)
-        allocated += (double)trace->buffers[i].allocation.bytes;
-    if (allocated <= capacity)
-        return true;
-
-    BufferUse uses[MAX_BUFFERS] = {{0}};
-    if (!count_group_bytes(model, uses))
-        return false;
-    double footprint = measure_footprint(model, uses);
-    if (footprint <= capacity)
-        return true;
-
     /* Groups that run together keep in step, so they share lines however many they touch. */
     double groups = (double)model->groups;
     double wave = smaller(groups, (double)model->cores * model->setup.resident_groups);
     double window = groups, window_bytes = footprint;
-    memcpy(model->scout_trace.buffers, trace->buffers, sizeof trace->buffers);
-    model->scout_trace.buffer_count = trace->buffer_count;
-    for (uint32_t i = 1; i < trace->buffer_count; i++)
-        uses[i].window_bytes = uses[i].bytes;
     for (int try = 0; try < WINDOW_TRIES && window_bytes > capacity && window > wave; try++) {
         window = larger(wave, window * 0.8 * capacity / window_bytes);
         if (!measure_window(model, (uint64_t)window, uses, &window_bytes))
             return false;
     }
 
-    /* What the previous run left in L3 is gone by twice its capacity. */
-    double cold = smaller(footprint / capacity - 1, 1);
-    for (uint32_t i = 1; i < trace->buffer_count; i++) {
-        const BufferUse *use = &uses[i];
-        if (use->bytes == 0)
-            continue;
+    /* Nothing lasts from one window to the next once the launch is twice L3's size. */
+    double lost = smaller(footprint / capacity - 1, 1);
+    for (RegionUse *use = uses + 1; use < uses + model->region_count; use++) {
         bool stays = use->window_bytes > 0.75 * use->bytes && use->bytes < capacity / 2;
-        double fetches = use->window_bytes * groups / window / use->bytes;
+        double fetches = use->window_bytes * groups / window / larger(use->bytes, 1);
         /* A few scouts cannot tell a window's share more closely than this. */
-        double bytes = use->bytes * cold * (stays || fetches < 1.3 ? 1 : fetches);
-        model->memory_bytes += bytes * (trace->buffers[i].read + trace->buffers[i].written);
+        if (!stays && fetches >= 1.3)
+            use->fetches += (fetches - 1) * lost;
+    }
+    return true;
+}
+
+bool estimate_memory_traffic(Model *model)
+{
+    RegionUse uses[MAX_REGIONS] = {{0}};
+    Extent extents[MAX_REGIONS] = {{0}};
+    double hits[MAX_REGIONS];
+    if (!count_group_bytes(model, uses))
+        return false;
+    for (uint32_t i = 1; i < model->region_count; i++)
+        extents[i] = measure_region(model, i, &uses[i]);
+    double capacity = l3_bytes(&model->timed->parameters);
+    double footprint = distinct_bytes(extents, model->region_count);
+    if (footprint > capacity && !count_fetches(model, uses, footprint, capacity))
+        return false;
+    l3_visit(model->l3, capacity, extents, model->region_count, hits);
+
+    for (uint32_t i = 1; i < model->region_count; i++) {
+        const RegionUse *use = &uses[i];
+        double bytes = use->bytes * use->fetches - hits[i];
+        if (bytes < 1)
+            continue;
+        model->memory_bytes += bytes * (model->regions[i].read + model->regions[i].written);
         model->setup.surroundings.miss_rate[i] =
             smaller(bytes / (use->group_bytes * model->scale * model->sampled_groups), 1);
     }

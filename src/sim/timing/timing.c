@@ -6,8 +6,7 @@
 enum {
     FIRST_SCOUTS = 10,
     MOST_WAVES = 4,
-    WAVE_EVENTS = 120000, /* a further wave is simulated while the total stays below this */
-    LARGEST_BATCH = 8,
+    WAVE_EVENTS = 120000,   /* a further wave is simulated while the total stays below this */
     THREAD_START_WORK = 200 /* what even an empty thread costs, in the units of ThreadTrace.work */
 };
 
@@ -71,7 +70,7 @@ static uint32_t dispatch_batch(const Model *model)
     const uint32_t *groups = model->launch->groups;
     uint32_t row = groups[0] > 1 ? groups[0] : groups[1];
     bool has_rows = row > 1 && row < model->groups;
-    uint32_t batch = LARGEST_BATCH;
+    uint32_t batch = whole(model->timed->parameters.dispatch_batch, MAX_CORE_THREADS);
     while (batch > 1 && ((has_rows && row % batch) || model->groups / batch < model->cores ||
                          batch * model->setup.group_slots > model->setup.eus * model->setup.threads_per_eu))
         batch /= 2;
@@ -167,6 +166,8 @@ static bool trace_sample(Model *model)
             return false;
         work += model->trace.threads.items[i * setup->group_threads].work + THREAD_START_WORK;
     }
+    memcpy(model->scout_trace.buffers, model->trace.buffers, sizeof model->trace.buffers);
+    model->scout_trace.buffer_count = model->trace.buffer_count;
     model->scale = (double)model->groups / model->sampled_groups;
     if (groups_differ(model))
         model->scale = total_scout_work(model) / model->scout_count * (double)model->groups / work;
@@ -226,7 +227,7 @@ static bool model_launch(Model *model, bool with_log)
     const TimingParameters *parameters = &model->timed->parameters;
     find_occupancy(model);
     if (!send_scouts(model, FIRST_SCOUTS) || (groups_differ(model) && !send_scouts(model, MAX_SCOUTS)) ||
-        !trace_sample(model) || !estimate_memory_traffic(model))
+        !trace_sample(model) || !find_regions(model) || !estimate_memory_traffic(model))
         return false;
     if (!run_core(&model->setup, &model->trace, &model->result, with_log ? &model->log : NULL))
         return no_memory(model->report, model->timed->kernel);
@@ -265,7 +266,7 @@ static const char *setting(const char *name)
     return value && *value && strcmp(value, "0") != 0 ? value : NULL;
 }
 
-static bool time_launch(const TimedKernel *timed, const SimLaunch *launch, double *nanoseconds,
+static bool time_launch(const TimedKernel *timed, const SimLaunch *launch, SimL3 *l3, double *nanoseconds,
                         SimReport *report)
 {
     const char *profile = setting("XEJIT_SIM_PROFILE"), *timeline = setting("XEJIT_SIM_TRACE");
@@ -274,6 +275,7 @@ static bool time_launch(const TimedKernel *timed, const SimLaunch *launch, doubl
         return no_memory(report, timed->kernel);
     model->timed = timed;
     model->launch = launch;
+    model->l3 = l3;
     model->report = report;
     model->groups = (uint64_t)launch->groups[0] * launch->groups[1] * launch->groups[2];
     model->scout_trace.buffer_count = 1;
@@ -291,7 +293,7 @@ static bool time_launch(const TimedKernel *timed, const SimLaunch *launch, doubl
     return ok;
 }
 
-bool sim_time(SimKernel *kernel, const SimLaunch *launch, double *nanoseconds, SimReport *report)
+bool sim_time(SimKernel *kernel, const SimLaunch *launch, SimL3 *l3, double *nanoseconds, SimReport *report)
 {
     TimingParameters parameters;
     if (!timing_parameters(kernel->info.hw, &parameters, report) || !sim_kernel_decode(kernel, report))
@@ -310,7 +312,7 @@ bool sim_time(SimKernel *kernel, const SimLaunch *launch, double *nanoseconds, S
         timed = rescaled = timed_kernel_create(kernel, &parameters);
     if (!timed)
         return no_memory(report, kernel);
-    bool ok = time_launch(timed, launch, nanoseconds, report);
+    bool ok = time_launch(timed, launch, l3, nanoseconds, report);
     if (rescaled)
         timed_kernel_destroy(rescaled);
     return ok;

@@ -104,6 +104,8 @@ uint32_t tracer_group_threads(const Tracer *tracer)
 /* Depends on loop counts alone, so that threads which share barriers skip the same passes. */
 static LoopVisit plan_visit(const Tracer *tracer, const Walk *walk, uint32_t loop)
 {
+    if (tracer->budget == SURVEY_EVENTS)
+        return (LoopVisit){.loop = loop, .warm_passes = 1, .traced_passes = UINT32_MAX};
     uint32_t left = walk->loop_events < tracer->budget ? tracer->budget - walk->loop_events : 0;
     uint32_t affordable = left / 2 / tracer->timed->loop_cost[loop];
     size_t i = 0;

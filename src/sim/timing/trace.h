@@ -5,7 +5,7 @@
 #include "sim/timing/burst.h"
 #include "sim/timing/vector.h"
 
-enum { LINE_BYTES = 64, MAX_BUFFERS = 64, KNOWN_RECTANGLES = 1024 };
+enum { LINE_BYTES = 64, MAX_BUFFERS = 64, MAX_REGIONS = 64, KNOWN_RECTANGLES = 1024 };
 
 typedef enum AccessKind { ACCESS_LOAD, ACCESS_PREFETCH, ACCESS_STORE, ACCESS_ATOMIC, ACCESS_SLM } AccessKind;
 
@@ -13,6 +13,7 @@ typedef struct Access {
     uint32_t first_line, line_count; /* in Trace.lines */
     float cycles;                    /* of the core's L1 or SLM */
     uint8_t kind, buffer;
+    uint8_t region; /* in Model.regions */
     uint8_t returned_registers;
     uint8_t epoch; /* how many shortened loops its thread has left */
     bool bypasses_l1;
@@ -28,13 +29,6 @@ typedef struct ThreadTrace {
     uint32_t first_step, end_step;
     double work; /* of the whole thread, with the passes left out */
 } ThreadTrace;
-
-/* An allocation that a sampled thread touched. They are numbered as they are met, and lines are counted from
- * their starts, so that no time depends on where the host put them. */
-typedef struct Buffer {
-    SimAllocation allocation;
-    bool read, written;
-} Buffer;
 
 /* The part of a 2D block that lies inside its surface. */
 typedef struct Rectangle {
@@ -56,10 +50,26 @@ typedef struct Trace {
     VECTOR(uint64_t) line_keys; /* every distinct line: its place in its buffer * MAX_BUFFERS + the buffer */
     uint32_t *line_table, line_table_size;
     KnownRectangle known[KNOWN_RECTANGLES];
-    uint32_t generation;         /* how often it has been cleared */
-    Buffer buffers[MAX_BUFFERS]; /* the first stands for arguments, scratch, and whatever finds no room */
+    uint32_t generation; /* how often it has been cleared */
+    /* Buffers are numbered as they are met, and lines are counted from their starts, so that no time depends
+     * on where the host put them. The first stands for arguments, scratch, and whatever finds no room. */
+    SimAllocation buffers[MAX_BUFFERS];
     uint32_t buffer_count;
 } Trace;
+
+/* NULL unless the step is a message. */
+static inline const Access *access_of_step(const TimedKernel *timed, const Trace *trace,
+                                           const TraceStep *step)
+{
+    return timed->bursts[step->burst].kind == BURST_MESSAGE ? &trace->accesses.items[step->detail] : NULL;
+}
+
+/* `index` is in Trace.lines. A prefetch can reach before its buffer. */
+static inline int64_t line_in_buffer(const Trace *trace, uint32_t index)
+{
+    uint64_t key = trace->line_keys.items[trace->lines.items[index]];
+    return (int64_t)(key - key % MAX_BUFFERS) / MAX_BUFFERS;
+}
 
 /* Forgets all but the buffers. */
 void trace_clear(Trace *trace);
@@ -67,6 +77,9 @@ void trace_free(Trace *trace);
 
 /* Appends the access of a message that has just been stepped. False means no memory. */
 bool trace_access(Trace *trace, const TimedKernel *timed, const SimThread *thread, const SimStep *step);
+
+/* With this budget, loops keep every pass until it is spent. */
+enum { SURVEY_EVENTS = 40000 };
 
 typedef struct Tracer Tracer;
 

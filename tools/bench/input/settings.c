@@ -122,6 +122,20 @@ static bool set_fixed_runs(BenchSettings *settings, const char *text, BenchError
     return bench_parse_integer(or_default(text, "0"), 0, INT32_MAX, &settings->fixed_runs, error);
 }
 
+static bool set_cold_cache(BenchSettings *settings, const char *text, BenchError *error)
+{
+    if (strchr(text, '+'))
+        return bench_bad_input(error, "the extension '%s' is not supported: expected none, wei or all",
+                               strchr(text, '+') + 1);
+    if (strcmp(text, "custom") == 0)
+        return bench_bad_input(error,
+                               "'custom' needs arguments compiled into benchdnn: expected none, wei or all");
+    int index;
+    bool parsed = bench_parse_choice(or_default(text, "none"), "none|wei|all", &index, error);
+    settings->cold_cache = parsed ? (BenchColdMode)index : BENCH_COLD_NONE;
+    return parsed;
+}
+
 static bool set_load(BenchSettings *settings, const char *text, BenchError *error)
 {
     struct stat status;
@@ -198,6 +212,7 @@ static const Setting table[] = {
     {"perf-template", set_perf_template, "def, csv, or text with fields such as %prb% and %-Gflops%"},
     {"max-ms-per-prb", set_time_limit, "how long mode P times a case on a GPU; default 3000"},
     {"fix-times-per-prb", set_fixed_runs, "times this many runs instead"},
+    {"cold-cache", set_cold_cache, "none, wei or all: the arguments that no timed run finds in a cache"},
     {"load", set_load, "a folder whose NAME.npy files replace generated inputs"},
     {"save", set_save, "a folder that gets every tensor as NAME.npy"},
     {"profile", set_profile,
@@ -211,7 +226,7 @@ static const Setting table[] = {
 
 /* benchdnn's, which change nothing here. */
 static const char ignored[] =
-    "allow-enum-tags-only|check-ref-impl|cpu-isa-hints|cold-cache|mode-modifier|fast-ref|"
+    "allow-enum-tags-only|check-ref-impl|cpu-isa-hints|mode-modifier|fast-ref|"
     "fast-ref-gpu|canonical|mem-check|summary|stream-kind|attr-same-pd-check|ctx-init|ctx-exe";
 
 static const Setting *find_setting(const char *name)
@@ -245,6 +260,8 @@ void bench_print_settings(const BenchSettings *settings, const char *driver, cha
     bench_append(text, size, "--%s ", driver);
     if (settings->engine_text)
         bench_append(text, size, "--engine=%s ", settings->engine_text);
+    if (settings->cold_cache)
+        bench_append(text, size, "--cold-cache=%s ", settings->cold_cache == BENCH_COLD_ALL ? "all" : "wei");
     if (settings->uses_usm)
         bench_append(text, size, "--memory-kind=usm ");
     if (settings->shuffle_seed)

@@ -19,6 +19,8 @@ typedef enum BenchMode {
     BENCH_MODE_CHECK_PERF
 } BenchMode;
 
+typedef enum BenchColdMode { BENCH_COLD_NONE, BENCH_COLD_WEIGHTS, BENCH_COLD_ALL } BenchColdMode;
+
 typedef struct BenchFilter {
     const char *names; /* a comma list of substrings of an implementation's name, or NULL */
     bool skips;
@@ -32,6 +34,7 @@ typedef struct BenchSettings {
     int verbosity;
     int64_t start, fixed_runs;
     float max_milliseconds;
+    BenchColdMode cold_cache;
     const char *perf_template, *load_folder, *save_folder, *trace_file;
     uint64_t shuffle_seed;
     bool uses_usm, profiles, tunes;

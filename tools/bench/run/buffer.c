@@ -39,7 +39,7 @@ static void find_extension(const BenchBuffer *buffer, const char *name, void *fu
     memcpy(function, &address, sizeof address);
 }
 
-static bool allocate(BenchBuffer *buffer, bool is_usm, BenchError *error)
+bool bench_allocate_on_device(BenchBuffer *buffer, bool is_usm, BenchError *error)
 {
     const ToolDevice *device = buffer->device;
     cl_ulong limit = 0;
@@ -84,6 +84,17 @@ static bool copy(const BenchBuffer *buffer, bool to_device, size_t offset, size_
            bench_fail(error, BENCH_FAILED, "copying %s failed with OpenCL error %d", name_of(buffer), status);
 }
 
+bool bench_copy_on_device(const BenchBuffer *to, size_t offset, const BenchBuffer *from, size_t size,
+                          BenchError *error)
+{
+    if (to->memory.usm)
+        return copy(to, true, offset, size, from->memory.usm, error);
+    cl_int status = clEnqueueCopyBuffer(to->queue, from->memory.buffer, to->memory.buffer, 0, offset, size, 0,
+                                        NULL, NULL);
+    return status == CL_SUCCESS ||
+           bench_fail(error, BENCH_FAILED, "copying %s failed with OpenCL error %d", name_of(to), status);
+}
+
 bool bench_create_buffer(BenchBuffer *buffer, const BenchPlacement *placement, BenchError *error)
 {
     int64_t bytes = (int64_t)element_bytes(buffer), skipped = placement->offset.count;
@@ -95,7 +106,7 @@ bool bench_create_buffer(BenchBuffer *buffer, const BenchPlacement *placement, B
     /* All ones are a NaN in every floating-point type, but a likely result in an integer one. */
     bool is_integer = bench_types[buffer->tensor.type].is_integer && buffer->memory.arg != XEJIT_ARG_SCRATCH;
     buffer->poison = is_integer ? 0xa5 : 0xff;
-    return allocate(buffer, placement->is_usm, error);
+    return bench_allocate_on_device(buffer, placement->is_usm, error);
 }
 
 void bench_destroy_buffer(BenchBuffer *buffer)

@@ -24,6 +24,11 @@ typedef struct BenchPlacement {
 
 /* `buffer` comes with its device, queue, tensor and memory.arg set. */
 bool bench_create_buffer(BenchBuffer *buffer, const BenchPlacement *placement, BenchError *error);
+/* For a buffer that holds no one tensor. It comes with its size set instead. */
+bool bench_allocate_on_device(BenchBuffer *buffer, bool is_usm, BenchError *error);
+/* Copies the start of `from` to `offset` in `to`. */
+bool bench_copy_on_device(const BenchBuffer *to, size_t offset, const BenchBuffer *from, size_t size,
+                          BenchError *error);
 /* Writes poison, and then `values` as `type` unless they are NULL. Where elements overlap, `values` is
  * updated to what they hold. */
 bool bench_upload(BenchBuffer *buffer, xejit_type type, float *values, BenchError *error);

@@ -3,6 +3,7 @@
 #include "input/npy.h"
 #include "reference/reference.h"
 #include "run/buffer.h"
+#include "run/cold_cache.h"
 #include "run/operation.h"
 
 #include <inttypes.h>
@@ -27,6 +28,7 @@ typedef struct Case {
     BenchBuffer buffers[BENCH_ARG_COUNT];
     xejit_memory memories[BENCH_ARG_COUNT];
     size_t memory_count;
+    BenchColdCache cold_cache;
     BenchData data;
     const BenchData *whole_batch; /* or NULL: a run whose first image this one repeats */
 } Case;
@@ -59,6 +61,7 @@ static void release_memory(Case *run)
 {
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++)
         bench_destroy_buffer(&run->buffers[arg]);
+    bench_destroy_cold_cache(&run->cold_cache);
     if (run->queue)
         clReleaseCommandQueue(run->queue);
     run->queue = NULL;
@@ -278,7 +281,7 @@ static bool has_timed_enough(const Case *run, double start)
 {
     const BenchSettings *settings = run->settings;
     int64_t runs = run->result->timed_runs;
-    if (run->device->is_simulator) /* the model gives the same time on every run */
+    if (run->device->is_simulator) /* the model gives every further run the same time */
         return true;
     if (settings->fixed_runs)
         return runs >= settings->fixed_runs;
@@ -287,19 +290,36 @@ static bool has_timed_enough(const Case *run, double start)
     return runs >= LEAST_TIMED_RUNS && bench_milliseconds() - start >= budget;
 }
 
+/* An untimed run leaves the caches, and a GPU's clock, as a loop of runs finds them. */
+static bool warm_up(Case *run)
+{
+    bool modelled = run->device->is_simulator;
+    return charge(run, BENCH_FILL,
+                  (modelled ? allocate_memory(run, true, 0, false) : prepare(run, BENCH_FILL_REALS, 0)) &&
+                      bench_create_cold_cache(&run->cold_cache, run->settings->cold_cache, run->buffers,
+                                              run->error)) &&
+           charge(run, BENCH_EXECUTE, launch(run)) && (modelled || charge(run, BENCH_COMPARE, collect(run)));
+}
+
+static bool time_run(Case *run, double *milliseconds)
+{
+    xejit_memory memories[BENCH_ARG_COUNT];
+    bench_next_memories(&run->cold_cache, run->buffers, run->memories, run->memory_count, memories);
+    return bench_succeeds(xejit_op_time(run->op, run->queue, memories, run->memory_count, milliseconds),
+                          run->error);
+}
+
 static bool measure(Case *run)
 {
     BenchResult *result = run->result;
-    bool modelled = run->device->is_simulator;
-    if (!modelled && !execute(run, BENCH_FILL_REALS, 0)) /* also warms the GPU up */
+    if (!warm_up(run))
         return false;
-    if (modelled && !allocate_memory(run, true, 0, false))
-        return false;
+    if (run->settings->cold_cache == BENCH_COLD_WEIGHTS && !run->cold_cache.copies)
+        fputs("warning: this case reads no weights, so --cold-cache=wei leaves it warm\n", run->out);
     double start = bench_milliseconds(), total = 0;
     do {
         double time;
-        if (!bench_succeeds(xejit_op_time(run->op, run->queue, run->memories, run->memory_count, &time),
-                            run->error))
+        if (!time_run(run, &time))
             return false;
         result->least_time = result->timed_runs++ ? fmin(result->least_time, time) : time;
         result->most_time = fmax(result->most_time, time);
@@ -317,13 +337,12 @@ static bool explain(Case *run)
         return true;
     if (!run->device->is_simulator)
         return bench_bad_input(run->error, "--profile and --trace need the simulator: add --engine=sim");
-    if (!allocate_memory(run, true, 0, false))
+    if (!warm_up(run))
         return false;
     setenv("XEJIT_SIM_PROFILE", settings->profiles ? "1" : "", 1);
     setenv("XEJIT_SIM_TRACE", settings->trace_file ? settings->trace_file : "", 1);
     double time;
-    bool timed = bench_succeeds(xejit_op_time(run->op, run->queue, run->memories, run->memory_count, &time),
-                                run->error);
+    bool timed = time_run(run, &time);
     unsetenv("XEJIT_SIM_PROFILE");
     unsetenv("XEJIT_SIM_TRACE");
     return charge(run, BENCH_EXECUTE, timed);

@@ -111,7 +111,8 @@ static bool run_probe(Launch *launch, const BenchProbe *probe)
                     BENCH_PROBE_ELEMENTS * bench_types[probe->output].bytes, elements, 0, NULL, NULL);
     if (ran)
         bench_load(probe->output, elements, 1, outcome->values, BENCH_PROBE_ELEMENTS);
-    for (int run = 1; ran && run < TIMED_RUNS && !launch->device->is_simulator; run++)
+    /* The simulator's second run finds L3 warm, and further ones would take the same time. */
+    for (int run = 1; ran && run < (launch->device->is_simulator ? 2 : TIMED_RUNS); run++)
         ran = launch_once(launch, probe);
     return ran;
 }
