@@ -55,6 +55,7 @@ static const struct {
     {GEN "-o /dev/full", "/dev/full: " FULL},
     {NO_ROOM GEN "-o kernel", "kernel: " TOO_LARGE},
     {"ln -s /dev/full dst.npy; " BENCH "--save=." PRODUCT, "dst.npy: " FULL},
+    {BENCH "--mode=F --save=." PRODUCT, "no results for --save"},
     {BENCH "--trace=/dev/full" PRODUCT, "'/dev/full': " FULL},
     {"XEJIT_SIM_PROFILE=/dev/full " BENCH "--mode=F" PRODUCT, "cannot write '/dev/full'"},
     {NO_ROOM "XEJIT_DUMP=. " BENCH PRODUCT, "XEJIT_DUMP: " TOO_LARGE},

@@ -46,6 +46,11 @@ static bool count_problem(Script *script, BenchError *error)
     if (!script->problem_count++)
         script->device_in_use = script->settings.device;
     script->first_unused = NULL;
+    BenchMode mode = script->settings.mode;
+    if (script->settings.save_folder &&
+        (mode == BENCH_MODE_INIT || mode == BENCH_MODE_PERF || mode == BENCH_MODE_FAST_PERF))
+        return bench_bad_input(error, "modes I, P and F have no results for --save: expected a mode such as "
+                                      "R or CP, or --save= to stop saving");
     return same_device(&script->device_in_use, &script->settings.device) ||
            bench_bad_input(error, "--engine changed since the first problem: expected one engine in a run");
 }
