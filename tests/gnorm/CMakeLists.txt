@@ -1,5 +1,7 @@
 xejit_add_test(gnorm-api SOURCES api_test.c LIBRARIES xejit-static)
+xejit_add_test(gnorm-range SOURCES range_test.c LIBRARIES xejit-bench-core xejit-tools-common xejit)
 xejit_add_test(gnorm-tools SOURCES tools_test.c)
 add_dependencies(test-gnorm-api xejit-sim)
+add_dependencies(test-gnorm-range xejit-bench xejit-sim)
 add_dependencies(test-gnorm-tools xejit-bench xejit-gen xejit-sim)
-set_property(TEST gnorm-api gnorm-tools APPEND PROPERTY ENVIRONMENT XEJIT_SIM_AUDIT=1)
+set_property(TEST gnorm-api gnorm-range gnorm-tools APPEND PROPERTY ENVIRONMENT XEJIT_SIM_AUDIT=1)

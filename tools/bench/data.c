@@ -232,6 +232,7 @@ void bench_free_data(BenchData *data)
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
         free(data->inputs[arg]);
         free(data->expected[arg]);
+        free(data->may_be_nan[arg]);
         free(data->outputs[arg]);
     }
     *data = (BenchData){0};

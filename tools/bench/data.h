@@ -22,6 +22,7 @@ typedef struct BenchRange {
 typedef struct BenchData {
     float *inputs[BENCH_ARG_COUNT]; /* with a sum post-op, dst's old values too */
     BenchRange *expected[BENCH_ARG_COUNT];
+    bool *may_be_nan[BENCH_ARG_COUNT]; /* or NULL: the elements for which NaN is right too */
     float *outputs[BENCH_ARG_COUNT];
 } BenchData;
 

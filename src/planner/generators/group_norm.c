@@ -38,7 +38,7 @@ void complete_group_norm_key(KernelKey *key)
     key->slots[SLOT_A] = (SlotKey){.type = desc->src.type, .access = access};
     key->slots[SLOT_B] = (SlotKey){.type = forward ? XEJIT_TYPE_NONE : desc->dst.type, .access = access};
     key->slots[SLOT_C] = (SlotKey){.type = forward ? desc->dst.type : desc->src.type, .access = access};
-    for (int slot = SLOT_MEAN; slot <= SLOT_GROUP_MEANS; slot++)
+    for (int slot = SLOT_MEAN; slot <= SLOT_GROUP_RESULTS; slot++)
         key->slots[slot].type = slot != SLOT_CHANNEL_PARTS || to_parameters ? XEJIT_F32 : XEJIT_TYPE_NONE;
 }
 
@@ -95,16 +95,6 @@ Operand sum_neighbours(Generator *gen, Operand values, int count, int width)
     return values;
 }
 
-void moments_about(Generator *gen, Mode mode, Operand terms, Operand moments, int pitch, Operand pivot)
-{
-    Program *program = gen->program;
-    Operand counts = moments, means = at_lane(moments, pitch), squares = at_lane(means, pitch);
-    Operand distances = new_vector(program, TYPE_F, mode.lanes);
-    emit2(program, OP_ADD, mode.lanes, distances, means, negated(pivot));
-    emit(program, OP_MUL, mode, terms, counts, distances, no_operand);
-    emit(program, OP_MAD, mode, at_lane(terms, mode.lanes), squares, terms, distances);
-}
-
 Operand divided_by_group_size(Generator *gen, Operand sums)
 {
     emit2(gen->program, OP_MUL, 2, sums, sums,
@@ -112,29 +102,12 @@ Operand divided_by_group_size(Generator *gen, Operand sums)
     return sums;
 }
 
-Operand mean_and_variance(Generator *gen, Operand pivot, Operand means_of_terms)
+void store_record(Generator *gen, int slot, Scalar index, const Operand *fields, int count, Scalar is_meant)
 {
-    Program *program = gen->program;
-    Operand pair = new_vector(program, TYPE_F, 2), error = lane_of(means_of_terms, 0),
-            variance = at_lane(pair, 1);
-    emit2(program, OP_ADD, 1, pair, pivot, error);
-    emit_mad(program, 1, variance, lane_of(means_of_terms, 1), negated(error), error);
-    /* Rounding can leave a constant group just below zero; unlike max, this keeps a NaN. */
-    emit_mov(program, 1, variance, absolute(lane_of(pair, 1)));
-    return pair;
-}
-
-void store_pair(Generator *gen, int first_slot, int second_slot, Scalar index, Operand pair, Scalar is_meant)
-{
-    const int slots[] = {first_slot, second_slot};
-    for (int i = 0; i < 2; i++) {
-        if (!has_slot(gen, slots[i]))
-            continue;
-        bool is_one_record = first_slot == second_slot;
+    for (int i = 0; i < count && has_slot(gen, slot); i++) {
         Operand data = new_vector(gen->program, TYPE_F, 1);
-        convert_elements(gen->program, 1, data, lane_of(pair, i));
-        Records records = {slots[i], 1, is_one_record ? offset_of(gen, index, constant(2)) : index,
-                           int_immediate(is_one_record ? 4 * i : 0)};
+        convert_elements(gen->program, 1, data, fields[i]);
+        Records records = {slot, 1, offset_of(gen, index, constant(count)), int_immediate(4 * i)};
         scatter_records(gen, where_meant(gen, lanes(1), is_meant), &records, data);
     }
 }

@@ -19,15 +19,26 @@ enum {
     SLOT_SHIFT,
     SLOT_GROUP_PARTS,   /* image, channel, part: moments, or gradient sums times the scale */
     SLOT_CHANNEL_PARTS, /* channel, image, part: gradient sums */
-    SLOT_GROUP_MEANS    /* image, group: the former's means */
+    SLOT_GROUP_RESULTS  /* image, group: what the merge makes of SLOT_GROUP_PARTS for the last stage */
 };
 
-/* The floats in a record. Moments are a count, a mean and the sum of squared distances from it. Gradient sums
- * are of dy, and of dy times the normalised x. */
-enum { MOMENT_FIELDS = 3, GRADIENT_FIELDS = 2 };
+/* The floats in a record. A part's mean is its pivot plus its offset, which keeps more digits than one float.
+ * It has a standard deviation, because its variance may overflow where the group's does not. */
+enum { MOMENT_COUNT, MOMENT_PIVOT, MOMENT_OFFSET, MOMENT_DEVIATION, MOMENT_FIELDS };
+/* A group's results forward, as in Statistics. */
+enum { RESULT_MEAN, RESULT_REMAINDER, RESULT_RECIPROCAL, RESULT_FIELDS };
+/* Backward: the sums, or a group's means, of dy and of dy times the normalised x. */
+enum { GRADIENT_FIELDS = 2 };
 
-/* As the bits of floats. */
-enum { CONSTANT_EPSILON = CONSTANT_SPLIT_STRIDE + 1, CONSTANT_RECIPROCAL_OF_GROUP_SIZE };
+/* As the bits of floats. Epsilon stays finite when it is divided by the square of the least unit. */
+enum { CONSTANT_EPSILON = CONSTANT_SPLIT_STRIDE + 1, CONSTANT_RECIPROCAL_OF_GROUP_SIZE, CONSTANT_LEAST_UNIT };
+
+/* The variants of the kernels that sum squares: which variances must keep their digits at the small end. */
+enum {
+    NORM_SAVED_VARIANCE,  /* all that f32 holds */
+    NORM_HIDDEN_VARIANCE, /* it is not saved, so only those that epsilon does not hide */
+    NORM_TINY_EPSILON     /* even those that are too small for f32 */
+};
 
 enum {
     NORM_THREADS = 8,       /* in a work-group */
@@ -66,14 +77,33 @@ void scatter_records(Generator *gen, Mode mode, const Records *records, Operand 
 /* Adds up each `width` neighbours, and returns the count / width sums. */
 Operand sum_neighbours(Generator *gen, Operand values, int count, int width);
 
-/* Turns moments, with fields `pitch` lanes apart, into two vectors of mode.lanes `terms`: the sums of their
- * elements' distances from `pivot`, and of the squares of those. */
-void moments_about(Generator *gen, Mode mode, Operand terms, Operand moments, int pitch, Operand pivot);
-/* These three take and give pairs of floats. */
+/* Takes and gives a pair of floats. */
 Operand divided_by_group_size(Generator *gen, Operand sums);
-Operand mean_and_variance(Generator *gen, Operand pivot, Operand means_of_terms);
-/* Skips a slot that is absent. One slot, named twice, holds records of two fields. */
-void store_pair(Generator *gen, int first_slot, int second_slot, Scalar index, Operand pair, Scalar is_meant);
+/* Stores scalars as the fields of one record. It skips a slot that is absent. */
+void store_record(Generator *gen, int slot, Scalar index, const Operand *fields, int count, Scalar is_meant);
+
+/* ---- Merging moments, in two passes over a group's records ---- */
+
+/* The first pass measures from any one of the group's elements, and has no unit. The second measures from
+ * near the mean, in units of a power of two near the spread; `factor` is the unit's reciprocal. */
+typedef struct Centre {
+    Operand value, unit, factor;
+} Centre;
+
+typedef struct Statistics {
+    Operand mean, remainder;      /* what rounding the mean to a float left over */
+    Operand variance, reciprocal; /* 1 / sqrt(variance + epsilon) */
+} Statistics;
+
+/* Turns moments, with fields `pitch` lanes apart, into two vectors of mode.lanes `terms`. They sum the
+ * elements' distances from the centre, and the sizes of those in the first pass or their squares in the
+ * second. */
+void moments_about(Generator *gen, Mode mode, Operand terms, Operand moments, int pitch,
+                   const Centre *centre);
+/* These take the means of the two terms over the group, after the first pass and after the second. */
+Centre refine_centre(Generator *gen, const Centre *first, Operand means);
+Statistics finish_statistics(Generator *gen, const Centre *centre, Operand means);
+void save_statistics(Generator *gen, const Statistics *statistics, Scalar group, Scalar is_meant);
 
 /* ---- A thread's pass over its tiles, which all have the same channels of one image ---- */
 
@@ -105,6 +135,8 @@ Sweep plan_sweep(Generator *gen);
 /* These two enclose all that a thread with channels does. */
 void begin_channels(Sweep *sweep);
 void end_channels(Sweep *sweep);
+/* Sets up the loads of a pass. It waits for no memory, so it goes before work that does. */
+void open_tiles(Sweep *sweep);
 /* These two enclose the work on a tile. The first loads those of A and B that exist, in their own types. */
 void begin_tiles(Sweep *sweep, Tile tiles[2]);
 void end_tiles(Sweep *sweep);
@@ -112,8 +144,15 @@ void end_tiles(Sweep *sweep);
 /* A value for each of the sweep's channels. A scale or shift that is absent is `otherwise`. */
 Operand channel_values(const Sweep *sweep, int slot, float otherwise);
 Operand group_values(const Sweep *sweep, int slot, int fields);
-/* Turns variances into reciprocals of the standard deviation. */
-void invert_deviations(const Sweep *sweep, Operand variances);
+
+/* For each channel, the normalised x is (x * factor + offset) * slope. The factor is a power of two, so the
+ * first step rounds as x - mean would, and leaves values near 1 whatever the size of x. */
+typedef struct Normaliser {
+    Operand factor, offset, slope;
+} Normaliser;
+
+/* That first step, for one run of a tile. */
+void centre_run(const Sweep *sweep, const Normaliser *normaliser, int run, Operand centred, Operand x);
 
 static inline int run_count(const Sweep *sweep)
 {
@@ -141,22 +180,28 @@ enum { RUNS_AT_ONCE = 4 };
 /* That many, from `run` on, as floats that may be overwritten. */
 Operand float_runs(Generator *gen, const Tile *tile, int run);
 
-/* These sweep the tensors, and return a record for each channel, with fields sweep->lanes apart. What follows
- * runs in a team's first member alone, until end_guarded(is_first). The second also writes
- * SLOT_CHANNEL_PARTS. */
-Operand begin_moments(Sweep *sweep, Guards *is_first);
-Operand begin_gradient_sums(Sweep *sweep, Guards *is_first);
-/* Sets flag 0 in the lanes whose channels exist. */
-Mode existing_channels(const Sweep *sweep);
-
-/* A value for each channel. */
+/* A value for each channel. Those that a kernel has no use for are null. */
 typedef struct NormInputs {
-    Operand scale, shift, mean, variance, gradient_means;
+    Operand scale, shift, gradient_means;
+    Operand mean, remainder, variance, reciprocal; /* as in Statistics */
+    Normaliser normaliser;
 } NormInputs;
 
 /* Leaves out what a whole group's work-group finds for itself. */
 NormInputs load_norm_inputs(const Sweep *sweep);
-/* Sweeps the tensors, and stores the output. It overwrites the inputs. */
+/* Fills in the reciprocal and the normaliser. It overwrites the variance. */
+void derive_normaliser(const Sweep *sweep, NormInputs *inputs);
+
+/* These sweep the tensors, and return a record for each channel, with fields sweep->lanes apart. What follows
+ * runs in a team's first member alone, until end_guarded(is_first). The second also writes
+ * SLOT_CHANNEL_PARTS. */
+Operand begin_moments(Sweep *sweep, Guards *is_first);
+Operand begin_gradient_sums(Sweep *sweep, NormInputs *inputs, Guards *is_first);
+/* Sets flag 0 in the lanes whose channels exist. */
+Mode existing_channels(const Sweep *sweep);
+/* Where a whole group starts in A, or else its image, in elements. */
+Scalar first_element(const Sweep *sweep);
+/* Sweeps the tensors after open_tiles, and stores the output. It overwrites the inputs. */
 void apply_norm(Sweep *sweep, const NormInputs *inputs);
 
 void generate_norm_whole(Generator *gen);

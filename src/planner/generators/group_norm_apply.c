@@ -1,11 +1,12 @@
-/* GroupNorm's last kernel: C = epilogue((A - mean) * slope + intercept + B * gain), with four values for each
+/* GroupNorm's last kernel: C = epilogue(centred A * slope + intercept + B * gain), with coefficients for each
  * channel. A thread stores only the tiles that it loaded, so it works in place. */
 #include "planner/generators/group_norm.h"
 #include "planner/kernel/epilogue.h"
 #include "planner/kernel/messages.h"
 
 typedef struct Coefficients {
-    Operand mean, slope, intercept, gain;
+    const Normaliser *normaliser;
+    Operand slope, intercept, gain;
 } Coefficients;
 
 NormInputs load_norm_inputs(const Sweep *sweep)
@@ -16,28 +17,47 @@ NormInputs load_norm_inputs(const Sweep *sweep)
         inputs.shift = channel_values(sweep, SLOT_SHIFT, 0);
     if (is_forward(gen) && is_whole(gen))
         return inputs;
+    bool has_results = has_slot(gen, SLOT_GROUP_RESULTS) && gen->desc->stage == STAGE_APPLY;
+    if (is_forward(gen) && has_results) {
+        Operand results = group_values(sweep, SLOT_GROUP_RESULTS, RESULT_FIELDS);
+        inputs.mean = at_lane(results, RESULT_MEAN * sweep->lanes);
+        inputs.remainder = at_lane(results, RESULT_REMAINDER * sweep->lanes);
+        inputs.reciprocal = at_lane(results, RESULT_RECIPROCAL * sweep->lanes);
+        return inputs;
+    }
     inputs.variance = group_values(sweep, SLOT_VARIANCE, 1);
     if (has_slot(gen, SLOT_A))
         inputs.mean = group_values(sweep, SLOT_MEAN, 1);
-    if (has_slot(gen, SLOT_A) && !is_forward(gen) && !is_whole(gen))
-        inputs.gradient_means = group_values(sweep, SLOT_GROUP_MEANS, GRADIENT_FIELDS);
+    if (has_results)
+        inputs.gradient_means = group_values(sweep, SLOT_GROUP_RESULTS, GRADIENT_FIELDS);
     return inputs;
 }
 
-static Coefficients find_coefficients(const Sweep *sweep, const NormInputs *inputs)
+static Coefficients forward_coefficients(const Sweep *sweep, const NormInputs *inputs)
 {
-    Generator *gen = sweep->gen;
-    Program *program = gen->program;
+    Program *program = sweep->gen->program;
     int count = sweep->lanes;
-    Operand reciprocal = inputs->variance, gain = inputs->scale;
-    Coefficients terms = {inputs->mean, gain, is_forward(gen) ? inputs->shift : inputs->gradient_means, gain};
-    invert_deviations(sweep, reciprocal);
-    emit2(program, OP_MUL, count, gain, gain, reciprocal);
-    if (has_slot(gen, SLOT_A) && !is_forward(gen)) {
+    Coefficients terms = {&inputs->normaliser, .slope = inputs->scale, .intercept = inputs->shift};
+    if (inputs->remainder.file != FILE_NULL) {
+        Operand excess = new_vector(program, TYPE_F, count);
+        emit2(program, OP_MUL, count, excess, inputs->remainder, inputs->reciprocal);
+        emit_mad(program, count, terms.intercept, terms.intercept, negated(excess), inputs->scale);
+    }
+    emit2(program, OP_MUL, count, terms.slope, terms.slope, inputs->normaliser.slope);
+    return terms;
+}
+
+static Coefficients backward_coefficients(const Sweep *sweep, const NormInputs *inputs)
+{
+    Program *program = sweep->gen->program;
+    int count = sweep->lanes;
+    Coefficients terms = {&inputs->normaliser, .intercept = inputs->gradient_means, .gain = inputs->scale};
+    emit2(program, OP_MUL, count, terms.gain, terms.gain, inputs->reciprocal);
+    if (has_slot(sweep->gen, SLOT_A)) {
         terms.slope = at_lane(terms.intercept, count);
-        emit2(program, OP_MUL, count, terms.intercept, terms.intercept, negated(reciprocal));
-        emit2(program, OP_MUL, count, terms.slope, terms.slope, negated(reciprocal));
-        emit2(program, OP_MUL, count, terms.slope, terms.slope, reciprocal);
+        emit2(program, OP_MUL, count, terms.slope, terms.slope, inputs->normaliser.slope);
+        emit2(program, OP_MUL, count, terms.intercept, terms.intercept, negated(inputs->reciprocal));
+        emit2(program, OP_MUL, count, terms.slope, terms.slope, negated(inputs->reciprocal));
     }
     return terms;
 }
@@ -51,8 +71,7 @@ static void normalise_runs(const Sweep *sweep, const Coefficients *terms, const 
     if (has_slot(gen, SLOT_A)) {
         Operand x = float_runs(gen, &tiles[SLOT_A], first);
         for (int run = first; run < end; run++)
-            emit2(program, OP_ADD, RUN, run_of(result, run), run_of(x, run - first),
-                  negated(by_channel(sweep, terms->mean, run)));
+            centre_run(sweep, terms->normaliser, run, run_of(result, run), run_of(x, run - first));
         for (int run = first; run < end; run++)
             emit_mad(program, RUN, run_of(result, run), by_channel(sweep, terms->intercept, run),
                      run_of(result, run), by_channel(sweep, terms->slope, run));
@@ -85,7 +104,7 @@ static Site current_site(const Sweep *sweep)
 void apply_norm(Sweep *sweep, const NormInputs *inputs)
 {
     Generator *gen = sweep->gen;
-    Coefficients terms = find_coefficients(sweep, inputs);
+    Coefficients terms = (is_forward(gen) ? forward_coefficients : backward_coefficients)(sweep, inputs);
     prepare_value(gen, NULL, plus(address_of(gen, SLOT_C), widened(outer_offset(gen, SLOT_C, &sweep->site))));
     Tile tiles[2];
     begin_tiles(sweep, tiles);
@@ -106,6 +125,8 @@ void generate_norm_apply(Generator *gen)
         return;
     begin_channels(&sweep);
     NormInputs inputs = load_norm_inputs(&sweep);
+    open_tiles(&sweep);
+    derive_normaliser(&sweep, &inputs);
     apply_norm(&sweep, &inputs);
     end_channels(&sweep);
 }

@@ -16,7 +16,7 @@ typedef struct Segment {
     Scalar is_meant;
 } Segment;
 
-static void add_own_records(const Merge *merge, const Segment *segment, Operand pivot, Operand sums)
+static void add_own_records(const Merge *merge, const Segment *segment, const Centre *centre, Operand sums)
 {
     Generator *gen = merge->gen;
     Program *program = gen->program;
@@ -41,19 +41,19 @@ static void add_own_records(const Merge *merge, const Segment *segment, Operand 
     for (int i = 0; i < MERGED_RECORDS / RUN; i++) {
         Operand terms = is_forward(gen) ? new_vector(program, TYPE_F, 2 * RUN) : loaded[i];
         if (is_forward(gen))
-            moments_about(gen, lanes(RUN), terms, loaded[i], RUN, pivot);
+            moments_about(gen, lanes(RUN), terms, loaded[i], RUN, centre);
         emit2(program, OP_ADD, 2 * RUN, sums, sums, terms);
     }
     end_loop(gen, remaining);
 }
 
 /* Two sums, in every member. Each `pass` has SLM of its own, so that one barrier is enough for it. */
-static Operand sum_segment(const Merge *merge, const Segment *segment, Operand pivot, int pass)
+static Operand sum_segment(const Merge *merge, const Segment *segment, const Centre *centre, int pass)
 {
     Generator *gen = merge->gen;
     Tile sums = new_tile(gen, plain_layout(TYPE_F, 1, 2 * RUN, 2 * RUN), BANK_ANY);
     emit_zero(gen->program, sums.data, tile_bytes(&sums));
-    add_own_records(merge, segment, pivot, sums.data);
+    add_own_records(merge, segment, centre, sums.data);
     if (merge->team.members > 1) {
         Team team = merge->team;
         team.team = constant(pass);
@@ -64,31 +64,39 @@ static Operand sum_segment(const Merge *merge, const Segment *segment, Operand p
     return sum_neighbours(gen, sums.data, 2 * RUN, RUN);
 }
 
-/* The first pass finds the mean roughly, and the second takes moments about that. */
 static void merge_moments(const Merge *merge, const Segment *group)
 {
     Generator *gen = merge->gen;
-    Operand rough = lane_of(divided_by_group_size(gen, sum_segment(merge, group, float_immediate(0), 0)), 0);
-    Operand means = divided_by_group_size(gen, sum_segment(merge, group, rough, 1));
+    Records first = {group->slot, 1, offset_of(gen, group->index, scaled(group->records, MOMENT_FIELDS)),
+                     int_immediate(4 * MOMENT_PIVOT)};
+    Centre centre = {.value = lane_of(gather_records(gen, lanes(1), &first), 0)};
+    centre = refine_centre(gen, &centre, divided_by_group_size(gen, sum_segment(merge, group, &centre, 0)));
+    Operand means = divided_by_group_size(gen, sum_segment(merge, group, &centre, 1));
     begin_guarded(gen, &merge->is_first.guards);
-    store_pair(gen, SLOT_MEAN, SLOT_VARIANCE, group->index, mean_and_variance(gen, rough, means),
-               group->is_meant);
+    Statistics statistics = finish_statistics(gen, &centre, means);
+    const Operand results[] = {[RESULT_MEAN] = statistics.mean,
+                               [RESULT_REMAINDER] = statistics.remainder,
+                               [RESULT_RECIPROCAL] = statistics.reciprocal};
+    store_record(gen, SLOT_GROUP_RESULTS, group->index, results, RESULT_FIELDS, group->is_meant);
+    save_statistics(gen, &statistics, group->index, group->is_meant);
     end_guarded(gen, &merge->is_first.guards);
 }
 
 static void merge_group_gradients(const Merge *merge, const Segment *group)
 {
     Generator *gen = merge->gen;
-    Operand means = divided_by_group_size(gen, sum_segment(merge, group, no_operand, 0));
+    Operand means = divided_by_group_size(gen, sum_segment(merge, group, NULL, 0));
     begin_guarded(gen, &merge->is_first.guards);
-    store_pair(gen, SLOT_GROUP_MEANS, SLOT_GROUP_MEANS, group->index, means, group->is_meant);
+    const Operand results[] = {lane_of(means, 0), lane_of(means, 1)};
+    store_record(gen, SLOT_GROUP_RESULTS, group->index, results, GRADIENT_FIELDS, group->is_meant);
     end_guarded(gen, &merge->is_first.guards);
 }
 
 static void merge_channel_gradients(const Merge *merge, const Segment *channel)
 {
-    store_pair(merge->gen, SLOT_SHIFT, SLOT_SCALE, channel->index, sum_segment(merge, channel, no_operand, 0),
-               channel->is_meant);
+    Operand sums = sum_segment(merge, channel, NULL, 0), shift = lane_of(sums, 0), scale = lane_of(sums, 1);
+    store_record(merge->gen, SLOT_SHIFT, channel->index, &shift, 1, channel->is_meant);
+    store_record(merge->gen, SLOT_SCALE, channel->index, &scale, 1, channel->is_meant);
 }
 
 static void merge_if_exists(const Merge *merge, Segment *segment,

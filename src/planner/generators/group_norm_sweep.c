@@ -166,11 +166,11 @@ void end_channels(Sweep *sweep)
     end_guarded(sweep->gen, &sweep->has_channels);
 }
 
-void begin_tiles(Sweep *sweep, Tile tiles[2])
+void open_tiles(Sweep *sweep)
 {
     Generator *gen = sweep->gen;
     const Side *sides = sweep->site.sides;
-    begin_guarded(gen, &sweep->has_pixels);
+    begin_scope(gen);
     start_walk(sweep->walk);
     Scalar ahead = offset_by(sweep->walk->at[0], gen->desc->prefetch_distance);
     for (int slot = SLOT_A; slot <= SLOT_B; slot++) {
@@ -183,7 +183,12 @@ void begin_tiles(Sweep *sweep, Tile tiles[2])
     prepare_value(gen, sweep->walk, sweep->pixel);
     sweep->remaining = new_scalar(gen->program, TYPE_D);
     set_to_value(gen, sweep->remaining, sweep->trips);
+}
 
+void begin_tiles(Sweep *sweep, Tile tiles[2])
+{
+    Generator *gen = sweep->gen;
+    begin_guarded(gen, &sweep->has_pixels);
     begin_loop(gen);
     refresh_fields(sweep->walk);
     for (int slot = SLOT_A; slot <= SLOT_B; slot++)
@@ -202,7 +207,9 @@ void end_tiles(Sweep *sweep)
     advance_walk(sweep->walk);
     end_loop(sweep->gen, sweep->remaining);
     end_guarded(sweep->gen, &sweep->has_pixels);
-    sweep->walk->cursors = sweep->walk->derived = NULL; /* so that it can be taken again */
+    /* The walk can now be taken again. */
+    end_scope(sweep->gen);
+    sweep->walk->cursors = sweep->walk->derived = NULL;
 }
 
 Mode existing_channels(const Sweep *sweep)
@@ -232,14 +239,6 @@ Operand group_values(const Sweep *sweep, int slot, int fields)
         emit2(gen->program, OP_MUL, sweep->lanes, records.bytes, sweep->group_bytes, int_immediate(fields));
     }
     return gather_records(gen, lanes(sweep->lanes), &records);
-}
-
-void invert_deviations(const Sweep *sweep, Operand variances)
-{
-    Generator *gen = sweep->gen;
-    emit2(gen->program, OP_ADD, sweep->lanes, variances, variances,
-          float_parameter(gen, &gen->problem->constants[CONSTANT_EPSILON]));
-    emit1(gen->program, OP_RSQRT, sweep->lanes, variances, variances);
 }
 
 Operand float_runs(Generator *gen, const Tile *tile, int run)

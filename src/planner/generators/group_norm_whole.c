@@ -38,11 +38,11 @@ static Operand new_terms(const Sweep *sweep, Mode *mode)
     return terms;
 }
 
-static Operand means_about(const Sweep *sweep, Operand moments, Operand pivot, int pass)
+static Operand means_about(const Sweep *sweep, Operand moments, const Centre *centre, int pass)
 {
     Mode mode;
     Operand terms = new_terms(sweep, &mode);
-    moments_about(sweep->gen, mode, terms, moments, sweep->lanes, pivot);
+    moments_about(sweep->gen, mode, terms, moments, sweep->lanes, centre);
     return group_means(sweep, terms, pass);
 }
 
@@ -58,24 +58,30 @@ static Operand broadcast_pair(const Sweep *sweep, Operand pair)
 static void find_statistics(Sweep *sweep, NormInputs *inputs)
 {
     Generator *gen = sweep->gen;
-    Operand moments = begin_moments(sweep, NULL);
-    Operand rough = lane_of(means_about(sweep, moments, float_immediate(0), 0), 0);
-    Operand statistics = mean_and_variance(gen, rough, means_about(sweep, moments, rough, 1));
-    inputs->mean = broadcast_pair(sweep, statistics);
-    inputs->variance = at_lane(inputs->mean, sweep->lanes);
+    Operand first =
+        gather_records(gen, lanes(1), &(Records){SLOT_A, 1, first_element(sweep), int_immediate(0)});
+    Operand moments = begin_moments(sweep, NULL), value = new_vector(gen->program, TYPE_F, 1);
+    convert_elements(gen->program, 1, value, first);
+    Centre centre = {.value = lane_of(value, 0)};
+    centre = refine_centre(gen, &centre, means_about(sweep, moments, &centre, 0));
+    Statistics statistics = finish_statistics(gen, &centre, means_about(sweep, moments, &centre, 1));
+    inputs->mean = statistics.mean;
+    inputs->remainder = statistics.remainder;
+    inputs->reciprocal = statistics.reciprocal;
+    derive_normaliser(sweep, inputs);
     if (!has_slot(gen, SLOT_MEAN))
         return;
     Branch is_first = branch_below(gen, sweep->thread, sweep->leader.thread, constant(1));
     begin_guarded(gen, &is_first.guards);
-    store_pair(gen, SLOT_MEAN, SLOT_VARIANCE, plus(times(sweep->image, size_of(gen, DIM_G)), sweep->group),
-               statistics, is_first.is_meant);
+    save_statistics(gen, &statistics, plus(times(sweep->image, size_of(gen, DIM_G)), sweep->group),
+                    is_first.is_meant);
     end_guarded(gen, &is_first.guards);
 }
 
 static void find_gradient_means(Sweep *sweep, NormInputs *inputs)
 {
     Mode mode;
-    Operand sums = begin_gradient_sums(sweep, NULL), terms = new_terms(sweep, &mode);
+    Operand sums = begin_gradient_sums(sweep, inputs, NULL), terms = new_terms(sweep, &mode);
     for (int i = 0; i < GRADIENT_FIELDS; i++)
         emit(sweep->gen->program, OP_MOV, mode, at_lane(terms, i * sweep->channels),
              at_lane(sums, i * sweep->lanes), no_operand, no_operand);
@@ -91,6 +97,7 @@ void generate_norm_whole(Generator *gen)
     begin_channels(&sweep);
     NormInputs inputs = load_norm_inputs(&sweep);
     (is_forward(gen) ? find_statistics : find_gradient_means)(&sweep, &inputs);
+    open_tiles(&sweep);
     apply_norm(&sweep, &inputs);
     end_channels(&sweep);
 }

@@ -70,14 +70,14 @@ void remember(Generator *gen, Operand *home, Operand value)
     *home = value;
 }
 
-static void open_scope(Generator *gen)
+void begin_scope(Generator *gen)
 {
     if (gen->scope_count == MAX_SCOPES)
         job_fail(gen->job, XEJIT_INTERNAL_ERROR, "control flow nests deeper than %d", MAX_SCOPES);
     gen->scope_starts[gen->scope_count++] = gen->remembered_count;
 }
 
-static void close_scope(Generator *gen)
+void end_scope(Generator *gen)
 {
     int start = gen->scope_starts[--gen->scope_count];
     while (gen->remembered_count > start)
@@ -87,31 +87,31 @@ static void close_scope(Generator *gen)
 void begin_if(Generator *gen, Mode mode)
 {
     emit_if(gen->program, mode);
-    open_scope(gen);
+    begin_scope(gen);
 }
 
 void begin_else(Generator *gen)
 {
-    close_scope(gen);
+    end_scope(gen);
     emit_else(gen->program);
-    open_scope(gen);
+    begin_scope(gen);
 }
 
 void end_if(Generator *gen)
 {
-    close_scope(gen);
+    end_scope(gen);
     emit_end_if(gen->program);
 }
 
 void begin_loop(Generator *gen)
 {
     emit_loop(gen->program);
-    open_scope(gen);
+    begin_scope(gen);
 }
 
 void end_loop(Generator *gen, Operand remaining)
 {
-    close_scope(gen);
+    end_scope(gen);
     emit(gen->program, OP_ADD, lanes_testing(1, CONDITION_NE, loop_flag(gen)), remaining, remaining,
          int_immediate(-1), no_operand);
     emit_end_loop(gen->program, lanes_where(1, loop_flag(gen)));

@@ -103,6 +103,9 @@ Scalar scalar_in(Generator *gen, Operand dword);
 Operand float_parameter(Generator *gen, const int64_t *field);
 /* Until the end of the current scope. */
 void remember(Generator *gen, Operand *home, Operand value);
+/* Branches and loops are scopes of their own. */
+void begin_scope(Generator *gen);
+void end_scope(Generator *gen);
 
 void begin_if(Generator *gen, Mode mode);
 void begin_else(Generator *gen);

@@ -176,6 +176,7 @@ void schedule_group_norm(Schedule *schedule, const xejit_group_norm *request)
     Norm norm = {.schedule = schedule,
                  .direction = request->direction,
                  .has_given_statistics = request->flags & XEJIT_NORM_GIVEN_STATISTICS,
+                 .epsilon = request->epsilon,
                  .problem = problem};
     int rank = src.tensor.rank;
     problem->sizes[DIM_MB] = src.tensor.sizes[0];

@@ -8,6 +8,7 @@
 typedef struct Norm {
     Schedule *schedule;
     xejit_direction direction;
+    float epsilon;
     bool has_given_statistics;
     bool is_planar; /* runs are pixels, not channels */
     /* The last stage's, with the user's tensors and the epilogue. The spatial axes of A and B merge into one.

@@ -1,7 +1,12 @@
 /* GroupNorm's launches, and the scratch between them. */
 #include "planner/schedule/group_norm.h"
 
+#include <float.h>
+#include <math.h>
+
 enum { TILES_AHEAD = 2 };
+/* NORM_HIDDEN_VARIANCE loses up to 2^-86 of a variance, which is below the last digit of this. */
+static const float LEAST_HIDING_EPSILON = 0x1p-60F;
 
 /* What depends on the messages, and so on alignment, must leave the order of the sums alone. */
 static void plan_sweep_step(Job *job, Step *step)
@@ -41,6 +46,15 @@ static void give_scratch(const Norm *norm, Step *step)
         step->problem.slots[SLOT_CHANNEL_PARTS].memory = new_floats(norm->schedule, floats);
 }
 
+static uint8_t variant_for_sums(const Norm *norm)
+{
+    if (norm->direction != XEJIT_FORWARD)
+        return 0;
+    if (norm->epsilon < LEAST_HIDING_EPSILON)
+        return NORM_TINY_EPSILON;
+    return norm->problem->slots[SLOT_VARIANCE].memory.type ? NORM_SAVED_VARIANCE : NORM_HIDDEN_VARIANCE;
+}
+
 /* Returns the step, whose scratch holds the sums. */
 static const Step *add_sums(const Norm *norm)
 {
@@ -58,6 +72,7 @@ static const Step *add_sums(const Norm *norm)
     sizes[DIM_ID] = sizes[DIM_IH] = 1;
 
     Step *step = add_norm_stage(norm, problem, STAGE_SUMS);
+    step->key.variant = variant_for_sums(norm);
     give_scratch(norm, step);
     plan_sweep_step(schedule->job, step);
     return step;
@@ -74,16 +89,14 @@ static void add_merge(const Norm *norm, const Problem *sums)
     memset(slots, 0, sizeof *slots * SLOT_SCALE);
     slots[SLOT_SCALE].memory = norm->diff_scale;
     slots[SLOT_SHIFT].memory = norm->diff_shift;
-    if (norm->direction == XEJIT_FORWARD) {
-        for (int slot = SLOT_MEAN; slot <= SLOT_VARIANCE; slot++) {
-            if (!results[slot].memory.type)
-                results[slot].memory = new_floats(schedule, groups);
-            slots[slot] = results[slot];
-        }
-    } else if (slots[SLOT_GROUP_PARTS].memory.type) {
-        slots[SLOT_GROUP_MEANS].memory = results[SLOT_GROUP_MEANS].memory =
-            new_floats(schedule, groups * GRADIENT_FIELDS);
+    bool forward = norm->direction == XEJIT_FORWARD;
+    for (int slot = SLOT_MEAN; slot <= SLOT_VARIANCE && forward; slot++) {
+        slots[slot] = results[slot];
+        results[slot] = (Slot){0};
     }
+    if (slots[SLOT_GROUP_PARTS].memory.type)
+        slots[SLOT_GROUP_RESULTS].memory = results[SLOT_GROUP_RESULTS].memory =
+            new_floats(schedule, groups * (forward ? RESULT_FIELDS : GRADIENT_FIELDS));
     if (slots[SLOT_GROUP_PARTS].memory.type && channels * sizes[DIM_SPLIT] > 2 * MERGED_RECORDS)
         step->key.desc.tg[DIM_IW] = NORM_THREADS;
     plan_step(schedule->job, step);
@@ -103,10 +116,17 @@ static void merge_pixels(Problem *problem)
 static void add_whole_groups(const Norm *norm)
 {
     Step *step = add_norm_stage(norm, norm->problem, STAGE_WHOLE);
+    step->key.variant = variant_for_sums(norm);
     give_scratch(norm, step);
     plan_sweep_step(norm->schedule->job, step);
     if (has_parameter_gradients(norm))
         add_merge(norm, &step->problem);
+}
+
+/* Epsilon over its square is at most 2^98, or epsilon itself. */
+static float least_unit(float epsilon)
+{
+    return epsilon == 0 ? FLT_MIN : ldexpf(1, min_int(ilogbf(epsilon) / 2 - 48, 0));
 }
 
 void add_group_norm(Norm *norm)
@@ -116,6 +136,7 @@ void add_group_norm(Norm *norm)
     merge_pixels(problem);
     int64_t group_size = sizes[DIM_IC] / sizes[DIM_G] * sizes[DIM_ID] * sizes[DIM_IH] * sizes[DIM_IW];
     problem->constants[CONSTANT_RECIPROCAL_OF_GROUP_SIZE] = float_bits((float)(1 / (double)group_size));
+    problem->constants[CONSTANT_LEAST_UNIT] = float_bits(least_unit(norm->epsilon));
     if (prefers_whole_groups(norm)) {
         add_whole_groups(norm);
         return;

@@ -71,9 +71,12 @@ void bench_compare(const BenchProblem *problem, const BenchData *data, BenchTall
             int64_t end = bench_min(count, first + CHUNK);
             if (screen(tensor->type, expected + first, got + first, end - first, &tally->telling))
                 continue;
-            for (int64_t i = first; i < end; i++)
-                if (!is_allowed(tensor->type, expected[i], got[i]) && tally->errors++ < limit)
+            for (int64_t i = first; i < end; i++) {
+                bool is_excused = data->may_be_nan[arg] && data->may_be_nan[arg][i] &&
+                                  is_allowed(tensor->type, (BenchRange){NAN, NAN}, got[i]);
+                if (!is_excused && !is_allowed(tensor->type, expected[i], got[i]) && tally->errors++ < limit)
                     print_mismatch(out, arg, tensor, i, expected[i], got[i]);
+            }
         }
         tally->total += count;
     }
