@@ -105,7 +105,7 @@ typedef struct Recipe {
     MUL(X, X, A)
 
 static const Step leaky_relu[] = {MUL(A, X, ALPHA), PICK(X, X, GT, X, A)};
-static const Step plain_relu[] = {PICK(X, X, LT, ABS(ALPHA), X)}; /* alpha is the zero */
+static const Step plain_relu[] = {PICK(X, X, LT, ALPHA, X)}; /* alpha is the zero */
 static const Step linear[] = {MAD(X, BETA, X, ALPHA)};
 static const Step clip[] = {MAX(A, X, ALPHA), MIN(A, A, BETA), KEEP_NAN(X, X, A)};
 static const Step round_to_even[] = {UNARY(RNDE, X, X)};
@@ -226,8 +226,9 @@ static const Step soft_relu[] = {
 /* X = alpha X^|beta|, for a whole |beta| below WHOLE_EXPONENT_LIMIT. Every factor on the way to a result that
  * f32 holds is one that it holds too, so that result is exact. */
 #define WHOLE_POWER                         \
-    ADD(D, ABS(BETA), K(-128)),             \
-    PICK(C, D, GE, D, ABS(BETA)),           \
+    UNARY(MOV, C, ABS(BETA)),               \
+    ADD(D, C, K(-128)),                     \
+    PICK(C, D, GE, D, C),                   \
     PICK(A, D, GE, X, K(1)),                \
     EXPONENT_BIT(64), EXPONENT_BIT(32), EXPONENT_BIT(16), EXPONENT_BIT(8), \
     EXPONENT_BIT(4), EXPONENT_BIT(2), EXPONENT_BIT(1), \

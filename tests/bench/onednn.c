@@ -4,6 +4,7 @@
 
 #include <dnnl.h>
 #include <dnnl_debug.h>
+#include <float.h>
 #include <math.h>
 
 #define CALL(call) require_success(call, #call)
@@ -165,9 +166,16 @@ static Array binary(Cpu *cpu, dnnl_alg_kind_t function, Array x, Array operand)
     Array y = allocate(cpu, x.shape, dnnl_f32);
     dnnl_binary_desc_t operation;
     CALL(dnnl_binary_desc_init(&operation, function, &x.desc, &operand.desc, &y.desc));
-    RUN(cpu, plan(cpu, &operation, NULL, NULL), {DNNL_ARG_SRC_0, x}, {DNNL_ARG_SRC_1, operand},
-        {DNNL_ARG_DST, y});
+    /* The quick ge and gt are "not less", which a NaN satisfies. */
+    bool needs_care = function == dnnl_binary_ge || function == dnnl_binary_gt;
+    RUN(cpu, needs_care ? plan_accurately(cpu, &operation) : plan(cpu, &operation, NULL, NULL),
+        {DNNL_ARG_SRC_0, x}, {DNNL_ARG_SRC_1, operand}, {DNNL_ARG_DST, y});
     return y;
+}
+
+static Array broadcast(Cpu *cpu, Array x, BenchShape shape)
+{
+    return binary(cpu, dnnl_binary_add, allocate(cpu, shape, dnnl_f32), x);
 }
 
 static Array unary(Cpu *cpu, dnnl_alg_kind_t function, Array x, float alpha, float beta)
@@ -184,17 +192,32 @@ static Array linear(Cpu *cpu, Array x, float alpha, float beta)
     return alpha == 1 && beta == 0 ? x : unary(cpu, dnnl_eltwise_linear, x, alpha, beta);
 }
 
+/* oneDNN's clip, logistic, min and max turn a NaN into a number, where PyTorch and xejit keep it. This gives
+ * `y` the NaNs of `x`, which may broadcast, and leaves all its other elements to be checked as oneDNN made
+ * them. */
+static Array with_nans_of(Cpu *cpu, Array y, Array x)
+{
+    const float *whole = broadcast(cpu, x, y.shape).values;
+    float *values = y.values;
+    for (int64_t i = 0, count = bench_element_count(&y.shape); i < count; i++)
+        values[i] = isnan(whole[i]) ? NAN : values[i];
+    return y;
+}
+
+static Array clip(Cpu *cpu, Array x, float low, float high)
+{
+    return with_nans_of(cpu, unary(cpu, dnnl_eltwise_clip, x, low, high), x);
+}
+
 /* Version 2 lacks hardsigmoid, and the parameters of hardswish and soft_relu. */
 static Array eltwise(Cpu *cpu, const BenchPostOp *op, Array x)
 {
     static const dnnl_alg_kind_t functions[] = {[XEJIT_RELU] = dnnl_eltwise_relu,
                                                 [XEJIT_LINEAR] = dnnl_eltwise_linear,
-                                                [XEJIT_CLIP] = dnnl_eltwise_clip,
                                                 [XEJIT_ROUND] = dnnl_eltwise_round,
                                                 [XEJIT_SWISH] = dnnl_eltwise_swish,
                                                 [XEJIT_MISH] = dnnl_eltwise_mish,
                                                 [XEJIT_ELU] = dnnl_eltwise_elu,
-                                                [XEJIT_LOGISTIC] = dnnl_eltwise_logistic,
                                                 [XEJIT_ABS] = dnnl_eltwise_abs,
                                                 [XEJIT_EXP] = dnnl_eltwise_exp,
                                                 [XEJIT_LOG] = dnnl_eltwise_log,
@@ -204,27 +227,34 @@ static Array eltwise(Cpu *cpu, const BenchPostOp *op, Array x)
                                                 [XEJIT_TANH] = dnnl_eltwise_tanh,
                                                 [XEJIT_GELU_ERF] = dnnl_eltwise_gelu_erf,
                                                 [XEJIT_GELU_TANH] = dnnl_eltwise_gelu_tanh};
+    if (op->eltwise == XEJIT_LOGISTIC)
+        return with_nans_of(cpu, unary(cpu, dnnl_eltwise_logistic, x, 0, 0), x);
+    if (op->eltwise == XEJIT_CLIP)
+        return clip(cpu, x, op->alpha, op->beta);
+    if (op->eltwise == XEJIT_RELU && op->alpha == 0) /* oneDNN would multiply -inf by 0 */
+        x = clip(cpu, x, -FLT_MAX, INFINITY);
+    if (op->eltwise == XEJIT_POW && fabsf(op->beta) == 0.5f) /* PyTorch takes a root, which -inf lacks */
+        x = clip(cpu, x, -FLT_MAX, INFINITY);
     if (op->eltwise == XEJIT_SOFT_RELU)
         return linear(cpu, unary(cpu, dnnl_eltwise_soft_relu, linear(cpu, x, op->alpha, 0), 0, 0),
                       1 / op->alpha, 0);
     if (op->eltwise != XEJIT_HARDSIGMOID && op->eltwise != XEJIT_HARDSWISH)
         return unary(cpu, functions[op->eltwise], x, op->alpha, op->beta);
-    Array gate = unary(cpu, dnnl_eltwise_clip, linear(cpu, x, op->alpha, op->beta), 0, 1);
+    Array gate = clip(cpu, linear(cpu, x, op->alpha, op->beta), 0, 1);
     return op->eltwise == XEJIT_HARDSWISH ? binary(cpu, dnnl_binary_mul, x, gate) : gate;
 }
 
+/* Flat, since the primitive takes fewer dimensions than a matmul has. */
 static Array prelu(Cpu *cpu, Array x, Array slopes)
 {
-    if (x.shape.rank > 5) { /* more than the primitive takes */
-        Array negative = binary(cpu, dnnl_binary_mul, unary(cpu, dnnl_eltwise_clip, x, -INFINITY, 0), slopes);
-        return binary(cpu, dnnl_binary_add, unary(cpu, dnnl_eltwise_relu, x, 0, 0), negative);
-    }
-    Array y = allocate(cpu, x.shape, dnnl_f32);
+    BenchShape flat = {2, {1, bench_element_count(&x.shape)}};
+    Array src = reshape(x, flat), weights = reshape(broadcast(cpu, slopes, x.shape), flat);
+    Array y = allocate(cpu, flat, dnnl_f32);
     dnnl_prelu_desc_t operation;
-    CALL(dnnl_prelu_forward_desc_init(&operation, dnnl_forward_inference, &x.desc, &slopes.desc));
-    RUN(cpu, plan(cpu, &operation, NULL, NULL), {DNNL_ARG_SRC, x}, {DNNL_ARG_WEIGHTS, slopes},
+    CALL(dnnl_prelu_forward_desc_init(&operation, dnnl_forward_inference, &src.desc, &weights.desc));
+    RUN(cpu, plan_accurately(cpu, &operation), {DNNL_ARG_SRC, src}, {DNNL_ARG_WEIGHTS, weights},
         {DNNL_ARG_DST, y});
-    return y;
+    return reshape(y, x.shape);
 }
 
 static Array post_op(Cpu *cpu, int index, Array x)
@@ -242,8 +272,11 @@ static Array post_op(Cpu *cpu, int index, Array x)
         return binary(cpu, dnnl_binary_add, x, linear(cpu, old, op->scale, 0));
     }
     Array operand = input(cpu, XEJIT_ARG_POST_OP + index);
-    return op->binary == XEJIT_PRELU ? prelu(cpu, x, operand)
-                                     : binary(cpu, functions[op->binary], x, operand);
+    if (op->binary == XEJIT_PRELU)
+        return prelu(cpu, x, operand);
+    Array y = binary(cpu, functions[op->binary], x, operand);
+    bool drops_nans = op->binary == XEJIT_MIN || op->binary == XEJIT_MAX;
+    return drops_nans ? with_nans_of(cpu, with_nans_of(cpu, y, x), operand) : y;
 }
 
 static void finish_dst(Cpu *cpu, Array x)
@@ -253,6 +286,10 @@ static void finish_dst(Cpu *cpu, Array x)
         x = post_op(cpu, i, x);
     x = binary(cpu, dnnl_binary_div, x, input(cpu, XEJIT_ARG_DST_SCALES));
     x = binary(cpu, dnnl_binary_add, x, input(cpu, XEJIT_ARG_DST_ZERO_POINTS));
+    float *values = x.values; /* on the CPU, a NaN converts to no particular integer */
+    for (int64_t i = 0;
+         bench_types[cpu->problem->types[XEJIT_ARG_DST]].is_integer && i < bench_element_count(&x.shape); i++)
+        values[i] = isnan(values[i]) ? 0 : values[i];
     if (cpu->problem->types[XEJIT_ARG_DST] == XEJIT_S32) /* oneDNN's reorder wraps around */
         x = unary(cpu, dnnl_eltwise_clip, x, bench_types[XEJIT_S32].least, bench_types[XEJIT_S32].most);
     set_output(cpu, XEJIT_ARG_DST, x);

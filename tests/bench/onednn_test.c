@@ -65,6 +65,15 @@ static const char *const samples[] = {
     "--attr-post-ops=add:f32:1,sub:s8:2,mul:bf16:3,div:f16:2,min:u8:3,max:f32:3,ge:s8:3,gt:s8:3,le:s8:3,lt:"
     "s8:3,"
     "eq:s8:3,ne:s8:3 40x2:2x50",
+    /* Infinities and NaN, into each function and from each operand. */
+    "--matmul --dt=f32,f32:f32:s8 --infinities=src+dst "
+    "--attr-post-ops=relu,relu:-2,linear:0.3:1:2,clip:-1:2,round,swish:-1,hardswish:0.3:0.4,mish,elu:2,"
+    "logistic,abs,exp,"
+    "log,sqrt,square,pow:2:3,pow:1:-1,pow:1:0,pow:1:0.5,pow:1:1.5,tanh,gelu_erf,gelu_tanh,soft_relu:3,"
+    "hardsigmoid:0.2:0.5,"
+    "prelu:2,sum:0.3:2,add:f32:3,sub:f32:3,mul:f32:3,div:f32:3,min:f32:3,max:f32:2,ge:f32:3,gt:f32:3,le:f32:"
+    "3,lt:f32:3,"
+    "eq:f32:3,ne:f32:3 40x3:3x50",
     "--gnorm --dir=FWD_D,BWD_DW --flags=CH,GCH g3mb2ic12ih9iw7eps1e-5",
 };
 

@@ -186,6 +186,55 @@ START_TEST(rejects_truncation_and_unwritten_elements)
 }
 END_TEST
 
+/* The input is src, times a weight of 1. `right` is PyTorch's result. */
+static const struct {
+    const char *options;
+    float input, operand, right, wrong;
+} special_values[] = {
+    {"--attr-post-ops=relu", -INFINITY, 0, 0, NAN},
+    {"--attr-post-ops=add:f32+relu", 1, -INFINITY, 0, NAN},
+    {"--attr-post-ops=relu:0.5", -INFINITY, 0, -INFINITY, 0},
+    {"--attr-post-ops=prelu", -INFINITY, 0, NAN, 0},
+    {"--attr-post-ops=clip:0:6", NAN, 0, NAN, 0},
+    {"--attr-post-ops=clip:0:6", INFINITY, 0, 6, INFINITY},
+    {"--attr-post-ops=log+clip:0:6", -1, 0, NAN, 0},
+    {"--attr-post-ops=exp+mul:f32", 200, 0, NAN, 0},
+    {"--attr-post-ops=min:f32", NAN, 2, NAN, 2},
+    {"--attr-post-ops=max:f32", 2, NAN, NAN, 2},
+    {"--attr-post-ops=ge:f32", NAN, 2, 0, 1},
+    {"--attr-post-ops=ne:f32", NAN, NAN, 1, 0},
+    {"--attr-post-ops=div:f32", -3, 0, -INFINITY, INFINITY},
+    {"--attr-post-ops=gelu_erf", -INFINITY, 0, NAN, 0},
+    {"--attr-post-ops=tanh", -INFINITY, 0, -1, NAN},
+    {"--attr-post-ops=soft_relu:3", 3e38f, 0, 3e38f, INFINITY},
+    {"--attr-post-ops=pow:1:0", NAN, 0, 1, NAN},
+    {"--attr-post-ops=pow:1:1.5", -INFINITY, 0, INFINITY, NAN},
+    {"--attr-post-ops=pow:1:0.5", -INFINITY, 0, NAN, INFINITY},
+    {"--attr-post-ops=pow:1:2", 5, 0, 25, 24.999998f},
+    {"--attr-post-ops=sqrt", 4, 0, 2, 1.9999999f},
+    {"--dt=f32:f32:s8", NAN, 0, 0, -128},
+};
+
+START_TEST(demands_pytorchs_special_values)
+{
+    char text[128] = "";
+    BENCH_APPEND(text, "--matmul %s 1x1:1x1", special_values[_i].options);
+    BenchProblem problem = parse(text);
+    BenchData data = filled(&problem, BENCH_FILL_INTEGERS);
+    data.inputs[XEJIT_ARG_SRC][0] = special_values[_i].input;
+    data.inputs[XEJIT_ARG_WEIGHTS][0] = 1;
+    for (int arg = XEJIT_ARG_POST_OP; arg < BENCH_ARG_COUNT; arg++)
+        if (data.inputs[arg])
+            data.inputs[arg][0] = special_values[_i].operand;
+    compute(&problem, &data);
+    data.outputs[XEJIT_ARG_DST][0] = special_values[_i].right;
+    ck_assert_int_eq(error_count(&problem, &data), 0);
+    data.outputs[XEJIT_ARG_DST][0] = special_values[_i].wrong;
+    ck_assert_int_eq(error_count(&problem, &data), 1);
+    bench_free_data(&data);
+}
+END_TEST
+
 START_TEST(rejects_a_variance_from_raw_moments)
 {
     BenchProblem problem = parse("--gnorm g1mb1ic4ih32");
@@ -210,6 +259,7 @@ int main(void)
     ADD_TABLE_TEST(tests, matches_worked_examples_exactly, worked_examples);
     ADD_TABLE_TEST(tests, rejects_small_faults, faults);
     tcase_add_test(tests, rejects_truncation_and_unwritten_elements);
+    ADD_TABLE_TEST(tests, demands_pytorchs_special_values, special_values);
     tcase_add_test(tests, rejects_a_variance_from_raw_moments);
     return run_test_case("bench_reference", tests);
 }

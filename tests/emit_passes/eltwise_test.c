@@ -51,7 +51,7 @@ static double power(double x, double exponent)
 static double eltwise(xejit_eltwise function, double x, double alpha, double beta)
 {
     switch (function) {
-    case XEJIT_RELU: return alpha == 0 ? (x < 0 ? 0 : x) : x > 0 ? x : alpha * x;
+    case XEJIT_RELU: return alpha == 0 ? (x < 0 ? alpha : x) : x > 0 ? x : alpha * x;
     case XEJIT_LINEAR: return alpha * x + beta;
     case XEJIT_CLIP: return clamp(x, alpha, beta);
     case XEJIT_ROUND: return rint(x);

@@ -1,10 +1,11 @@
-/* An infinity or a NaN reaches only the sums that it is a term of. tests/depthwise has that generator's. */
+/* An infinity or a NaN reaches only the sums that it is a term of, and leaves each post-op as it does in
+ * PyTorch. tests/depthwise has more for that generator. */
 #include "support/check_main.h"
 #include "support/process.h"
 
-static const char *const gpus[] = {"xehpc", "xehpg"};
+static const char *const gpus[] = {"xehpc", "xe2", "xe3", "xehpg"};
 
-START_TEST(none_strays_into_another_sum)
+START_TEST(cases_pass_on_each_gpu)
 {
     ShellResult result =
         run_shell("'" XEJIT_BINARY_DIR "/bin/xejit-bench' --engine=sim:%s --batch='" XEJIT_SOURCE_DIR
@@ -43,7 +44,7 @@ END_TEST
 int main(void)
 {
     TCase *tests = tcase_create("infinities");
-    tcase_add_loop_test(tests, none_strays_into_another_sum, 0, sizeof gpus / sizeof *gpus);
+    tcase_add_loop_test(tests, cases_pass_on_each_gpu, 0, sizeof gpus / sizeof *gpus);
     tcase_add_test(tests, some_sums_meet_one_and_most_do_not);
     return run_test_case("infinities", tests);
 }

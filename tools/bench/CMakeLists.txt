@@ -7,7 +7,8 @@ xejit_strict(xejit-bench-core)
 target_include_directories(xejit-bench-core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(xejit-bench-core PUBLIC xejit-tools-common PRIVATE Threads::Threads m)
 # Checking spends its time in these files' loops.
-set_source_files_properties(types.c data.c reference/compare.c reference/epilogue.c reference/products.c
+set_source_files_properties(types.c data.c reference/compare.c reference/epilogue.c reference/post_op_range.c
+    reference/post_op_value.c reference/products.c
     PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")
 set_source_files_properties(reference/contraction.c PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fopenmp-simd;-fno-trapping-math")
 

@@ -169,21 +169,36 @@ static void fit_norm_inputs(const BenchProblem *problem, BenchFill fill, BenchDa
     }
 }
 
-/* So few that most sums meet none, and show one that strays in. */
-static void scatter_infinities(const BenchProblem *problem, xejit_arg arg, float *values)
+/* One value in every `spacing` or so. */
+static void scatter_infinities(const BenchProblem *problem, int arg, int64_t spacing, float *values)
 {
     static const float kinds[] = {INFINITY, -INFINITY, INFINITY, NAN};
-    int64_t count = bench_element_count(&problem->tensors[arg].shape);
-    if (!values || !count || problem->tensors[arg].is_output ||
-        bench_types[problem->tensors[arg].type].is_integer)
+    if (!values || bench_types[bench_input_type(problem, arg)].is_integer)
         return;
-    int64_t terms = problem->driver == BENCH_GNORM ? count / (problem->sizes.mb * problem->sizes.groups)
-                                                   : bench_reduction_length(problem);
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t bits = bench_hash(bench_hash(arg) ^ (uint64_t)i);
-        if (bits / BENCH_COUNT(kinds) % (uint64_t)(2 * terms + 1) == 0)
+    for (int64_t i = 0, count = bench_element_count(&problem->tensors[arg].shape); i < count; i++) {
+        uint64_t bits = bench_hash(bench_hash((uint64_t)arg) ^ (uint64_t)i);
+        if (bits / BENCH_COUNT(kinds) % (uint64_t)spacing == 0)
             values[i] = kinds[bits % BENCH_COUNT(kinds)];
     }
+}
+
+/* A sum's terms get so few that most sums meet none, and show one that strays in. In a forward pass, dst
+ * stands for what the post-ops read. */
+static void add_infinities(const BenchProblem *problem, BenchData *data)
+{
+    enum { OPERAND_SPACING = 4 };
+    for (int role = XEJIT_ARG_SRC; role <= XEJIT_ARG_DST; role++) {
+        int arg = (int)problem->roles[role];
+        int64_t count = bench_element_count(&problem->tensors[arg].shape);
+        if (!problem->has_infinities[role] || !count)
+            continue;
+        int64_t terms = problem->driver == BENCH_GNORM ? count / (problem->sizes.mb * problem->sizes.groups)
+                                                       : bench_reduction_length(problem);
+        scatter_infinities(problem, arg, arg == XEJIT_ARG_DST ? OPERAND_SPACING : 2 * terms + 1,
+                           data->inputs[arg]);
+    }
+    for (int arg = XEJIT_ARG_POST_OP; arg < BENCH_ARG_COUNT && problem->has_infinities[XEJIT_ARG_DST]; arg++)
+        scatter_infinities(problem, arg, OPERAND_SPACING, data->inputs[arg]);
 }
 
 int bench_fill_count(const BenchProblem *problem)
@@ -221,9 +236,8 @@ bool bench_fill(const BenchProblem *problem, BenchFill fill, BenchData *data, Be
     }
     if (problem->driver == BENCH_GNORM)
         fit_norm_inputs(problem, fill, data);
-    for (int role = XEJIT_ARG_SRC; role <= XEJIT_ARG_DST && fill == BENCH_FILL_REALS; role++)
-        if (problem->has_infinities[role])
-            scatter_infinities(problem, problem->roles[role], data->inputs[problem->roles[role]]);
+    if (fill == BENCH_FILL_REALS)
+        add_infinities(problem, data);
     return true;
 }
 

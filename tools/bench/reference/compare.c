@@ -1,6 +1,7 @@
 #include "reference/compare.h"
 
 #include "parallel.h"
+#include "reference/range.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -13,8 +14,8 @@ enum { CHUNK = 1024 };
 static bool is_allowed(xejit_type type, BenchRange range, float got)
 {
     if (isnan(range.low))
-        return isnan(got) || bench_types[type].is_integer;
-    if (isinf(range.low) && range.low == -range.high)
+        return bench_types[type].is_integer ? got == 0 : isnan(got);
+    if (bench_is_anything(range))
         return true;
     if (type == XEJIT_S32) /* INT32_MAX reads back as 2^31 */
         got = fminf(got, bench_types[type].most);

@@ -11,12 +11,18 @@
 #define BENCH_F32_ROUNDOFF 0x1p-24
 #define BENCH_ANYTHING ((BenchRange){-INFINITY, INFINITY})
 
+static inline bool bench_is_anything(BenchRange x)
+{
+    return x.low == -INFINITY && x.high == INFINITY;
+}
+
+/* From 2^128 on, a value has overflowed however it was rounded. */
 static inline float bench_float_below(double value)
 {
     float nearest = (float)value;
     int32_t bits;
     memcpy(&bits, &nearest, sizeof bits);
-    bits += (nearest > value) * (2 * (bits < 0) - 1);
+    bits += ((nearest > value) & (value < 0x1p128)) * (2 * (bits < 0) - 1);
     memcpy(&nearest, &bits, sizeof bits);
     return nearest;
 }

@@ -1,0 +1,12 @@
+/* What one post-op makes of one element. `operand` is a binary function's, or the old output for a sum. */
+#ifndef BENCH_POST_OP_H
+#define BENCH_POST_OP_H
+
+#include "data.h"
+
+/* PyTorch's formula in double precision, which settles infinities and NaN. An eltwise scale is left out. */
+double bench_post_op_value(const BenchPostOp *op, double x, double operand);
+/* Encloses what any sound f32 code can give for an input in `x`. */
+BenchRange bench_post_op_range(const BenchPostOp *op, BenchRange x, float operand);
+
+#endif
