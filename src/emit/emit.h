@@ -17,6 +17,11 @@ void interleave_scalars(Program *program);
 bool allocate_registers(Program *program);
 /* A step of annotate_dependencies, where the target has reuses_stale_multiplier. */
 void separate_multiplies(Program *program);
+/* Its steps for fused EUs. The first keeps a dummy dpas from reading the src1 that the array already holds.
+ * The second keeps it in one cache line with the next member, so that no fetch can delay that one until the
+ * dummy's result has landed on its addend. */
+void choose_dummy_sources(Program *program);
+void align_dummies(Program *program);
 /* Chains dpas, adds SWSB annotations and syncs, and applies the workarounds that depend on neighbours. */
 void annotate_dependencies(Program *program);
 /* Regions, types, messages and workarounds. A breach is an internal error that names the rule. */

@@ -5,7 +5,7 @@
 #include "ir/program.h"
 
 /* Instruction fetch runs past the end of thread, so nops follow the code. */
-enum { INSTRUCTION_BYTES = 16, PADDING_NOPS = 8, MAX_NESTING = 64 };
+enum { INSTRUCTION_BYTES = 16, CODE_LINE_BYTES = 64, PADDING_NOPS = 8, MAX_NESTING = 64 };
 
 typedef enum Form {
     FORM_NOTHING, /* labels and removed instructions */
@@ -29,6 +29,17 @@ extern const MachineOpcode machine_opcodes[OP_COUNT];
 static inline Form form_of(const Instruction *instruction)
 {
     return (Form)machine_opcodes[instruction->opcode].form;
+}
+
+static inline bool is_dummy_dpas(const Instruction *instruction)
+{
+    return instruction->opcode == OP_DPAS && instruction->chaining == OPENS_MACRO;
+}
+
+/* Whether the instruction that has `position` others encoded before it is the first of a cache line. */
+static inline bool starts_code_line(int position)
+{
+    return position * INSTRUCTION_BYTES % CODE_LINE_BYTES == 0;
 }
 
 static inline bool is_flow_marker(Opcode opcode)

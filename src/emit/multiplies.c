@@ -1,7 +1,5 @@
 /* Xe2 and Xe3 keep the integer pipe's latest src1 to spare a register read, and a multiply can take it in the
  * wrong form. An operation with an immediate src1 clears it. */
-#include <string.h>
-
 #include "emit/emit.h"
 #include "emit/encode.h"
 
@@ -49,10 +47,7 @@ static bool needs_dummy(const Target *target, const Instruction *previous, const
 
 static void insert_dummy(Program *program, int index)
 {
-    append_instruction(program, OP_NONE);
-    Instruction *dummy = &program->instructions[index];
-    memmove(dummy + 1, dummy, sizeof *dummy * (size_t)(program->count - 1 - index));
-    *dummy = (Instruction){
+    *insert_instruction(program, index) = (Instruction){
         .opcode = OP_ADD,
         .mode = {.lanes = 1},
         .dst = {.type = TYPE_UW, .stride = 1},

@@ -233,7 +233,7 @@ static bool may_chain(const Walk *walk, int first, int next)
         (dpas->repeat < FULL_REPEAT || (next - first >= AMPLE_MACRO && dpas->chaining == CHAINS_FREELY)))
         return false;
     const Accesses *own = &walk->accesses[next];
-    /* What an opener reads does not matter. */
+    /* A dummy's operands do not matter, and its destination is the next member's. */
     for (const Accesses *member = &walk->accesses[first + (head->chaining == OPENS_MACRO)]; member < own;
          member++) {
         if (spans_overlap(member->writes[0], own->writes[0]))
@@ -453,6 +453,8 @@ void annotate_dependencies(Program *program)
     drop_removed_instructions(program);
     if (program->target->reuses_stale_multiplier)
         separate_multiplies(program);
+    if (program->target->fuses_eus)
+        choose_dummy_sources(program);
     Walk walk = {.program = program,
                  .accesses = JOB_NEW(program->job, Accesses, program->count),
                  .syncs = JOB_NEW(program->job, Syncs, program->count),
@@ -462,4 +464,6 @@ void annotate_dependencies(Program *program)
     walk.board = new_scoreboard(program->job, walk.accesses);
     walk_program(&walk);
     insert_syncs(program, walk.syncs);
+    if (program->target->fuses_eus)
+        align_dummies(program);
 }

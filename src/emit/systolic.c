@@ -47,21 +47,15 @@ static bool joins_opened_macro(const Program *program, const Instruction *dpas, 
     return false;
 }
 
-/* Its result goes to registers of its own, so that nothing depends on when it lands. */
-static void open_macro(Program *program, Instruction opener)
+/* The dummy of Intel's compiler: it multiplies the next member's destination by itself, into that
+ * destination. The next member reads its addend before this result lands, and then overwrites it. */
+static void open_macro(Program *program, Instruction dummy)
 {
-    int dwords = FULL_ROWS * program->target->simd;
-    Operand unrelated = opener.src[0];
-    if (unrelated.file == FILE_NULL || type_bytes(unrelated.type) < 4) {
-        unrelated = new_vector(program, TYPE_UD, dwords);
-        emit_zero(program, unrelated, dwords * 4);
-    }
-    opener.chaining = OPENS_MACRO;
-    opener.dst = new_vector(program, opener.dst.type, dwords);
-    opener.src[0] = with_type(no_operand, opener.src[0].type);
-    opener.src[1] = with_type(unrelated, opener.src[1].type);
-    opener.src[2] = with_type(unrelated, opener.src[2].type);
-    *append_instruction(program, OP_DPAS) = opener;
+    dummy.chaining = OPENS_MACRO;
+    dummy.src[0] = with_type(no_operand, dummy.src[0].type);
+    dummy.src[1] = with_type(dummy.dst, dummy.src[1].type);
+    dummy.src[2] = with_type(dummy.dst, dummy.src[2].type);
+    *append_instruction(program, OP_DPAS) = dummy;
 }
 
 static void append_dpas(Program *program, Instruction dpas)

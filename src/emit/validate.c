@@ -84,7 +84,7 @@ static const Rule *visit_dpas(Subject *subject)
 {
     const Instruction *dpas = subject->instruction;
     const Rule *broken = check_dpas(subject);
-    Extent result = extent_of(subject, dpas, -1);
+    Extent result = is_dummy_dpas(dpas) ? (Extent){0, 0} : extent_of(subject, dpas, -1);
     for (int word = 0; word < (int)COUNT_OF(subject->chain_results); word++)
         subject->chain_results[word] =
             dpas->atomic ? subject->chain_results[word] | registers_in_word(subject, result, word) : 0;
@@ -160,8 +160,10 @@ const Rule *find_broken_rule(const Program *program, int *index)
             *index = i;
             return broken;
         }
-        if (form_of(subject.instruction) != FORM_NOTHING)
+        if (form_of(subject.instruction) != FORM_NOTHING) {
             subject.previous = subject.instruction;
+            subject.position++;
+        }
     }
     *index = -1;
     return check_kernel(&subject);

@@ -49,6 +49,7 @@ typedef struct Subject {
     const Instruction *instruction;
     uint32_t traits;
     int grf_bytes, sources;
+    int position;        /* how many instructions are encoded before it */
     int execution_bytes; /* of the widest source; bytes execute as words */
 
     const Instruction *previous, *previous_float, *previous_integer, *accumulator_writer;

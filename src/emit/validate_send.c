@@ -28,6 +28,9 @@
     X(dpas_types, ALWAYS, "inputs are both hf, bf, tf32 or bytes, and the accumulator must suit them") \
     X(dpas_overlap, ALWAYS, "the destination may equal src0 exactly, and overlaps nothing else")       \
     X(dpas_pair, ALWAYS, "dpasw has 8 rows, and is for kernels that run on fused EUs")                 \
+    X(dummy_form, ALWAYS, "a dummy has no addend and one source for both factors, and opens a chain")  \
+    X(dummy_successor, ALWAYS,                                                                         \
+      "the member after a dummy has its destination and cache line, and another src1")                 \
     X(chain_token, ALWAYS, "the last dpas of a chain sets the token, and no other does")               \
     X(chain_waits, ALWAYS, "only the first dpas of a chain may wait")                                  \
     X(chain_alike, ALWAYS, "the members of a chain have equal opcodes and types")                      \
@@ -249,6 +252,8 @@ static bool dpas_types(const Subject *subject)
 static bool dpas_overlap(const Subject *subject)
 {
     const Instruction *dpas = subject->instruction;
+    if (is_dummy_dpas(dpas))
+        return true;
     Extent result = extent_of(subject, dpas, -1), addend = extent_of(subject, dpas, 0);
     return ((addend.first == result.first && addend.end == result.end) || !extents_overlap(result, addend)) &&
            !extents_overlap(result, extent_of(subject, dpas, 1)) &&
@@ -259,6 +264,21 @@ static bool dpas_pair(const Subject *subject)
 {
     const Instruction *dpas = subject->instruction;
     return !dpas->shares_rows || (subject->program->interface.runs_fused && dpas->repeat == DPAS_MAX_ROWS);
+}
+
+static bool dummy_form(const Subject *subject)
+{
+    const Instruction *dpas = subject->instruction;
+    return !is_dummy_dpas(dpas) || (dpas->atomic && !chained_predecessor(subject) &&
+                                    !is_present(&dpas->src[0]) && dpas->src[1].offset == dpas->src[2].offset);
+}
+
+static bool dummy_successor(const Subject *subject)
+{
+    const Instruction *dpas = subject->instruction, *before = chained_predecessor(subject);
+    return !before || !is_dummy_dpas(before) ||
+           (before->dst.offset == dpas->dst.offset && before->src[1].offset != dpas->src[1].offset &&
+            !starts_code_line(subject->position));
 }
 
 static bool chain_token(const Subject *subject)

@@ -1,5 +1,7 @@
 #include "ir/program.h"
 
+#include <string.h>
+
 Program *new_program(Job *job, const Target *target, int registers)
 {
     Program *program = JOB_NEW(job, Program, 1);
@@ -19,6 +21,14 @@ Instruction *append_instruction(Program *program, Opcode opcode)
     Instruction *instruction = &program->instructions[program->count++];
     *instruction = (Instruction){.opcode = (uint8_t)opcode, .mode = {.lanes = 1}};
     return instruction;
+}
+
+Instruction *insert_instruction(Program *program, int index)
+{
+    append_instruction(program, OP_NONE);
+    Instruction *room = &program->instructions[index];
+    memmove(room + 1, room, sizeof *room * (size_t)(program->count - 1 - index));
+    return room;
 }
 
 uint32_t new_vreg(Program *program, int bytes, int alignment, Bank bank)

@@ -223,6 +223,8 @@ typedef struct Program {
 Program *new_program(Job *job, const Target *target, int registers);
 /* A zeroed instruction at the end. The pointer holds until the next append. */
 Instruction *append_instruction(Program *program, Opcode opcode);
+/* Makes room before instruction `index`, for the caller to fill. Only for allocated programs. */
+Instruction *insert_instruction(Program *program, int index);
 uint32_t new_vreg(Program *program, int bytes, int alignment, Bank bank);
 
 const char *type_name(Type type);

@@ -4,7 +4,7 @@
 #include "emit/validate.h"
 #include "emit_encode/fixture.h"
 
-enum { LONGEST = 3 };
+enum { LONGEST = 5 };
 
 typedef struct RuleCase {
     const char *rule;
@@ -18,6 +18,7 @@ typedef struct RuleCase {
 #define HF(number) R(number, 0, 1, HF)
 #define COPY ALU(MOV, 16, F(2), F(4))
 #define PRODUCT(rows, sum, b, a) DPAS(rows), .dst = F(sum), .src = {F(sum), HF(b), HF(a)}
+#define DUMMY(sum, b, a) DPAS(8), .chaining = OPENS_MACRO, CHAINED, .dst = F(sum), .src = {NONE, HF(b), HF(a)}
 #define CHAINED .atomic = true
 #define SETS TOKEN(SET, 1)
 #define LOAD(count, to, from) SEND(LOAD, count), .dst = RAW(to), .src = {RAW(from)}
@@ -214,6 +215,11 @@ static const RuleCase cases[] = {
     CASE(dpas_overlap, BAD({DPAS(8), SETS, .dst = F(8), .src = {F(9), HF(24), HF(32)}}),
          GOOD({DPAS(8), SETS, .dst = F(8), .src = {F(16), HF(24), HF(32)}})),
     CASE(dpas_pair, BAD({PRODUCT(8, 8, 24, 32), .shares_rows = true, SETS}), GOOD({PRODUCT(8, 8, 24, 32), SETS})),
+    CASE(dummy_form, BAD({DUMMY(8, 8, 40)}, {PRODUCT(8, 8, 24, 32), SETS}), GOOD({DUMMY(8, 8, 8)}, {PRODUCT(8, 8, 24, 32), SETS})),
+    CASE(dummy_successor, BAD({DUMMY(40, 8, 8)}, {PRODUCT(8, 8, 24, 32), SETS}), GOOD({DUMMY(8, 25, 25)}, {PRODUCT(8, 8, 24, 32), SETS})),
+    CASE(dummy_successor, BAD({DUMMY(8, 24, 24)}, {PRODUCT(8, 8, 24, 32), SETS}), GOOD({DUMMY(8, 25, 25)}, {PRODUCT(8, 8, 24, 32), SETS})),
+    CASE(dummy_successor, BAD({COPY}, {COPY}, {COPY}, {DUMMY(8, 8, 8)}, {PRODUCT(8, 8, 24, 32), SETS}),
+         GOOD({COPY}, {COPY}, {DUMMY(8, 8, 8)}, {PRODUCT(8, 8, 24, 32), SETS})),
     CASE(chain_token, BAD({PRODUCT(8, 8, 24, 32), CHAINED, SETS}),
          GOOD({PRODUCT(8, 8, 24, 32), CHAINED}, {PRODUCT(8, 16, 24, 36), SETS})),
     CASE(chain_waits,

@@ -220,18 +220,46 @@ static const char *multiplies_on_fused_eus(Kernel *kernel, Mode load_mode, bool 
     for (const Instruction *at = &program->instructions[first]; at < &program->instructions[program->count];
          at++)
         text_append(&text, "%s%s ", opcode_name(at->opcode),
-                    at->dst.vreg == sums.vreg ? ""
-                    : at->dst.vreg == b.vreg  ? ":b"
-                                              : ":other");
+                    at->dst.vreg == b.vreg         ? ":b"
+                    : at->dst.vreg != sums.vreg    ? ":other"
+                    : at->src[1].vreg == sums.vreg ? ":dummy"
+                                                   : "");
     return text.chars;
 }
 
 static void only_a_plain_load_refreshes_src1(Kernel *kernel)
 {
     ck_assert_str_eq(multiplies_on_fused_eus(kernel, lanes(1), false), "dpas dpas ");
-    ck_assert_str_eq(multiplies_on_fused_eus(kernel, lanes(1), true), "dpas:other dpas dpas ");
+    ck_assert_str_eq(multiplies_on_fused_eus(kernel, lanes(1), true), "dpas:dummy dpas dpas ");
     ck_assert_str_eq(multiplies_on_fused_eus(kernel, lanes_where(1, 0), false),
-                     "mov:b dpas:other dpas dpas ");
+                     "mov:b dpas:dummy dpas dpas ");
+}
+
+/* The second product's sums are where the first one's B was. Each count of nops shifts the code. */
+static void dummies_change_src1_within_a_cache_line(Kernel *kernel)
+{
+    for (int nops = 0; nops < 4; nops++) {
+        Program *program = new_program(kernel->program->job, target_of(HW_XEHPG), 128);
+        Operand places[4];
+        for (int i = 0; i < 4; i++)
+            places[i] =
+                (Operand){.file = FILE_GRF, .type = TYPE_HF, .stride = 1, .offset = 256U * (uint32_t)(i + 1)};
+        Operand a = places[0], first_b = places[1], second_b = places[2];
+        for (int i = 0; i < nops; i++)
+            append_instruction(program, OP_NOP);
+        emit_zero(program, a, 32);
+        emit_dpas(program, 8, with_type(places[3], TYPE_F), with_type(places[3], TYPE_F), first_b, a);
+        emit_zero(program, second_b, 32);
+        emit_dpas(program, 8, with_type(first_b, TYPE_F), with_type(first_b, TYPE_F), second_b, a);
+        annotate_dependencies(program);
+        int last_dummy = program->count - 2;
+        const Instruction *dummy = &program->instructions[last_dummy];
+        ck_assert(dummy->opcode == OP_DPAS && dummy->atomic && dummy->src[0].file == FILE_NULL);
+        ck_assert_uint_eq(dummy->dst.offset, first_b.offset);
+        ck_assert_uint_eq(dummy->src[1].offset, second_b.offset + 32);
+        ck_assert_uint_eq(dummy->src[2].offset, second_b.offset + 32);
+        ck_assert_int_eq(last_dummy / 4, (last_dummy + 1) / 4);
+    }
 }
 
 static void (*const checks[])(Kernel *) = {pipes_order_their_own_writes,
@@ -246,6 +274,7 @@ static void (*const checks[])(Kernel *) = {pipes_order_their_own_writes,
                                            macros_obey_the_hardware,
                                            slm_is_ordered,
                                            only_a_plain_load_refreshes_src1,
+                                           dummies_change_src1_within_a_cache_line,
                                            flags_wait_across_pipes};
 
 START_TEST(annotation)

@@ -6,7 +6,9 @@
 #define DUMMY_SELECT(at, type)                                                                              \
     "(W) csel (4|M0) (eq)f0.0 r1." at "<1>:" type " r1." at "<1;0>:" type " r1." at "<1;0>:" type " r1." at \
     "<1>:" type "\n"
-#define DUMMY_DPAS NARROW_DPAS("dpas", "r20", "r20", "r20") "{Atomic}\n"
+#define PADDING "sync.nop null\n"
+#define DUMMY_OF(source) NARROW_DPAS("dpas", "r20", source, source) "{Atomic}\n"
+#define DUMMY_DPAS DUMMY_OF("r20")
 #define REWRITE(reg) "(W) mov (8|M0) " reg ".0<1>:ud " reg ".0<1;1,0>:ud\nsync.nop null {A@1}\n"
 #define LOAD_B(mask)                        \
     SET_FLAG("1")                           \
@@ -111,13 +113,12 @@ static const Case items[] = {
     {RULE(WA_DPAS_MASKED_SOURCE), LOAD_B("?") NARROW_DPAS("dpasw", "r20", "r40", "r60") "{$1}", "(W&f0.0)", "(W)", ON_A_PAIR},
     {RULE(WA_DPAS_COMPUTED_SOURCE), REWRITE("r47") "?" NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}", "", DUMMY_DPAS, "r47", ON_A_PAIR},
     {RULE(WA_DPAS_COMPUTED_SOURCE), REWRITE("r47") "?" NARROW_DPAS("dpasw", "r20", "r40", "r60") "{$1}", "", LOAD_B("(W)"), ON_A_PAIR},
-    {RULE(WA_DPAS_COMPUTED_SOURCE), REWRITE("r47") REWRITE("r70") NARROW_DPAS("dpas", "r10", "r70", "?") "{Atomic}\n"
-                                    NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}", "r60", "r70", ON_A_PAIR},
-    /* An opening member is no cure for a masked load, nor for anything if it has the same src1. */
-    {RULE(WA_DPAS_MASKED_SOURCE), LOAD_B("(W&f0.0)") "?" NARROW_DPAS("dpas", "r10", "r70", "r70") "{Atomic}\n"
-                                  NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}", "", REWRITE("r40"), ON_A_PAIR},
-    {RULE(WA_DPAS_COMPUTED_SOURCE), REWRITE("r47") NARROW_DPAS("dpas", "r10", "?", "?") "{Atomic}\n"
-                                    NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}", "r40", "r70", ON_A_PAIR},
+    /* A member with a dst of its own is no dummy. */
+    {RULE(WA_DPAS_COMPUTED_SOURCE), REWRITE("r47") REWRITE("r70") NARROW_DPAS("dpas", "?", "r70", "r70") "{Atomic}\n"
+                                    NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}", "r10", "r20", "r70", ON_A_PAIR},
+    {RULE(WA_DPAS_DUMMY), REWRITE("r47") "?" DUMMY_DPAS "dpas.8x8 (8|M0) r20:f r20:f r40:hf r60.0:hf {$1}", "", PADDING, "cache line", ON_A_PAIR},
+    {RULE(WA_DPAS_DUMMY), NARROW_DPAS("dpas", "r10", "r70", "r60") "{$0}\n" DUMMY_OF("?") NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}",
+                          "r70", "r41", "already holds r70", ON_A_PAIR},
     /* The write reaches the dpas only round the loop. */
     {RULE(WA_DPAS_COMPUTED_SOURCE), SET_FLAG("0") "LOOP:\n" NARROW_DPAS("dpas", "r20", "r40", "r60") "{$1}\nsync.nop null {$1.dst}\n" REWRITE("?")
                                     "(W&f0.0) jmpi LOOP", "r40", "r60", ON_A_PAIR},

@@ -92,6 +92,7 @@ enum {
     X(WA_SPLIT_BARRIER, "wa-split-barrier", AUDIT, SIM_ON_XEHPG)                             \
     X(WA_DPAS_MASKED_SOURCE, "wa-dpas-masked-source", AUDIT, SIM_ON_XEHPG)                   \
     X(WA_DPAS_COMPUTED_SOURCE, "wa-dpas-computed-source", AUDIT, SIM_ON_XEHPG)               \
+    X(WA_DPAS_DUMMY, "wa-dpas-dummy", AUDIT, SIM_ON_XEHPG)                                   \
     X(WA_LONE_DPAS, "wa-lone-dpas", AUDIT, SIM_ON_XEHPG)
 
 typedef enum SimRule {

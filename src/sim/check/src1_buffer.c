@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FULL_REPEAT = 8 };
+enum { FULL_REPEAT = 8, INSTRUCTION_BYTES = 16, CODE_LINE_BYTES = 64 };
 
 typedef enum Writer {
     WRITER_COMPUTATION = 1,
@@ -19,7 +19,7 @@ typedef struct Place {
 
 static bool multiplies_data(const SimInstruction *instruction)
 {
-    return instruction->form == SIM_FORM_DPAS && !sim_only_opens_macro(instruction);
+    return instruction->form == SIM_FORM_DPAS && !sim_is_dummy_dpas(instruction);
 }
 
 static void follow(const SimKernel *kernel, const SimInstruction *instruction, const SimFootprint *footprint,
@@ -100,6 +100,20 @@ static bool check_dpas(const SimJudge *judge, const SimInstruction *instruction,
     return true;
 }
 
+static bool check_dummy(const SimJudge *judge, const SimInstruction *instruction,
+                        const SimInstruction *previous)
+{
+    const SimInstruction *next = instruction + 1;
+    SIM_REQUIRE(!previous || previous->src[1].reg != instruction->src[1].reg, WA_DPAS_DUMMY,
+                "the array already holds r%u as src1: give the dummy another", instruction->src[1].reg);
+    bool adds_to_dst = next->src[0].file == SIM_FILE_GRF && next->src[0].reg == next->dst.reg;
+    SIM_REQUIRE(!adds_to_dst || instruction->offset / CODE_LINE_BYTES ==
+                                    (next->offset + INSTRUCTION_BYTES - 1) / CODE_LINE_BYTES,
+                WA_DPAS_DUMMY,
+                "the next member reads dst, and must share the dummy's cache line: put a sync.nop first");
+    return true;
+}
+
 bool sim_check_src1_buffer(const SimJudge *judge, const SimCheckedCode *code)
 {
     const SimKernel *kernel = judge->kernel;
@@ -115,10 +129,14 @@ bool sim_check_src1_buffer(const SimJudge *judge, const SimCheckedCode *code)
         const SimInstruction *instruction = &kernel->instructions[index];
         if (places[index].is_target || instruction->form == SIM_FORM_BRANCH)
             previous = NULL;
-        if (!multiplies_data(instruction) || !code->reachable[index])
+        if (instruction->form != SIM_FORM_DPAS || !code->reachable[index])
             continue;
-        ok = check_dpas(judge, instruction, previous, places[index].writers);
-        previous = instruction;
+        if (sim_is_dummy_dpas(instruction)) {
+            ok = check_dummy(judge, instruction, previous);
+        } else {
+            ok = check_dpas(judge, instruction, previous, places[index].writers);
+            previous = instruction;
+        }
     }
     free(places);
     return ok;

@@ -288,11 +288,9 @@ const char *sim_opcode_name(SimOpcode opcode);
 uint32_t sim_dpas_operand_bytes(const SimInstruction *instruction, unsigned operand);
 /* The bytes of one row of src2. */
 uint32_t sim_dpas_row_bytes(const SimInstruction *instruction);
-/* On XeHPG, a first member that multiplies some other registers by themselves, only to make the array drop
- * its src1. `instruction` must have a successor. */
-bool sim_only_opens_macro(const SimInstruction *instruction);
-/* Such a member in the form that Intel's compiler emits, with the dst of the next. That one reads src0 before
- * this result lands, and overwrites it. */
+/* On XeHPG, the first member that Intel's compiler adds to make the array drop its src1. It multiplies some
+ * other registers by themselves, into the dst of the next member. That one reads src0 before this result
+ * lands, and overwrites it. `instruction` must have a successor. */
 bool sim_is_dummy_dpas(const SimInstruction *instruction);
 
 /* Where a lane of a direct ALU operand lies, in bytes from the start of its register. */

@@ -54,16 +54,12 @@ uint32_t sim_dpas_operand_bytes(const SimInstruction *instruction, unsigned oper
     return ((bytes + grf_bytes - 1) / grf_bytes + 1) / 2 * grf_bytes;
 }
 
-bool sim_only_opens_macro(const SimInstruction *instruction)
+bool sim_is_dummy_dpas(const SimInstruction *instruction)
 {
     const SimOperand *source = instruction->src;
     return instruction->hw == SIM_XEHPG && instruction->form == SIM_FORM_DPAS && instruction->atomic &&
            source[0].file == SIM_FILE_NULL && source[1].reg == source[2].reg &&
-           instruction[1].opcode == instruction->opcode && instruction[1].src[1].reg != source[1].reg;
-}
-
-bool sim_is_dummy_dpas(const SimInstruction *instruction)
-{
-    return sim_only_opens_macro(instruction) && instruction[1].dst.reg == instruction->dst.reg &&
+           instruction[1].opcode == instruction->opcode && instruction[1].src[1].reg != source[1].reg &&
+           instruction[1].dst.reg == instruction->dst.reg &&
            instruction[1].repeat_count == instruction->repeat_count;
 }
