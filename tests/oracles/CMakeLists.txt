@@ -14,6 +14,7 @@ xejit_add_test(oracles-driver SOURCES test_driver.c LIBRARIES xejit-oracles)
 add_dependencies(test-oracles-driver check-zebins name-gpu xejit-bench)
 xejit_add_test(oracles-registry SOURCES test_registry.c LIBRARIES xejit-oracles)
 add_dependencies(test-oracles-registry check-zebins xejit-gen)
+xejit_add_test(oracles-compiler SOURCES test_compiler.c LIBRARIES xejit-oracles)
 xejit_add_test(oracles-api SOURCES test_api.c LIBRARIES xejit-oracles
     LAUNCHER ${PROJECT_SOURCE_DIR}/scripts/with-intel-driver pvc)
 

@@ -2,11 +2,12 @@
 
 #include <elf.h>
 
-#include "oracles/listing.h"
 #include "support/process.h"
 
 static const char *const iga_platforms[HW_COUNT] = {
     [HW_XEHPC] = "12p72", [HW_XE2] = "2", [HW_XE3] = "3", [HW_XEHPG] = "12p71"};
+static const char *const ocloc_devices[HW_COUNT] = {
+    [HW_XEHPC] = "pvc", [HW_XE2] = "bmg", [HW_XE3] = "ptl", [HW_XEHPG] = "dg2"};
 
 ToolRelease release_for(Hw hw)
 {
@@ -24,6 +25,7 @@ bool find_intel_tools(IntelTools *tools, ToolRelease release, Hw hw)
     const char *slash = *folder ? "/" : "";
     snprintf(tools->iga, sizeof tools->iga, "'%s%siga64' -p=%s", folder, slash, iga_platforms[hw]);
     snprintf(tools->ocloc, sizeof tools->ocloc, "'%s%socloc'", folder, slash);
+    tools->device = ocloc_devices[hw];
     if (release == TOOLS_NEWER)
         return true; /* asked for by name, so its absence is a failure */
     ShellResult found = run_shell("command -v iga64 && command -v ocloc");
@@ -178,6 +180,30 @@ char *check_container(const IntelTools *tools, Bytes zebin)
         complaint = format_text("ocloc validate ended with %d: %.1500s", result.status, result.output);
     free(result.output);
     return complaint;
+}
+
+char *compile_opencl(const IntelTools *tools, const char *source, Bytes *zebin)
+{
+    char *options = format_text(
+        "compile -q -device %s -options -cl-intel-greater-than-4GB-buffer-required -o output -file",
+        tools->device);
+    ShellResult result = run_tool(tools->ocloc, options, source, strlen(source), zebin);
+    char *complaint = NULL;
+    if (result.status != 0 || !zebin->data)
+        complaint = format_text("ocloc compile ended with %d: %.1500s", result.status, result.output);
+    free(result.output);
+    free(options);
+    return complaint;
+}
+
+/* iga64 warns of the zeros that pad the compiler's code, so its complaint is dropped. */
+Listing list_code(const IntelTools *tools, Bytes code)
+{
+    Bytes text = {0};
+    free(disassemble(tools, "", code, &text));
+    Listing listing = parse_listing(text.data ? (const char *)text.data : "");
+    free(text.data);
+    return listing;
 }
 
 static bool lies_within(Bytes file, uint64_t offset, uint64_t size)

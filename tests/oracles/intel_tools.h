@@ -4,6 +4,7 @@
 #define XEJIT_TESTS_ORACLES_INTEL_TOOLS_H
 
 #include "emit/emit.h"
+#include "oracles/listing.h"
 
 typedef enum ToolRelease {
     TOOLS_INSTALLED, /* on PATH: Debian 12's stop at XeHPC */
@@ -12,6 +13,7 @@ typedef enum ToolRelease {
 
 typedef struct IntelTools {
     char iga[4096], ocloc[4096]; /* shell words; iga's include the platform */
+    const char *device;          /* ocloc's name for the GPU */
 } IntelTools;
 
 /* False, with a line on standard error, where that release is absent or does not know the GPU. */
@@ -26,6 +28,11 @@ char *check_disassembly(const IntelTools *tools, const char *text, Bytes code);
 /* `code` disassembles without complaint, ends its thread, and assembles back to itself. */
 char *check_round_trip(const IntelTools *tools, Bytes code);
 char *check_container(const IntelTools *tools, Bytes zebin);
+
+/* OpenCL C, with flat 64-bit addresses, by the newer ocloc. The caller frees the zebin. */
+char *compile_opencl(const IntelTools *tools, const char *source, Bytes *zebin);
+/* iga64's reading of any code. It is empty where iga64 fails. */
+Listing list_code(const IntelTools *tools, Bytes code);
 
 /* The first section whose name starts with `prefix`; no data where there is none or the file is malformed. */
 Bytes find_section(Bytes elf, const char *prefix);
