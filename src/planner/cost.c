@@ -133,8 +133,8 @@ static void count_skipped_steps(Shape *shape, bool has_phases)
     const int64_t *sizes = shape->problem->sizes, *loops = shape->sizes;
     for (int i = 0; i < 3; i++) {
         double taps = (double)(loops[DIM_KD + i] * (has_phases ? sizes[DIM_SD + i] : 1));
-        shape->inside[i] =
-            least(pairs_inside(sizes, i) / taps / (double)loops[(has_phases ? DIM_ID : DIM_OD) + i], 1);
+        int64_t positions = has_phases ? loops[DIM_ID + i] * loops[DIM_SD + i] : loops[DIM_OD + i];
+        shape->inside[i] = least(pairs_inside(sizes, i) / (double)(loops[DIM_KD + i] * positions), 1);
         shape->phased[i] = least((double)sizes[DIM_KD + i] / taps, 1);
         shape->is_strided |= sizes[DIM_SD + i] > 1;
     }

@@ -54,6 +54,7 @@ typedef struct Slot {
 typedef struct Problem {
     int64_t sizes[DIM_COUNT]; /* a dilation of 0 is dense */
     int64_t tap_steps[3];     /* backward data: stride / gcd(stride, tap spacing) */
+    int64_t lap_factors[3];   /* the least n for which the spacing over that gcd divides n * tap_step + 1 */
     int64_t constants[4];     /* a generator's own */
     int item_count;
     EpilogueItem items[MAX_EPILOGUE_ITEMS];

@@ -15,6 +15,15 @@ static Scalar tap_step(Generator *gen, int spatial)
     return parameter(gen, &gen->problem->tap_steps[spatial]);
 }
 
+/* A result that is shorter than the stride has a phase for each position. A stride in `spec` is small, and
+ * the kernel gains more from a constant count. */
+Scalar phase_count(Generator *gen, int spatial)
+{
+    Scalar stride = size_of(gen, DIM_SD + spatial);
+    return gen->desc->fixed_plus_one[DIM_SD + spatial] ? stride
+                                                       : smaller(stride, size_of(gen, DIM_ID + spatial));
+}
+
 /* A 2D load starts on a dword, so a fused window may have to start up to this many elements early. */
 static int fused_slack(const Generator *gen, const Tiling *tiling)
 {
@@ -44,6 +53,8 @@ static Scalar backward_data_size(Generator *gen, const Tiling *tiling, Dim dim)
     (void)tiling;
     if (dim >= DIM_ID && dim <= DIM_IW)
         return quotient_up(size_of(gen, dim), size_of(gen, dim - DIM_ID + DIM_SD));
+    if (dim >= DIM_SD && dim <= DIM_SW)
+        return phase_count(gen, (int)(dim - DIM_SD));
     if (dim >= DIM_KD && dim <= DIM_KW)
         return quotient_up(size_of(gen, dim), tap_step(gen, (int)(dim - DIM_KD)));
     return size_of(gen, dim);
@@ -139,23 +150,42 @@ static void place_backward_weights(Placement *placement)
     by_slot[placement->slot](placement);
 }
 
-/* Strided backward data is affine within a phase, so it multiplies no inserted zero. With stride s, spacing d
- * and tap step s', phase e * s' + q has the taps q + t * s'. Writing q * d + e - padding as shift * s +
- * residue, input j * s + residue meets output j - shift - t * (s' * d / s). Phases with e > 0 meet no tap:
- * their taps are put past the filter's end, and they write the epilogue of zero. */
+/* With stride s and spacing d, the least tap q for which q * d = reach + laps * s. Dividing by gcd(s, d)
+ * gives q * d' = x + laps * s'. Where that leaves a remainder no tap fits, so the tap is put past the
+ * filter's end. */
+static Scalar first_tap_reaching(Generator *gen, int spatial, Scalar reach, Scalar divisor, Scalar *laps)
+{
+    Scalar spacing = quotient(tap_spacing(gen, spatial), divisor), x = quotient(reach, divisor);
+    *laps = modulo(times(x, parameter(gen, &gen->problem->lap_factors[spatial])), spacing);
+    Scalar is_missed = smaller(modulo(reach, divisor), constant(1));
+    return plus(quotient(plus(x, times(*laps, tap_step(gen, spatial))), spacing),
+                times(is_missed, size_of(gen, DIM_KD + spatial)));
+}
+
+/* Strided backward data is affine within a phase, so it multiplies no inserted zero. A phase holds the inputs
+ * whose padded positions are `reach` modulo the stride. Those with no tap write the epilogue of zero. Phases
+ * start at reach 0, which has the most taps, unless there are fewer than the stride: then they start at input
+ * 0. */
 Phase find_phase(Generator *gen, int spatial, Scalar phase)
 {
     Scalar stride = size_of(gen, DIM_SD + spatial), step = tap_step(gen, spatial);
-    Scalar spacing = tap_spacing(gen, spatial), lead = scaled(size_of(gen, DIM_PD + spatial), -1);
-    bool is_dense = step.node == stride.node && step.value == stride.value;
-    Scalar e = is_dense ? constant(0) : quotient(phase, step);
-    Scalar q = minus(phase, times(e, step));
-    Scalar reach = plus(plus(times(q, spacing), e), modulo(lead, stride));
-    return (Phase){.first_tap = plus(q, times(smaller(e, constant(1)), size_of(gen, DIM_KD + spatial))),
+    Scalar padding = size_of(gen, DIM_PD + spatial), lead = scaled(padding, -1), reach = phase;
+    if (!gen->desc->fixed_plus_one[DIM_SD + spatial]) {
+        Scalar is_short = smaller(minus(stride, phase_count(gen, spatial)), constant(1));
+        reach = modulo(plus(phase, times(is_short, modulo(padding, stride))), stride);
+    }
+    bool is_coprime = step.node == stride.node && step.value == stride.value;
+    Scalar divisor = is_coprime ? constant(1) : quotient(stride, step), laps;
+    /* A reach of 0 has tap 0 and no laps, so with a stride of 2 the host can do the divisions. */
+    bool is_bit = is_constant(stride, 2);
+    Scalar tap = first_tap_reaching(gen, spatial, is_bit ? constant(1) : reach, divisor, &laps);
+    Scalar factor = is_bit ? reach : constant(1), position = plus(reach, modulo(lead, stride));
+    return (Phase){.first_tap = times(tap, factor),
                    .tap_step = step,
-                   .shift = plus(quotient(reach, stride), quotient(lead, stride)),
-                   .outputs_per_tap = is_dense ? spacing : quotient(times(step, spacing), stride),
-                   .residue = modulo(reach, stride)};
+                   .shift =
+                       plus(plus(times(laps, factor), quotient(position, stride)), quotient(lead, stride)),
+                   .outputs_per_tap = quotient(tap_spacing(gen, spatial), divisor),
+                   .residue = modulo(position, stride)};
 }
 
 static void place_phase(Placement *placement, int spatial)

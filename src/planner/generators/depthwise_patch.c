@@ -112,8 +112,8 @@ static Window new_window(Generator *gen, int spatial)
     if (window.is_unrolled) {
         unroll_window(gen, &window, spatial);
     } else if (window.is_backward) {
-        window.phases = size_of(gen, DIM_SD + spatial);
-        window.positions = quotient_up(window.positions, window.phases);
+        window.phases = phase_count(gen, spatial);
+        window.positions = quotient_up(window.positions, size_of(gen, DIM_SD + spatial));
         window.tap_trips = quotient_up(window.tap_trips, find_phase(gen, spatial, constant(0)).tap_step);
     }
     return window;

@@ -100,6 +100,7 @@ typedef struct Phase {
     Scalar first_tap, tap_step, shift, outputs_per_tap, residue;
 } Phase;
 
+Scalar phase_count(Generator *gen, int spatial);
 Phase find_phase(Generator *gen, int spatial, Scalar phase);
 
 #endif

@@ -30,6 +30,15 @@ static int64_t greatest_common_divisor(int64_t a, int64_t b)
     return b ? greatest_common_divisor(b, a % b) : a;
 }
 
+/* The least n >= 0 for which `modulus` divides n * a + 1. The two have no common divisor. */
+static int64_t negated_inverse(int64_t a, int64_t modulus)
+{
+    a %= modulus;
+    if (a <= 1)
+        return modulus - 1;
+    return modulus - (negated_inverse(modulus, a) * modulus + 1) / a;
+}
+
 static bool is_within(int64_t value, int64_t low, int64_t high)
 {
     return low <= value && value <= high;
@@ -64,7 +73,7 @@ static void measure_window(Job *job, const xejit_conv *conv, const Descriptor *f
                  conv->transposed ? "src" : "dst", output, dim, conv->transposed ? "dst" : "src", input, taps,
                  stride, spacing, before, after, expected);
 
-    /* A lone tap has no spacing, and a lone output needs no more phases than there are inputs. But a forced
+    /* A lone tap has no spacing, and a lone output needs no stride beyond the input. But a forced
      * descriptor's `spec` speaks of the problem as it was given. */
     if (taps == 1 && !(forced && (forced->fixed_plus_one[DIM_DD + i] || forced->multiple[DIM_DD + i])))
         spacing = 1;
@@ -77,7 +86,9 @@ static void measure_window(Job *job, const xejit_conv *conv, const Descriptor *f
     sizes[DIM_SD + i] = stride;
     sizes[DIM_DD + i] = spacing - 1;
     sizes[DIM_PD + i] = before;
-    problem->tap_steps[i] = stride / greatest_common_divisor(stride, spacing);
+    int64_t divisor = greatest_common_divisor(stride, spacing);
+    problem->tap_steps[i] = stride / divisor;
+    problem->lap_factors[i] = negated_inverse(stride / divisor, spacing / divisor);
 }
 
 void measure_conv(Job *job, const xejit_conv *conv, const Descriptor *forced, Problem *problem)
