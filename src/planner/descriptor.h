@@ -40,7 +40,7 @@ typedef struct Descriptor {
     uint8_t prefetch_distance, prefetch_operands;
     uint8_t extensions;
     uint8_t loop_count, loops[MAX_LOOPS];
-    uint8_t unused; /* as in TensorFormat */
+    uint8_t starts_early; /* no key sets it: scattered loads stand in for 2D ones of a fused window */
     TensorFormat src, wei, dst;
     uint16_t simd, regs;
     uint16_t iter[DIM_COUNT], iter_outer[DIM_COUNT], tg[DIM_COUNT];

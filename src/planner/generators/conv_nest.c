@@ -27,8 +27,9 @@ Scalar phase_count(Generator *gen, int spatial)
 /* A 2D load starts on a dword, so a fused window may have to start up to this many elements early. */
 static int fused_slack(const Generator *gen, const Tiling *tiling)
 {
-    return tiling->fuses_taps && gen->desc->block_2d & OPERANDS_A ? 4 / element_bytes(gen->desc->src.type) - 1
-                                                                  : 0;
+    const Descriptor *desc = gen->desc;
+    bool starts_early = tiling->fuses_taps && (desc->block_2d & OPERANDS_A || desc->starts_early);
+    return starts_early ? 4 / element_bytes(desc->src.type) - 1 : 0;
 }
 
 /* By how many it does. Backward weights moves along the row, and must do so by whole dwords. */
@@ -95,6 +96,7 @@ static void bound_fused_row(Placement *placement)
     site->joint.exists = true;
     site->joint.axis = AXIS_WIDTH;
     site->joint.first = fused_lead(placement);
+    site->origin[AXIS_CHANNEL] = scaled(site->joint.first, -1);
     site->joint.end = plus(site->joint.first, times(channels, size_of(gen, DIM_KW)));
     site->joint.origin = minus(times(site->origin[AXIS_WIDTH], channels), site->joint.first);
     site->joint.extent = times(extent_of(gen, placement->slot, AXIS_WIDTH), channels);

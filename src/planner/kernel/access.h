@@ -36,7 +36,7 @@ typedef struct Site {
         bool exists;
         int axis; /* the one that is run through */
         Scalar origin, steps[2], extent;
-        Scalar first, end; /* 2D: the side starts early, to be aligned, and only these of its indices count */
+        Scalar first, end; /* the side may start early, to align 2D loads; only these indices count */
     } joint;
 } Site;
 

@@ -1,4 +1,4 @@
-/* Clearing what a 2D load brings in beside a fused window. */
+/* Clearing what a load brings in beside a fused window, by starting early or as a whole 2D block. */
 #include "planner/kernel/messages.h"
 
 /* Negative outside [low, high), for the `count` values from `first` on. */

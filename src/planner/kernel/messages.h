@@ -46,7 +46,9 @@ void run_block_2d(const Access *access, Direction direction, Mode mode, const Ti
 
 static inline bool needs_fused_mask(const Access *access)
 {
-    return access->kind == ACCESS_2D && access->site.joint.exists && access->site.sides[COLUMNS].is_reduced;
+    const Site *site = &access->site;
+    return site->joint.exists && site->sides[COLUMNS].is_reduced &&
+           (access->kind == ACCESS_2D || !is_constant(site->joint.first, 0));
 }
 
 void open_fused_mask(Access *access, Walk *walk);

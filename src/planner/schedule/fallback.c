@@ -14,6 +14,8 @@ static bool take_all_registers(Descriptor *desc, const Tiling *tiling)
 
 void scatter_loads(Descriptor *desc, const Tiling *tiling)
 {
+    /* Where a fused window starts decides which of its products are added together. */
+    desc->starts_early |= tiling->fuses_taps && desc->prop == XEJIT_FORWARD && desc->block_2d & OPERANDS_A;
     desc->block_2d = desc->staged = OPERANDS_NONE;
     take_all_registers(desc, tiling);
 }

@@ -1,0 +1,6 @@
+foreach(area strides first-layer)
+    string(REPLACE - _ file ${area})
+    xejit_add_test(conv-${area} SOURCES ${file}_test.c LIBRARIES xejit-static)
+    add_dependencies(test-conv-${area} xejit-sim)
+    set_property(TEST conv-${area} APPEND PROPERTY ENVIRONMENT XEJIT_SIM_AUDIT=1)
+endforeach()
