@@ -3,6 +3,7 @@
 #include "support/opencl.h"
 
 #include <CL/cl_ext.h>
+#include <fnmatch.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -51,6 +52,46 @@ START_TEST(an_unknown_gpu_is_no_device)
 }
 END_TEST
 
+/* The limits are those that Intel's driver reports. */
+START_TEST(xehpg_needs_a_flag_for_4_gib)
+{
+    const cl_mem_flags unrestricted = 1 << 23;
+    const size_t bytes = (size_t)4 << 30;
+    setenv("XEJIT_SIM_HW", _i ? "xehpg" : "xe2", 1);
+    TestDevice device = open_test_device(NULL);
+    cl_platform_id platform;
+    cl_ulong limit;
+    CHECK_CL(clGetPlatformIDs(1, &platform, NULL));
+    CHECK_CL(clGetDeviceInfo(device.id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof limit, &limit, NULL));
+    ck_assert(_i ? limit == 4294959104 : limit > bytes);
+    clDeviceMemAllocINTEL_fn allocate_usm;
+    void *function = clGetExtensionFunctionAddressForPlatform(platform, "clDeviceMemAllocINTEL");
+    memcpy(&allocate_usm, &function, sizeof function);
+    for (cl_mem_flags flags = 0; flags <= unrestricted; flags += unrestricted) {
+        cl_int status, expected = _i && !flags ? CL_INVALID_BUFFER_SIZE : CL_SUCCESS;
+        cl_mem buffer = clCreateBuffer(device.context, flags, bytes, NULL, &status);
+        ck_assert_int_eq(status, expected);
+        if (buffer)
+            clReleaseMemObject(buffer);
+        allocate_usm(device.context, device.id, (cl_mem_properties_intel[]){CL_MEM_FLAGS, flags, 0}, bytes, 0,
+                     &status);
+        ck_assert_int_eq(status, expected);
+    }
+    close_test_device(device);
+}
+END_TEST
+
+START_TEST(the_driver_version_has_intels_form)
+{
+    TestDevice device = open_test_device(NULL);
+    char version[64];
+    CHECK_CL(clGetDeviceInfo(device.id, CL_DRIVER_VERSION, sizeof version, version, NULL));
+    ck_assert_msg(fnmatch("[2-9][0-9].[0-5][0-9].[0-9][0-9][0-9][0-9][0-9]*", version, 0) == 0, "%s",
+                  version);
+    close_test_device(device);
+}
+END_TEST
+
 START_TEST(fills_copies_and_sub_buffers_reach_the_right_bytes)
 {
     TestDevice device = open_test_device(NULL);
@@ -80,8 +121,14 @@ START_TEST(fills_copies_and_sub_buffers_reach_the_right_bytes)
                      CL_INVALID_VALUE);
     ck_assert_int_eq(clEnqueueCopyBuffer(device.queue, part, buffer, 0, 130, 5, 0, NULL, NULL),
                      CL_MEM_COPY_OVERLAP);
-    clCreateSubBuffer(buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){4, 4}, &status);
+    clCreateSubBuffer(buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){2, 4}, &status);
     ck_assert_int_eq(status, CL_MISALIGNED_SUB_BUFFER_OFFSET);
+    cl_mem word =
+        clCreateSubBuffer(buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){4, 4}, &status);
+    CHECK_CL(status);
+    read_test_buffer(device, word, 4, found);
+    ck_assert_mem_eq(found, "ello", 4);
+    clReleaseMemObject(word);
     clReleaseMemObject(buffer);
     clReleaseMemObject(part);
     close_test_device(device);
@@ -190,6 +237,8 @@ int main(void)
     tcase_add_loop_test(tests, the_environment_picks_the_gpu, 0, sizeof products / sizeof *products);
     tcase_add_test(tests, bad_settings_are_refused);
     tcase_add_test(tests, an_unknown_gpu_is_no_device);
+    tcase_add_loop_test(tests, xehpg_needs_a_flag_for_4_gib, 0, 2);
+    tcase_add_test(tests, the_driver_version_has_intels_form);
     tcase_add_test(tests, fills_copies_and_sub_buffers_reach_the_right_bytes);
     tcase_add_loop_test(tests, a_map_shows_the_host_pointer_aligned_or_not, 0, 2);
     tcase_add_test(tests, a_huge_buffer_commits_only_what_is_touched);

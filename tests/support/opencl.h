@@ -38,9 +38,10 @@ static inline void close_test_device(TestDevice device)
 /* `contents` may be NULL. */
 static inline cl_mem create_test_buffer(TestDevice device, size_t bytes, const void *contents)
 {
+    const cl_mem_flags unrestricted_size = 1 << 23; /* Intel's, for 4 GiB on XeHPG */
     cl_int status;
-    cl_mem buffer =
-        clCreateBuffer(device.context, contents ? CL_MEM_COPY_HOST_PTR : 0, bytes, (void *)contents, &status);
+    cl_mem buffer = clCreateBuffer(device.context, unrestricted_size | (contents ? CL_MEM_COPY_HOST_PTR : 0),
+                                   bytes, (void *)contents, &status);
     CHECK_CL(status);
     return buffer;
 }

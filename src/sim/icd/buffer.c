@@ -1,4 +1,4 @@
-#include "sim/icd/objects.h"
+#include "sim/icd/allocation.h"
 
 #include <string.h>
 #include <sys/mman.h>
@@ -8,14 +8,23 @@
     ((cl_mem_flags)(CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS))
 #define HOST_POINTER_FLAGS \
     ((cl_mem_flags)(CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR | CL_MEM_COPY_HOST_PTR))
-/* Intel's: a property that carries flags, and the flag that lifts the limit on size. */
-#define MEM_FLAGS_PROPERTY 0x10001
-#define UNRESTRICTED_SIZE ((cl_mem_flags)1 << 23)
+
+/* Intel's driver takes this for a buffer that is not compressed, whatever CL_DEVICE_MEM_BASE_ADDR_ALIGN says.
+ */
+enum { SUB_BUFFER_ALIGNMENT = 4 };
 
 /* Keeps allocations apart, so that running off one never lands in the next. */
 enum { GAP_BYTES = 1 << 16 };
 
 typedef void (*BufferCallback)(cl_mem, void *);
+
+uint64_t largest_allocation(const SimProduct *gpu, cl_mem_flags flags)
+{
+    const uint64_t surface_limit = (UINT64_C(4) << 30) - 8192, memory = device_memory_bytes(gpu);
+    if (gpu->hw != SIM_XEHPG || flags & UNRESTRICTED_SIZE)
+        return memory;
+    return memory / 2 < surface_limit ? memory / 2 : surface_limit;
+}
 
 uint8_t *reserve_memory(size_t bytes)
 {
@@ -33,6 +42,7 @@ void release_memory(uint8_t *data, size_t bytes)
 static void destroy_buffer(void *object)
 {
     cl_mem buffer = object;
+    kernels_forget(buffer);
     for (const Callback *callback = buffer->object.callbacks; callback; callback = callback->next)
         ((BufferCallback)callback->function)(buffer, callback->data);
     if (!buffer->parent && buffer->object.context)
@@ -83,7 +93,7 @@ cl_mem clCreateBufferWithProperties(cl_context context, const cl_mem_properties 
     }
     if (!are_valid(flags))
         return with_status(NULL, CL_INVALID_VALUE, errcode_ret);
-    if (!size || size > device_memory_bytes(context->device->gpu))
+    if (!size || size > largest_allocation(context->device->gpu, flags))
         return with_status(NULL, CL_INVALID_BUFFER_SIZE, errcode_ret);
     if (!host_ptr != !(flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR)))
         return with_status(NULL, CL_INVALID_HOST_PTR, errcode_ret);
@@ -117,7 +127,7 @@ cl_mem clCreateSubBuffer(cl_mem buffer, cl_mem_flags flags, cl_buffer_create_typ
         return with_status(NULL, CL_INVALID_VALUE, errcode_ret);
     if (!region->size)
         return with_status(NULL, CL_INVALID_BUFFER_SIZE, errcode_ret);
-    if (region->origin % BUFFER_ALIGNMENT)
+    if (region->origin % SUB_BUFFER_ALIGNMENT)
         return with_status(NULL, CL_MISALIGNED_SUB_BUFFER_OFFSET, errcode_ret);
     cl_mem part = object_create(sizeof *part, KIND_BUFFER, buffer->object.context, destroy_buffer);
     if (!part)

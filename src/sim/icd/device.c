@@ -1,5 +1,5 @@
 /* Device queries, with the answers that Intel's driver gives for the GPU that is simulated. */
-#include "sim/icd/objects.h"
+#include "sim/icd/allocation.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -131,7 +131,8 @@ static cl_int reply_identity(Query query, const SimProduct *gpu, cl_device_info 
     case CL_DEVICE_HW_XEJIT: return reply_string(query, gpu->key);
     case CL_DEVICE_PLATFORM: return REPLY(query, cl_platform_id, icd_platform());
     case CL_DEVICE_VENDOR: return reply_string(query, "xejit");
-    case CL_DRIVER_VERSION: return reply_string(query, XEJIT_VERSION_STRING);
+    /* Year, week and build of a release of Intel's. SYCL hides a GPU whose driver looks older. */
+    case CL_DRIVER_VERSION: return reply_string(query, "26.27.039122");
     case CL_DEVICE_PROFILE: return reply_string(query, "FULL_PROFILE");
     case CL_DEVICE_VERSION: return reply_string(query, "OpenCL 3.0 xejit");
     case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: return reply_string(query, "v0000-01-01-00");
@@ -173,8 +174,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
     case CL_DEVICE_MAX_WORK_ITEM_SIZES: return REPLY(query, size_t, 1024, 1024, 1024);
     case CL_DEVICE_SUB_GROUP_SIZES_INTEL:
         return gpu->native_simd == 8 ? REPLY(query, size_t, 8, 16, 32) : REPLY(query, size_t, 16, 32);
-    case CL_DEVICE_GLOBAL_MEM_SIZE:
-    case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return REPLY(query, cl_ulong, device_memory_bytes(gpu));
+    case CL_DEVICE_GLOBAL_MEM_SIZE: return REPLY(query, cl_ulong, device_memory_bytes(gpu));
+    case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return REPLY(query, cl_ulong, largest_allocation(gpu, 0));
     case CL_DEVICE_GLOBAL_MEM_CACHE_SIZE: return REPLY(query, cl_ulong, (cl_ulong)gpu->cache_megabytes << 20);
     case CL_DEVICE_LOCAL_MEM_SIZE: return REPLY(query, cl_ulong, gpu->slm_bytes);
     case CL_DEVICE_HOST_UNIFIED_MEMORY: return REPLY(query, cl_bool, gpu->integrated);

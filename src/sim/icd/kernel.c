@@ -4,13 +4,28 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Guards the list, and changes to the memory that its kernels' arguments name. */
+static pthread_mutex_t kernels_lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, _cl_kernel) all_kernels;
+
+void kernels_forget(cl_mem memory)
+{
+    pthread_mutex_lock(&kernels_lock);
+    for (cl_kernel kernel = LIST_FIRST(&all_kernels); kernel; kernel = LIST_NEXT(kernel, link))
+        for (uint32_t i = 0; kernel->states && i < kernel->code->argument_count; i++)
+            if (kernel->states[i].memory == memory)
+                kernel->states[i] = (ArgumentState){0};
+    pthread_mutex_unlock(&kernels_lock);
+}
+
 static void destroy_kernel(void *object)
 {
     cl_kernel kernel = object;
-    for (uint32_t i = 0; kernel->arguments && kernel->states && i < kernel->code->argument_count; i++) {
+    pthread_mutex_lock(&kernels_lock);
+    LIST_REMOVE(kernel, link);
+    pthread_mutex_unlock(&kernels_lock);
+    for (uint32_t i = 0; kernel->arguments && i < kernel->code->argument_count; i++)
         free(kernel->arguments[i].value);
-        object_release(kernel->states[i].memory);
-    }
     free(kernel->arguments);
     free(kernel->states);
     kernel->program->kernel_objects--;
@@ -27,6 +42,9 @@ static cl_kernel create_kernel(cl_program program, const ZebinKernel *code, cl_i
     kernel->code = code;
     kernel->arguments = calloc(code->argument_count + 1, sizeof *kernel->arguments);
     kernel->states = calloc(code->argument_count + 1, sizeof *kernel->states);
+    pthread_mutex_lock(&kernels_lock);
+    LIST_INSERT_HEAD(&all_kernels, kernel, link);
+    pthread_mutex_unlock(&kernels_lock);
     if (kernel->arguments && kernel->states)
         return with_status(kernel, CL_SUCCESS, status);
     object_release(kernel);
@@ -100,10 +118,11 @@ cl_kernel clCloneKernel(cl_kernel source_kernel, cl_int *errcode_ret)
     if (!kernel)
         return NULL;
     kernel->reaches_all_usm = source_kernel->reaches_all_usm;
+    pthread_mutex_lock(&kernels_lock);
+    memcpy(kernel->states, source_kernel->states, kernel->code->argument_count * sizeof *kernel->states);
+    pthread_mutex_unlock(&kernels_lock);
     for (uint32_t i = 0; i < kernel->code->argument_count; i++) {
         const PayloadArgument *from = &source_kernel->arguments[i];
-        kernel->states[i] = source_kernel->states[i];
-        object_retain(kernel->states[i].memory);
         kernel->arguments[i] = *from;
         kernel->arguments[i].value = NULL;
         if (from->value && store_value(&kernel->arguments[i], from->value, from->bytes) != CL_SUCCESS) {
@@ -121,9 +140,9 @@ cl_int kernel_set_pointer(cl_kernel kernel, cl_uint index, cl_mem memory, const 
     ZebinArgumentKind kind = kernel->code->arguments[index].kind;
     if (kind != ZEBIN_ARG_POINTER && kind != ZEBIN_ARG_UNUSED)
         return CL_INVALID_ARG_VALUE;
-    object_retain(memory);
-    object_release(kernel->states[index].memory);
+    pthread_mutex_lock(&kernels_lock);
     kernel->states[index] = (ArgumentState){true, memory};
+    pthread_mutex_unlock(&kernels_lock);
     kernel->arguments[index].address = (uintptr_t)address;
     kernel->arguments[index].allocation =
         memory ? (SimAllocation){(uintptr_t)memory->data, memory->bytes} : (SimAllocation){0};

@@ -13,6 +13,7 @@
 #include <CL/cl_icd.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/queue.h>
 
 enum { BUFFER_ALIGNMENT = 128, MAX_PATTERN_BYTES = 128 };
 
@@ -111,7 +112,7 @@ struct _cl_program {
 
 typedef struct ArgumentState {
     bool is_set;
-    cl_mem memory; /* retained */
+    cl_mem memory; /* not retained, as OpenCL specifies */
 } ArgumentState;
 
 struct _cl_kernel {
@@ -121,6 +122,7 @@ struct _cl_kernel {
     PayloadArgument *arguments;
     ArgumentState *states;
     bool reaches_all_usm;
+    LIST_ENTRY(_cl_kernel) link; /* among all kernels */
 };
 
 /* The work of a command, which owns whatever `work` points to. */
@@ -204,6 +206,8 @@ cl_mem usm_find(cl_context context, const void *pointer);
 
 /* kernel.c */
 cl_int kernel_set_pointer(cl_kernel kernel, cl_uint index, cl_mem memory, const void *address);
+/* Unsets every kernel's arguments that name `memory`, which is being destroyed. */
+void kernels_forget(cl_mem memory);
 
 /* ocloc.c. Sets the program's binary or its log. */
 cl_int compile_source(cl_program program);

@@ -70,6 +70,22 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     return create_program(context, source, NULL, 0, errcode_ret);
 }
 
+/* With this setting at 0, Intel's driver recompiles every program, on any GPU, and refuses at once a binary
+ * that has no IR. */
+static cl_int check_recompilation(cl_context context, const uint8_t *binary, size_t bytes)
+{
+    const char *workaround = getenv("ONEAPI_PVC_SEND_WAR_WA");
+    if (!workaround || strtoll(workaround, NULL, 10) != 0)
+        return CL_SUCCESS;
+    Zebin zebin = {0};
+    ZebinLog log;
+    bool lacks_ir = zebin_load(&zebin, binary, bytes, context->device->gpu, &log) && !zebin.has_ir;
+    zebin_free(&zebin);
+    return lacks_ir ? complain(CL_INVALID_BINARY,
+                               "with ONEAPI_PVC_SEND_WAR_WA=0, Intel's driver refuses a binary without IR")
+                    : CL_SUCCESS;
+}
+
 cl_program clCreateProgramWithBinary(cl_context context, cl_uint num_devices, const cl_device_id *device_list,
                                      const size_t *lengths, const unsigned char **binaries,
                                      cl_int *binary_status, cl_int *errcode_ret)
@@ -80,7 +96,8 @@ cl_program clCreateProgramWithBinary(cl_context context, cl_uint num_devices, co
         return with_status(NULL, CL_INVALID_VALUE, errcode_ret);
     if (*device_list != context->device)
         return with_status(NULL, CL_INVALID_DEVICE, errcode_ret);
-    cl_int status = *lengths && *binaries ? CL_SUCCESS : CL_INVALID_VALUE;
+    cl_int status =
+        *lengths && *binaries ? check_recompilation(context, *binaries, *lengths) : CL_INVALID_VALUE;
     if (binary_status)
         *binary_status = status;
     if (status != CL_SUCCESS)

@@ -1,4 +1,5 @@
 /* cl_intel_unified_shared_memory. An allocation is a buffer that the context owns. */
+#include "sim/icd/allocation.h"
 #include "sim/icd/transfer.h"
 
 enum { MAX_ALIGNMENT = 4096 };
@@ -9,7 +10,14 @@ static void *allocate(cl_context context, cl_unified_shared_memory_type_intel ty
 {
     if (!object_is(context, KIND_CONTEXT))
         return with_status(NULL, CL_INVALID_CONTEXT, status);
-    if (!size || size > device_memory_bytes(context->device->gpu))
+    cl_mem_flags flags = 0, allocation_flags = 0;
+    for (; properties && *properties; properties += 2) {
+        if (*properties == CL_MEM_FLAGS || *properties == MEM_FLAGS_PROPERTY)
+            flags |= properties[1];
+        if (*properties == CL_MEM_ALLOC_FLAGS_INTEL)
+            allocation_flags = properties[1];
+    }
+    if (!size || size > largest_allocation(context->device->gpu, flags))
         return with_status(NULL, CL_INVALID_BUFFER_SIZE, status);
     if (alignment > MAX_ALIGNMENT || alignment & (alignment - 1))
         return with_status(NULL, CL_INVALID_VALUE, status);
@@ -20,9 +28,7 @@ static void *allocate(cl_context context, cl_unified_shared_memory_type_intel ty
     object_release(context);
     allocation->object.context = NULL;
     allocation->usm_type = type;
-    for (; properties && *properties; properties += 2)
-        if (*properties == CL_MEM_ALLOC_FLAGS_INTEL)
-            allocation->flags = properties[1];
+    allocation->flags = allocation_flags;
     pthread_mutex_lock(&context->lock);
     allocation->next_usm = context->usm;
     context->usm = allocation;

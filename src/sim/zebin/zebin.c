@@ -96,22 +96,12 @@ static bool link_kernels(Zebin *zebin, const Container *container, ZebinLog *log
     return true;
 }
 
-/* The driver then wants to recompile every program without the workaround, which needs its IR. */
-static bool check_recompilation(const Zebin *zebin, const Container *container, ZebinLog *log)
-{
-    const char *workaround = getenv("ONEAPI_PVC_SEND_WAR_WA");
-    if (zebin->gpu->hw != SIM_XEHPC || !workaround || strcmp(workaround, "0") != 0 ||
-        container->unique[SECTION_SPIRV])
-        return true;
-    return zebin_refuse(log, "with ONEAPI_PVC_SEND_WAR_WA=0, Intel's driver refuses a binary without IR");
-}
-
 static bool load(Zebin *zebin, const uint8_t *bytes, size_t size, ZebinLog *log)
 {
     Container container;
-    if (!container_open(&container, bytes, size, zebin->gpu, &zebin->pool, log) ||
-        !check_recompilation(zebin, &container, log))
+    if (!container_open(&container, bytes, size, zebin->gpu, &zebin->pool, log))
         return false;
+    zebin->has_ir = container.unique[SECTION_SPIRV] != NULL;
     const Section *text = container.unique[SECTION_ZE_INFO];
     ZeInfo info;
     if (!zeinfo_read((const char *)text->data, text->bytes, &info, &zebin->pool, log) ||

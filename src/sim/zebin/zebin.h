@@ -34,6 +34,7 @@ typedef struct Zebin {
     ZebinKernel *kernels;
     size_t kernel_count;
     SimAllocation constants, globals;
+    bool has_ir;
     ZebinPool pool;
 } Zebin;
 
