@@ -134,6 +134,8 @@ static bool measure_new_shapes(Measurement *measurement, const BenchProblem *pro
     return true;
 }
 
+enum { MEM_ALLOW_UNRESTRICTED_SIZE_INTEL = 1 << 23 };
+
 typedef struct Operands {
     xejit_op *op;
     cl_command_queue queue;
@@ -150,7 +152,7 @@ static bool add_buffer(Operands *operands, const ToolDevice *device, const Bench
         return false;
     size_t bytes = xejit_tensor_bytes(&tensor);
     cl_int status;
-    cl_mem buffer = clCreateBuffer(device->context, 0, bytes, NULL, &status);
+    cl_mem buffer = clCreateBuffer(device->context, MEM_ALLOW_UNRESTRICTED_SIZE_INTEL, bytes, NULL, &status);
     if (buffer)
         operands->memories[operands->count++] = (xejit_memory){.arg = (xejit_arg)arg, .buffer = buffer};
     if (buffer && filled) {

@@ -34,13 +34,15 @@ static inline Gpu open_gpu(void)
     cl_uint count = 0;
     Gpu gpu = {0};
     clGetPlatformIDs(8, platforms, &count);
-    for (cl_uint i = 0; i < count && i < 8 && !gpu.context; i++)
+    cl_int error = CL_DEVICE_NOT_FOUND;
+    for (cl_uint i = 0; i < count && i < 8 && error != CL_SUCCESS; i++)
         if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_GPU, 1, &gpu.device, NULL) == CL_SUCCESS &&
             xejit_device_check(gpu.device) == XEJIT_SUCCESS)
-            gpu.context = clCreateContext(NULL, 1, &gpu.device, NULL, NULL, NULL);
-    require(gpu.context != NULL,
+            gpu.context = clCreateContext(NULL, 1, &gpu.device, NULL, NULL, &error);
+    require(error == CL_SUCCESS,
             "no supported GPU: set OCL_ICD_VENDORS to xejit-sim.icd to use the simulator");
-    gpu.queue = clCreateCommandQueueWithProperties(gpu.context, gpu.device, NULL, NULL);
+    gpu.queue = clCreateCommandQueueWithProperties(gpu.context, gpu.device, NULL, &error);
+    require(error == CL_SUCCESS, "no queue");
     check(xejit_engine_create(gpu.context, gpu.device, &gpu.engine));
     return gpu;
 }
@@ -59,18 +61,22 @@ static inline cl_kernel load_kernel(Gpu gpu, xejit_builder *builder, const char 
     size_t bytes;
     check(xejit_builder_finish(builder, &zebin, &bytes, NULL));
     const unsigned char *binary = zebin;
-    cl_program program = clCreateProgramWithBinary(gpu.context, 1, &gpu.device, &bytes, &binary, NULL, NULL);
-    require(clBuildProgram(program, 0, NULL, NULL, NULL, NULL) == CL_SUCCESS,
+    cl_int error;
+    cl_program program =
+        clCreateProgramWithBinary(gpu.context, 1, &gpu.device, &bytes, &binary, NULL, &error);
+    require(error == CL_SUCCESS && clBuildProgram(program, 0, NULL, NULL, NULL, NULL) == CL_SUCCESS,
             "the driver refused the kernel");
-    cl_kernel kernel = clCreateKernel(program, name, NULL);
+    cl_kernel kernel = clCreateKernel(program, name, &error);
+    require(error == CL_SUCCESS, "the program lacks the kernel");
     clReleaseProgram(program);
     return kernel;
 }
 
 static inline cl_mem upload(Gpu gpu, void *data, size_t bytes)
 {
-    cl_mem buffer = clCreateBuffer(gpu.context, CL_MEM_COPY_HOST_PTR, bytes, data, NULL);
-    require(buffer != NULL, "no device memory");
+    cl_int error;
+    cl_mem buffer = clCreateBuffer(gpu.context, CL_MEM_COPY_HOST_PTR, bytes, data, &error);
+    require(error == CL_SUCCESS, "no device memory");
     return buffer;
 }
 

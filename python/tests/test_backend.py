@@ -29,6 +29,14 @@ def test_each_pointwise_operator_fuses():
     assert report.counts("xejit").total() == len(functions)
 
 
+@pytest.mark.parametrize("clamp", [F.relu, F.relu6, F.hardtanh, F.hardsigmoid])
+def test_a_fused_clamp_keeps_nan_and_clamps_infinities(clamp):
+    x, weights = torch.ones(4, 8), torch.ones(8, 5)
+    x[:3, 0] = torch.tensor([torch.nan, -torch.inf, torch.inf])
+    report = compare(lambda x, weights: clamp(x @ weights), x, weights, equal_nan=True)
+    assert not report.counts("pytorch")
+
+
 @pytest.mark.parametrize(
     ("tail", "kernel"),
     [

@@ -140,7 +140,7 @@ bool tool_open_device(ToolDevice *device, const ToolDeviceChoice *choice)
         return false;
     cl_int status;
     device->context = clCreateContext(NULL, 1, &device->device, NULL, NULL, &status);
-    if (!device->context)
+    if (status != CL_SUCCESS)
         return fail(device, "clCreateContext failed with OpenCL error %d", status);
     if (xejit_engine_create(device->context, device->device, &device->engine) != XEJIT_SUCCESS) {
         tool_close_device(device);
@@ -165,9 +165,10 @@ cl_command_queue tool_create_queue(ToolDevice *device, bool timing_only, uint64_
     cl_int status;
     cl_command_queue queue =
         clCreateCommandQueueWithProperties(device->context, device->device, properties, &status);
-    if (!queue)
-        fail(device, "clCreateCommandQueueWithProperties failed with OpenCL error %d", status);
-    return queue;
+    if (status == CL_SUCCESS)
+        return queue;
+    fail(device, "clCreateCommandQueueWithProperties failed with OpenCL error %d", status);
+    return NULL;
 }
 
 void tool_close_device(ToolDevice *device)

@@ -14,6 +14,7 @@ _CL_DEVICE_NAME = 0x102B
 _CL_DEVICE_TYPE_GPU = 4
 _CL_MEM_READ_WRITE = 1
 _CL_MEM_COPY_HOST_PTR = 32
+_CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL = 1 << 23
 _MAX_LISTED = 64
 
 # Those that return an object also take a pointer to their status.
@@ -58,8 +59,8 @@ class Device:
 
     def _create(self, function: str, *arguments: object) -> int:
         status = c_int()
-        handle: int | None = getattr(self._cl, function)(*arguments, byref(status))
-        if not handle:
+        handle: int = getattr(self._cl, function)(*arguments, byref(status))
+        if status.value:
             raise XejitError(f"{function} failed with OpenCL error {status.value}")
         return handle
 
@@ -96,10 +97,11 @@ class Device:
 
     def allocate(self, size: int, contents: int | None) -> int:
         """`contents` is a host address. OpenCL has no empty buffers."""
+        flags = _CL_MEM_READ_WRITE | _CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL
         if contents and size:
-            flags = _CL_MEM_READ_WRITE | _CL_MEM_COPY_HOST_PTR
+            flags |= _CL_MEM_COPY_HOST_PTR
             return self._create("clCreateBuffer", self._context, flags, size, contents)
-        return self._create("clCreateBuffer", self._context, _CL_MEM_READ_WRITE, max(size, 1), None)
+        return self._create("clCreateBuffer", self._context, flags, max(size, 1), None)
 
     def read(self, buffer: int, size: int, address: int) -> None:
         if size and (
