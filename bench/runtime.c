@@ -43,7 +43,7 @@ static void launch_through_xejit(const Bench *bench)
 {
     xejit_memory memories[] = {{.arg = XEJIT_ARG_SRC, .buffer = bench->buffer},
                                {.arg = XEJIT_ARG_WEIGHTS, .buffer = bench->buffer},
-                               {.arg = XEJIT_ARG_DST, .buffer = bench->buffer}};
+                               {.arg = XEJIT_ARG_DST, .buffer = bench->buffer, .offset = 1 << 15}};
     require(xejit_op_run(bench->op, bench->queue, memories, 3, NULL, 0, NULL) == XEJIT_SUCCESS, "a run");
 }
 

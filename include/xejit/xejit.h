@@ -256,7 +256,7 @@ XEJIT_API void xejit_op_destroy(xejit_op *op);
 
 /* The tensor that the operation expects for `arg`, with "any" resolved; an absent one if it takes none. */
 XEJIT_API xejit_status xejit_op_tensor(const xejit_op *op, xejit_arg arg, xejit_tensor *tensor);
-/* The size of XEJIT_ARG_SCRATCH. Where the caller passes none, the operation keeps its own. */
+/* The size of XEJIT_ARG_SCRATCH. Where the caller passes none, the engine's operations share its scratch. */
 XEJIT_API size_t xejit_op_scratch_bytes(const xejit_op *op);
 /* The implementation's name, such as "xejit:ir_v2:dpas". */
 XEJIT_API const char *xejit_op_name(const xejit_op *op);
@@ -271,7 +271,10 @@ typedef struct xejit_memory {
     size_t offset; /* in bytes */
 } xejit_memory;
 
-/* Enqueues the operation and returns. `done` may be NULL. */
+/* Enqueues the operation and returns. `done` may be NULL. It refuses memory for an argument that the
+ * operation does not take, and an output or scratch that shares a byte with another argument. But DST or
+ * DIFF_SRC may be the very same tensor as the bias, a post-op's operand, or the SRC or DIFF_DST of a
+ * GroupNorm or a reorder. */
 XEJIT_API xejit_status xejit_op_run(xejit_op *op, cl_command_queue queue, const xejit_memory *memories,
                                     size_t memory_count, const cl_event *wait_list, size_t wait_count,
                                     cl_event *done);

@@ -51,4 +51,9 @@ static inline int largest_power_of_two_in(int value)
     return value & -value;
 }
 
+static inline int64_t greatest_common_divisor(int64_t a, int64_t b)
+{
+    return b ? greatest_common_divisor(b, a % b) : a;
+}
+
 #endif

@@ -2,10 +2,11 @@
 
 #include <string.h>
 
+#define IP_VERSION(architecture, release, revision) ((architecture) << 22 | (release) << 14 | (revision))
+
 static const Target targets[HW_COUNT] = {
     [HW_XEHPC] = {.hw = HW_XEHPC,
                   .name = "xehpc",
-                  .supported = true,
                   .ip_versions = {12, 60, 60}, /* 12.61 has no dpas */
                   .core_family = 0xC08,
                   .grf_bytes = 64,
@@ -24,7 +25,6 @@ static const Target targets[HW_COUNT] = {
                   .has_tf32 = true},
     [HW_XE2] = {.hw = HW_XE2,
                 .name = "xe2",
-                .supported = true,
                 .ip_versions = {20, 1, 4},
                 .core_family = 0xC09,
                 .grf_bytes = 64,
@@ -43,7 +43,6 @@ static const Target targets[HW_COUNT] = {
                 .has_tf32 = true},
     [HW_XE3] = {.hw = HW_XE3,
                 .name = "xe3",
-                .supported = true,
                 .ip_versions = {30, 0, 5},
                 .core_family = 0x1E00,
                 .grf_bytes = 64,
@@ -62,7 +61,6 @@ static const Target targets[HW_COUNT] = {
                 .has_tf32 = true},
     [HW_XEHPG] = {.hw = HW_XEHPG,
                   .name = "xehpg",
-                  .supported = true,
                   .ip_versions = {12, 55, 57},
                   .core_family = 0xC07,
                   .grf_bytes = 32,
@@ -111,5 +109,19 @@ const Target *target_with_ip_version(uint32_t version)
             release <= known->last_release)
             return &targets[hw];
     }
+    return NULL;
+}
+
+const char *early_stepping(uint32_t version)
+{
+    static const struct {
+        uint32_t first, first_good;
+        const char *name;
+    } steppings[] = {{IP_VERSION(12, 55, 0), IP_VERSION(12, 55, 4), "DG2-G10 before B0 (12.55.4)"},
+                     {IP_VERSION(12, 56, 0), IP_VERSION(12, 56, 4), "DG2-G11 before B0 (12.56.4)"},
+                     {IP_VERSION(12, 60, 0), IP_VERSION(12, 60, 7), "Ponte Vecchio before C0 (12.60.7)"}};
+    for (size_t i = 0; i < sizeof steppings / sizeof *steppings; i++)
+        if (version >= steppings[i].first && version < steppings[i].first_good)
+            return steppings[i].name;
     return NULL;
 }

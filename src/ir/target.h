@@ -14,7 +14,6 @@ typedef struct IpVersions {
 typedef struct Target {
     Hw hw;
     const char *name;
-    bool supported;
     IpVersions ip_versions;
     uint32_t core_family; /* the zebin's compatibility note */
     int grf_bytes;
@@ -49,5 +48,7 @@ const Target *target_of(Hw hw);
 const Target *target_named(const char *name);
 /* From CL_DEVICE_IP_VERSION_INTEL. NULL where the GPU is unknown. */
 const Target *target_with_ip_version(uint32_t version);
+/* Names the silicon where it predates the fixes that the kernels rely on. Else NULL. */
+const char *early_stepping(uint32_t version);
 
 #endif

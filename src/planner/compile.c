@@ -9,8 +9,6 @@
 static void generate(Generator *gen)
 {
     const Descriptor *desc = gen->desc;
-    if (!gen->target->supported)
-        job_fail(gen->job, XEJIT_UNIMPLEMENTED, "hw=%s", gen->target->name);
     if (desc->op == OPERATION_GNORM)
         generate_group_norm(gen);
     else if (desc->op == OPERATION_CONV && desc->stage)

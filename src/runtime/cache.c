@@ -16,7 +16,7 @@ static Kernel **link_to(xejit_engine *engine, const KernelKey *key, uint64_t has
 static void remove_kernel(xejit_engine *engine, Kernel *kernel)
 {
     *link_to(engine, &kernel->key, kernel->hash) = kernel->next_in_bucket;
-    destroy_kernel(kernel);
+    destroy_kernel(engine, kernel);
 }
 
 void trim_cache(xejit_engine *engine, size_t limit)

@@ -17,15 +17,14 @@ static xejit_status refuse_gpu(const char *name)
 {
     char supported[64] = "", *end = supported;
     for (Hw hw = 0; hw < HW_COUNT; hw++)
-        if (target_of(hw)->supported)
-            end = stpcpy(stpcpy(end, " "), target_of(hw)->name);
+        end = stpcpy(stpcpy(end, " "), target_of(hw)->name);
     return report(XEJIT_UNSUPPORTED_DEVICE, "xejit has no code for %s; it supports%s", name, supported);
 }
 
 xejit_status find_target(const char *hw, const Target **target)
 {
     *target = target_named(hw);
-    return *target && (*target)->supported ? XEJIT_SUCCESS : refuse_gpu(hw);
+    return *target ? XEJIT_SUCCESS : refuse_gpu(hw);
 }
 
 static xejit_status identify(cl_device_id device, const Target **target)
@@ -38,13 +37,17 @@ static xejit_status identify(cl_device_id device, const Target **target)
     if (error != CL_SUCCESS && error != CL_INVALID_VALUE)
         return report_opencl(error, "clGetDeviceInfo");
     *target = target_with_ip_version(version);
-    if (*target && (*target)->supported)
+    const char *stepping = early_stepping(version);
+    if (*target && !stepping)
         return XEJIT_SUCCESS;
 
     char name[256] = "an unnamed device", description[320];
     clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL);
-    snprintf(description, sizeof description, "%s (IP version 0x%x%s%s)", name, version, *target ? ", " : "",
-             *target ? (*target)->name : "");
+    snprintf(description, sizeof description, "%s (IP version 0x%x)", name, version);
+    if (stepping)
+        return report(XEJIT_UNSUPPORTED_DEVICE,
+                      "%s is an early stepping, %s, and needs hardware workarounds that xejit lacks",
+                      description, stepping);
     return refuse_gpu(description);
 }
 
@@ -112,8 +115,11 @@ static xejit_status create_engine(cl_context context, cl_device_id device, const
                                   xejit_engine **engine)
 {
     xejit_engine *made = calloc(1, sizeof *made);
-    if (!made)
+    Epoch *first_epoch = made ? new_epoch() : NULL;
+    if (!first_epoch) {
+        free(made);
         return report(XEJIT_OUT_OF_MEMORY, "no host memory for an engine");
+    }
     made->context = context;
     made->device = device;
     made->target = target;
@@ -123,12 +129,15 @@ static xejit_status create_engine(cl_context context, cl_device_id device, const
     if (status != XEJIT_SUCCESS) {
         report(status, "%s", made->arena.reason);
         job_release(&made->arena);
+        free(first_epoch);
         free(made);
         return status;
     }
     atomic_init(&made->references, 1);
     pthread_mutex_init(&made->lock, NULL);
     pthread_cond_init(&made->kernel_finished, NULL);
+    init_scratch_pool(&made->scratch, context);
+    init_retirement(&made->retirement, first_epoch);
     *engine = made;
     return XEJIT_SUCCESS;
 }
@@ -159,6 +168,8 @@ void xejit_engine_destroy(xejit_engine *engine)
     if (!engine || atomic_fetch_sub(&engine->references, 1) > 1)
         return;
     trim_cache(engine, 0);
+    destroy_retirement(&engine->retirement);
+    destroy_scratch_pool(&engine->scratch);
     if (engine->context)
         clReleaseContext(engine->context);
     pthread_mutex_destroy(&engine->lock);

@@ -7,7 +7,8 @@
 
 #include "planner/compile.h"
 #include "planner/tuning.h"
-#include "runtime/error.h"
+#include "runtime/retirement.h"
+#include "runtime/scratch.h"
 
 typedef struct Kernel Kernel;
 
@@ -18,7 +19,8 @@ struct Kernel {
     char name[32];
     char *description;
     Bytes zebin;
-    cl_kernel kernel; /* NULL on an offline engine */
+    cl_kernel kernel;  /* NULL on an offline engine */
+    Epoch *next_epoch; /* for its retirement */
     pthread_mutex_t
         launch_lock; /* a cl_kernel holds its arguments from when they are set until it is enqueued */
 
@@ -49,6 +51,8 @@ struct xejit_engine {
     Tuning tuning;
     int verbosity;
     const char *dump_folder;
+    ScratchPool scratch;
+    Retirement retirement;
 
     pthread_mutex_t lock;
     pthread_cond_t kernel_finished;
@@ -74,6 +78,6 @@ void trim_cache(xejit_engine *engine, size_t limit);
 
 /* Compiles `kernel->key` and loads it on the engine's device. */
 xejit_status build_kernel(const xejit_engine *engine, Kernel *kernel);
-void destroy_kernel(Kernel *kernel);
+void destroy_kernel(xejit_engine *engine, Kernel *kernel);
 
 #endif

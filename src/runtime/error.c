@@ -32,11 +32,15 @@ xejit_status report(xejit_status status, const char *format, ...)
     return status;
 }
 
-xejit_status report_opencl(cl_int error, const char *call)
+xejit_status status_of_opencl(cl_int error)
 {
     bool is_memory = error == CL_OUT_OF_HOST_MEMORY || error == CL_MEM_OBJECT_ALLOCATION_FAILURE;
-    return report(is_memory ? XEJIT_OUT_OF_MEMORY : XEJIT_OPENCL_ERROR, "%s failed with OpenCL error %d",
-                  call, error);
+    return is_memory ? XEJIT_OUT_OF_MEMORY : XEJIT_OPENCL_ERROR;
+}
+
+xejit_status report_opencl(cl_int error, const char *call)
+{
+    return report(status_of_opencl(error), "%s failed with OpenCL error %d", call, error);
 }
 
 xejit_status run_job(void (*work)(Job *job, void *context), void *context)

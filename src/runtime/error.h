@@ -6,6 +6,7 @@
 
 /* Sets this thread's last error, and returns `status`. */
 xejit_status report(xejit_status status, const char *format, ...) PRINTF_LIKE(2);
+xejit_status status_of_opencl(cl_int error);
 xejit_status report_opencl(cl_int error, const char *call);
 /* Runs `work` in a job of its own, and reports its failure. */
 xejit_status run_job(void (*work)(Job *job, void *context), void *context);

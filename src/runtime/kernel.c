@@ -30,22 +30,36 @@ static void dump(Job *job, const char *folder, const Binary *binary)
         job_fail(job, XEJIT_FILE_ERROR, "cannot write %s, for XEJIT_DUMP: %s", path.chars, strerror(errno));
 }
 
+/* Intel's driver then recompiles every program, on any GPU, and ours hold nothing to recompile. It reads the
+ * setting as a number. */
+static bool is_send_workaround_off(void)
+{
+    const char *setting = getenv("ONEAPI_PVC_SEND_WAR_WA");
+    return setting && strtoll(setting, NULL, 10) == 0;
+}
+
 static void load(Job *job, const xejit_engine *engine, Kernel *kernel, Bytes zebin)
 {
+    kernel->next_epoch = new_epoch();
+    if (!kernel->next_epoch)
+        job_fail(job, XEJIT_OUT_OF_MEMORY, "no host memory for a kernel");
     const unsigned char *data = zebin.data;
+    const char *call = "clCreateProgramWithBinary";
     cl_int error;
+    /* Intel's OpenCL over Level Zero returns a program even with an error. */
     cl_program program =
         clCreateProgramWithBinary(engine->context, 1, &engine->device, &zebin.size, &data, NULL, &error);
-    if (!program)
-        pass_on(job, report_opencl(error, "clCreateProgramWithBinary"));
-    const char *call = "clBuildProgram";
-    error = clBuildProgram(program, 1, &engine->device, NULL, NULL, NULL);
+    if (error == CL_SUCCESS) {
+        call = "clBuildProgram";
+        error = clBuildProgram(program, 1, &engine->device, NULL, NULL, NULL);
+    }
     if (error == CL_SUCCESS) {
         call = "clCreateKernel";
         kernel->kernel = clCreateKernel(program, kernel->name, &error);
     }
-    clReleaseProgram(program);
-    if (error == CL_INVALID_BINARY && getenv("ONEAPI_PVC_SEND_WAR_WA"))
+    if (program)
+        clReleaseProgram(program);
+    if (error == CL_INVALID_BINARY && is_send_workaround_off())
         job_fail(job, XEJIT_OPENCL_ERROR,
                  "the driver loads no native binary while ONEAPI_PVC_SEND_WAR_WA=0: unset it");
     if (error != CL_SUCCESS)
@@ -103,10 +117,12 @@ xejit_status build_kernel(const xejit_engine *engine, Kernel *kernel)
     return run_job(build, &(Build){engine, kernel});
 }
 
-void destroy_kernel(Kernel *kernel)
+void destroy_kernel(xejit_engine *engine, Kernel *kernel)
 {
     if (kernel->kernel)
-        clReleaseKernel(kernel->kernel);
+        retire_kernel(&engine->retirement, kernel->kernel, kernel->next_epoch);
+    else
+        free(kernel->next_epoch);
     pthread_mutex_destroy(&kernel->launch_lock);
     free(kernel->recipe.tape);
     free(kernel->recipe.arguments);

@@ -101,6 +101,23 @@ static void check_reserved(Job *job, const xejit_tensor *tensor, xejit_arg arg)
                 arg_name(arg));
 }
 
+static bool is_output(const Request *request, xejit_arg arg)
+{
+    switch (arg) {
+    case XEJIT_ARG_DST:
+    case XEJIT_ARG_DIFF_SRC:
+    case XEJIT_ARG_DIFF_WEIGHTS:
+    case XEJIT_ARG_DIFF_BIAS:
+    case XEJIT_ARG_DIFF_SCALE:
+    case XEJIT_ARG_DIFF_SHIFT: return true;
+    case XEJIT_ARG_MEAN:
+    case XEJIT_ARG_VARIANCE:
+        return request->norm.direction == XEJIT_FORWARD &&
+               !(request->norm.flags & XEJIT_NORM_GIVEN_STATISTICS);
+    default: return false;
+    }
+}
+
 static void describe_op(Job *job, const Sequencing *sequencing, const Schedule *schedule)
 {
     xejit_op *op = sequencing->op;
@@ -122,7 +139,9 @@ static void describe_op(Job *job, const Sequencing *sequencing, const Schedule *
         if (!tensor)
             continue;
         check_reserved(job, tensor, arg);
-        op->tensors[op->tensor_count++] = (DeclaredTensor){arg, (size_t)tensor_span(tensor), *tensor};
+        op->tensors[op->tensor_count++] =
+            (DeclaredTensor){arg, is_output(&op->request, arg), (size_t)tensor_span(tensor), *tensor};
+        op->declared_args |= UINT64_C(1) << arg;
     }
 }
 
@@ -247,12 +266,9 @@ void xejit_op_destroy(xejit_op *op)
         op->sequences = sequence->next;
         for (int i = 0; i < sequence->count; i++)
             release_kernel(op->engine, sequence->launches[i].kernel);
-        if (sequence->own_scratch)
-            clReleaseMemObject(sequence->own_scratch);
-        if (sequence->scratch_free)
-            clReleaseEvent(sequence->scratch_free);
         free(sequence);
     }
+    withdraw_scratch_need(&op->engine->scratch, &op->scratch_need);
     pthread_mutex_destroy(&op->lock);
     xejit_engine_destroy(op->engine);
     free(op->attr);

@@ -31,14 +31,15 @@ struct Sequence {
     Sequence *next;
     uint8_t misalignments[ARG_COUNT];
     size_t scratch_bytes;
-    cl_mem own_scratch;
-    cl_event scratch_free; /* the end of the latest run that used own_scratch */
     int count;
     Launch launches[];
 };
 
+_Static_assert(ARG_COUNT <= 64, "a set of arguments is one word");
+
 typedef struct DeclaredTensor {
     xejit_arg arg;
+    bool is_output;
     size_t bytes;
     xejit_tensor tensor;
 } DeclaredTensor;
@@ -52,6 +53,8 @@ struct xejit_op {
     char *description;
     DeclaredTensor *tensors;
     int tensor_count;
+    uint64_t declared_args; /* a bit for each of those tensors */
+    ScratchNeed scratch_need;
     pthread_mutex_t lock;
     Sequence *sequences; /* the first is for aligned pointers */
 };

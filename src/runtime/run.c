@@ -1,86 +1,16 @@
 /* Running operations. A repeated run allocates nothing, and never waits for the device. */
 #include <stdio.h>
 
-#include "runtime/op.h"
+#include "runtime/binding.h"
 
+/* The arrays lie outside it, so that a run does not spend its time on zeroing them. */
 typedef struct Run {
     xejit_op *op;
     cl_command_queue queue;
-    const xejit_memory *memories[ARG_COUNT];
-    xejit_memory own_scratch;
-    uint8_t misalignments[ARG_COUNT];
-    cl_event events[MAX_STEPS]; /* one for each launch so far */
+    Binding *binding;
+    cl_event *events; /* one for each launch so far */
     int event_count;
 } Run;
-
-static size_t start_of(const xejit_memory *memory)
-{
-    return (uintptr_t)(memory->buffer ? NULL : memory->usm) + memory->offset;
-}
-
-static xejit_status check_memory(const Run *run, xejit_arg arg, size_t bytes, size_t alignment)
-{
-    const xejit_memory *memory = run->memories[arg];
-    if (!memory || (!memory->buffer && !memory->usm))
-        return report(XEJIT_INVALID_ARGUMENT, "no memory was given for %s (argument %d)", arg_name(arg),
-                      (int)arg);
-    if (start_of(memory) % alignment)
-        return report(XEJIT_INVALID_ARGUMENT, "%s is not aligned to %zu bytes", arg_name(arg), alignment);
-    if (!memory->buffer && !run->op->engine->set_usm_argument)
-        return report(XEJIT_INVALID_ARGUMENT, "%s is a USM pointer, which this platform lacks",
-                      arg_name(arg));
-    if (!memory->buffer)
-        return XEJIT_SUCCESS;
-    size_t size = 0;
-    cl_int error = clGetMemObjectInfo(memory->buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
-    if (error != CL_SUCCESS)
-        return report_opencl(error, "clGetMemObjectInfo");
-    if (memory->offset > size || bytes > size - memory->offset)
-        return report(XEJIT_INVALID_ARGUMENT, "%s needs %zu bytes from offset %zu, and its buffer has %zu",
-                      arg_name(arg), bytes, memory->offset, size);
-    return XEJIT_SUCCESS;
-}
-
-static xejit_status bind_memories(Run *run, const xejit_memory *memories, size_t count)
-{
-    for (const xejit_memory *memory = memories; memory < memories + count; memory++) {
-        if ((unsigned)memory->arg >= ARG_COUNT || run->memories[memory->arg])
-            return report(XEJIT_INVALID_ARGUMENT, "argument %d is unknown, or is given twice",
-                          (int)memory->arg);
-        run->memories[memory->arg] = memory;
-    }
-    for (const DeclaredTensor *declared = run->op->tensors;
-         declared < run->op->tensors + run->op->tensor_count; declared++) {
-        if (!declared->bytes)
-            continue;
-        xejit_status status =
-            check_memory(run, declared->arg, declared->bytes, (size_t)element_bytes(declared->tensor.type));
-        if (status != XEJIT_SUCCESS)
-            return status;
-        /* Messages tell apart only 64 bytes, 4 bytes and less, so that few sequences are needed. */
-        size_t start = start_of(run->memories[declared->arg]);
-        run->misalignments[declared->arg] = start % FULL_ALIGNMENT == 0 ? 0 : start % 4 == 0 ? 4 : 1;
-    }
-    return XEJIT_SUCCESS;
-}
-
-static xejit_status bind_scratch(Run *run, Sequence *sequence)
-{
-    const xejit_memory *given = run->memories[XEJIT_ARG_SCRATCH];
-    if (!sequence->scratch_bytes)
-        return XEJIT_SUCCESS;
-    /* The caller's serves unless it is misaligned, or misaligned tensors need more than was promised. */
-    if (given && (given->buffer || given->usm) && start_of(given) % FULL_ALIGNMENT == 0 &&
-        sequence->scratch_bytes <= run->op->sequences->scratch_bytes)
-        return check_memory(run, XEJIT_ARG_SCRATCH, sequence->scratch_bytes, FULL_ALIGNMENT);
-    cl_int error = CL_SUCCESS;
-    if (!sequence->own_scratch)
-        sequence->own_scratch = clCreateBuffer(run->op->engine->context, CL_MEM_READ_WRITE,
-                                               sequence->scratch_bytes, NULL, &error);
-    run->own_scratch = (xejit_memory){.arg = XEJIT_ARG_SCRATCH, .buffer = sequence->own_scratch};
-    run->memories[XEJIT_ARG_SCRATCH] = &run->own_scratch;
-    return error == CL_SUCCESS ? XEJIT_SUCCESS : report_opencl(error, "clCreateBuffer, for scratch,");
-}
 
 static xejit_status enqueue(Run *run, Launch *launch, const cl_event *wait_list, size_t wait_count,
                             cl_event *done)
@@ -93,7 +23,7 @@ static xejit_status enqueue(Run *run, Launch *launch, const cl_event *wait_list,
     memcpy(arguments, launch->argument_struct, (size_t)recipe->struct_bytes);
     pthread_mutex_lock(&kernel->launch_lock);
     for (int i = 0; i < recipe->pointer_count && error == CL_SUCCESS; i++) {
-        const xejit_memory *memory = run->memories[launch->pointers[i]];
+        const xejit_memory *memory = run->binding->memories[launch->pointers[i]];
         arguments[recipe->pointers[i].offset_position / sizeof(int64_t)] += (int64_t)memory->offset;
         error = memory->buffer ? clSetKernelArg(kernel->kernel, (cl_uint)i, sizeof(cl_mem), &memory->buffer)
                                : run->op->engine->set_usm_argument(kernel->kernel, (cl_uint)i, memory->usm);
@@ -119,58 +49,72 @@ static xejit_status enqueue(Run *run, Launch *launch, const cl_event *wait_list,
 static xejit_status enqueue_all(Run *run, Sequence *sequence, const cl_event *wait_list, size_t wait_count,
                                 bool wants_events)
 {
-    bool owns_scratch = run->memories[XEJIT_ARG_SCRATCH] == &run->own_scratch;
-    cl_int error = CL_SUCCESS;
-    if (owns_scratch && sequence->scratch_free)
-        error = clEnqueueBarrierWithWaitList(run->queue, 1, &sequence->scratch_free, NULL);
     if (!sequence->count && wants_events) {
-        error = clEnqueueMarkerWithWaitList(run->queue, (cl_uint)wait_count, wait_count ? wait_list : NULL,
-                                            run->events);
-        run->event_count += error == CL_SUCCESS;
+        cl_int error = clEnqueueMarkerWithWaitList(run->queue, (cl_uint)wait_count,
+                                                   wait_count ? wait_list : NULL, run->events);
+        if (error != CL_SUCCESS)
+            return report_opencl(error, "clEnqueueMarkerWithWaitList");
+        run->event_count++;
     }
-    if (error != CL_SUCCESS)
-        return report_opencl(error, "enqueueing a barrier or marker");
-    for (int i = 0; i < sequence->count; i++) {
-        bool needs_event = wants_events || owns_scratch || i + 1 < sequence->count;
-        xejit_status status = enqueue(run, &sequence->launches[i], i ? &run->events[i - 1] : wait_list,
-                                      i ? 1 : wait_count, needs_event ? &run->events[i] : NULL);
+    xejit_status status = XEJIT_SUCCESS;
+    int enqueued = 0;
+    for (; enqueued < sequence->count; enqueued++) {
+        bool needs_event = wants_events || enqueued + 1 < sequence->count;
+        status =
+            enqueue(run, &sequence->launches[enqueued], enqueued ? &run->events[enqueued - 1] : wait_list,
+                    enqueued ? 1 : wait_count, needs_event ? &run->events[enqueued] : NULL);
         if (status != XEJIT_SUCCESS)
-            return status;
+            break;
         run->event_count += needs_event;
-        if (owns_scratch) {
-            if (sequence->scratch_free)
-                clReleaseEvent(sequence->scratch_free);
-            sequence->scratch_free = clRetainEvent(run->events[i]) == CL_SUCCESS ? run->events[i] : NULL;
-        }
     }
-    /* The next run may be on another queue, and can wait only for what has been flushed. */
-    error = owns_scratch ? clFlush(run->queue) : CL_SUCCESS;
-    return error == CL_SUCCESS ? XEJIT_SUCCESS : report_opencl(error, "clFlush");
+    if (enqueued)
+        remember_queue(&run->op->engine->retirement, run->queue);
+    return status;
+}
+
+static xejit_status enqueue_on_shared_scratch(Run *run, Sequence *sequence, const cl_event *wait_list,
+                                              size_t wait_count)
+{
+    ScratchPool *pool = &run->op->engine->scratch;
+    Scratch *scratch;
+    xejit_status status =
+        claim_scratch(pool, &run->op->scratch_need, run->queue, sequence->scratch_bytes, &scratch);
+    if (status != XEJIT_SUCCESS)
+        return status;
+    xejit_memory memory = {.arg = XEJIT_ARG_SCRATCH, .buffer = scratch->buffer};
+    run->binding->memories[XEJIT_ARG_SCRATCH] = &memory;
+    status = enqueue_all(run, sequence, wait_list, wait_count, true);
+    run->binding->memories[XEJIT_ARG_SCRATCH] = NULL;
+    return_scratch(pool, scratch, run->event_count ? run->events[run->event_count - 1] : NULL);
+    return status;
 }
 
 static xejit_status start_run(Run *run, const xejit_memory *memories, size_t memory_count,
                               const cl_event *wait_list, size_t wait_count, bool wants_events)
 {
     xejit_op *op = run->op;
+    Binding *binding = run->binding;
     if (!op || !run->queue || (memory_count && !memories) || (wait_count && !wait_list))
         return report(XEJIT_INVALID_ARGUMENT,
                       "the operation, the queue, the memories or the wait list is NULL");
     if (!op->engine->context)
         return report(XEJIT_INVALID_ARGUMENT,
                       "an offline engine's operations cannot run: export their launches");
-    xejit_status status = bind_memories(run, memories, memory_count);
+    xejit_status status = bind_tensors(binding, op, memories, memory_count);
     if (status != XEJIT_SUCCESS)
         return status;
     pthread_mutex_lock(&op->lock);
     Sequence *sequence = op->sequences;
-    while (sequence && memcmp(sequence->misalignments, run->misalignments, ARG_COUNT) != 0)
+    while (sequence && memcmp(sequence->misalignments, binding->misalignments, ARG_COUNT) != 0)
         sequence = sequence->next;
     if (!sequence)
-        status = add_sequence(op, run->misalignments, &sequence);
+        status = add_sequence(op, binding->misalignments, &sequence);
     if (status == XEJIT_SUCCESS)
-        status = bind_scratch(run, sequence);
+        status = bind_given_scratch(binding, op, sequence);
     if (status == XEJIT_SUCCESS)
-        status = enqueue_all(run, sequence, wait_list, wait_count, wants_events);
+        status = sequence->scratch_bytes && !binding->memories[XEJIT_ARG_SCRATCH]
+                     ? enqueue_on_shared_scratch(run, sequence, wait_list, wait_count)
+                     : enqueue_all(run, sequence, wait_list, wait_count, wants_events);
     pthread_mutex_unlock(&op->lock);
     return status;
 }
@@ -184,7 +128,9 @@ static void release_events(Run *run)
 xejit_status xejit_op_run(xejit_op *op, cl_command_queue queue, const xejit_memory *memories,
                           size_t memory_count, const cl_event *wait_list, size_t wait_count, cl_event *done)
 {
-    Run run = {.op = op, .queue = queue};
+    Binding binding;
+    cl_event events[MAX_STEPS];
+    Run run = {op, queue, &binding, events, 0};
     xejit_status status = start_run(&run, memories, memory_count, wait_list, wait_count, done != NULL);
     if (done)
         *done = status == XEJIT_SUCCESS ? run.events[--run.event_count] : NULL;
@@ -197,7 +143,9 @@ xejit_status xejit_op_time(xejit_op *op, cl_command_queue queue, const xejit_mem
 {
     REQUIRE_ARGUMENT(milliseconds);
     *milliseconds = 0;
-    Run run = {.op = op, .queue = queue};
+    Binding binding;
+    cl_event events[MAX_STEPS];
+    Run run = {op, queue, &binding, events, 0};
     xejit_status status = start_run(&run, memories, memory_count, NULL, 0, true);
     cl_int error =
         status == XEJIT_SUCCESS ? clWaitForEvents((cl_uint)run.event_count, run.events) : CL_SUCCESS;

@@ -23,10 +23,10 @@ static xejit_status add_buffer(Buffers *buffers, const xejit_engine *engine, xej
 {
     if (!bytes)
         return XEJIT_SUCCESS;
-    cl_int error;
-    cl_mem buffer = clCreateBuffer(engine->context, CL_MEM_READ_WRITE, bytes, NULL, &error);
-    if (!buffer)
-        return report_opencl(error, "clCreateBuffer, for timing,");
+    cl_mem buffer;
+    xejit_status status = create_buffer(engine->context, bytes, "a tensor to time", &buffer);
+    if (status != XEJIT_SUCCESS)
+        return status;
     buffers->bytes[buffers->count] = bytes;
     buffers->memories[buffers->count++] = (xejit_memory){.arg = arg, .buffer = buffer};
     return XEJIT_SUCCESS;

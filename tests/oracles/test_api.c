@@ -128,6 +128,37 @@ START_TEST(a_reorder_launches)
 }
 END_TEST
 
+static cl_mem part_of(cl_mem buffer, size_t origin, size_t bytes)
+{
+    cl_int error;
+    cl_mem part = clCreateSubBuffer(buffer, 0, CL_BUFFER_CREATE_TYPE_REGION,
+                                    &(cl_buffer_region){origin, bytes}, &error);
+    ck_assert_int_eq(error, CL_SUCCESS);
+    return part;
+}
+
+/* The driver takes small buffers from a pool, which must not show in where their parts seem to lie. */
+START_TEST(sub_buffers_are_located_in_their_parent)
+{
+    enum { BYTES = 1024, ORIGIN = 128 };
+    xejit_tensor src = tensor_of(XEJIT_F32, 2, (int64_t[]){16, 16}, "ab"),
+                 dst = tensor_of(XEJIT_F32, 2, (int64_t[]){16, 16}, "ba");
+    xejit_op *op;
+    ASSERT_SUCCEEDS(xejit_reorder_create(engine, &src, &dst, &op));
+    cl_mem parent = clCreateBuffer(driver.context, CL_MEM_READ_WRITE, 4 * BYTES, NULL, NULL);
+    cl_mem part = part_of(parent, ORIGIN, BYTES);
+    xejit_memory memories[] = {{XEJIT_ARG_SRC, part, NULL, 0},
+                               {XEJIT_ARG_DST, parent, NULL, ORIGIN + BYTES - 4}};
+    ck_assert_int_eq(xejit_op_run(op, driver.queue, memories, 2, NULL, 0, NULL), XEJIT_INVALID_ARGUMENT);
+    memories[1].offset += 4;
+    ASSERT_SUCCEEDS(xejit_op_run(op, driver.queue, memories, 2, NULL, 0, NULL));
+    ck_assert_int_eq(clFinish(driver.queue), CL_SUCCESS);
+    clReleaseMemObject(part);
+    clReleaseMemObject(parent);
+    xejit_op_destroy(op);
+}
+END_TEST
+
 /* The launcher gives the driver these cores, and no kernel to learn the L3's size from. */
 START_TEST(the_engine_reads_the_device)
 {
@@ -167,6 +198,7 @@ int main(void)
     tcase_add_test(tests, a_matmul_with_a_post_op_launches);
     tcase_add_loop_test(tests, a_group_norm_launches, 0, 4);
     tcase_add_test(tests, a_reorder_launches);
+    tcase_add_test(tests, sub_buffers_are_located_in_their_parent);
     tcase_add_test(tests, the_engine_reads_the_device);
     tcase_add_loop_test(tests, the_largest_work_groups_launch, 0, 2);
     return run_test_case("oracles-api", tests);

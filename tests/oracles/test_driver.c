@@ -142,6 +142,18 @@ START_TEST(a_kernel_beyond_the_devices_limits_is_refused)
 }
 END_TEST
 
+START_TEST(the_setting_that_bars_native_binaries_is_named)
+{
+    ShellResult result =
+        run_shell("ONEAPI_PVC_SEND_WAR_WA=0 " WITH_INTEL_DRIVER " --newer %s '" XEJIT_BINARY_DIR
+                  "/bin/xejit-bench' --mode=I --matmul 8x8:8x8",
+                  _i ? "bmg" : "pvc");
+    ck_assert_msg(result.status == 1 && strstr(result.output, "ONEAPI_PVC_SEND_WAR_WA=0: unset it"),
+                  "%.2000s", result.output);
+    free(result.output);
+}
+END_TEST
+
 int main(void)
 {
     if (!has_intel_tools_and_driver())
@@ -152,7 +164,9 @@ int main(void)
     tcase_add_test(tests, the_driver_refuses_code_for_another_gpu);
     tcase_add_test(tests, the_checker_refuses_damaged_files);
     tcase_add_loop_test(tests, a_kernel_beyond_the_devices_limits_is_refused, 0, COUNT_OF(small_limits));
-    if (has_newer_driver())
+    if (has_newer_driver()) {
         tcase_add_loop_test(tests, each_product_gets_its_own_code_or_none, 0, COUNT_OF(products));
+        tcase_add_loop_test(tests, the_setting_that_bars_native_binaries_is_named, 0, 2);
+    }
     return run_test_case("oracles-driver", tests);
 }

@@ -1,4 +1,4 @@
-foreach(area errors answers cache devices failures export)
+foreach(area errors answers cache devices failures export memories lifetimes)
     xejit_add_test(runtime-${area} SOURCES test_${area}.c LIBRARIES xejit-static Threads::Threads)
     add_dependencies(test-runtime-${area} xejit-sim)
     set_property(TEST runtime-${area} APPEND PROPERTY ENVIRONMENT XEJIT_SIM_AUDIT=1)
@@ -9,6 +9,13 @@ foreach(function malloc calloc clGetDeviceInfo clRetainContext clCreateProgramWi
         clCreateKernel clCreateBuffer clGetMemObjectInfo clSetKernelArg clEnqueueNDRangeKernel)
     target_link_options(test-runtime-failures PRIVATE LINKER:--wrap=${function})
 endforeach()
+
+foreach(function clCreateBuffer clCreateProgramWithBinary clReleaseProgram clReleaseKernel clReleaseMemObject clFlush
+        clEnqueueBarrierWithWaitList clEnqueueMarkerWithWaitList)
+    target_link_options(test-runtime-lifetimes PRIVATE LINKER:--wrap=${function})
+endforeach()
+
+xejit_add_test(runtime-overlap SOURCES test_overlap.c LIBRARIES xejit-static)
 
 find_library(LEVEL_ZERO ze_loader)
 if(LEVEL_ZERO)

@@ -13,6 +13,14 @@
 
 #define CHECK_XEJIT(call) ck_assert_msg((call) == XEJIT_SUCCESS, "%s", xejit_last_error())
 
+static inline void check_status(xejit_status status, xejit_status expected, const char *reason)
+{
+    ck_assert_msg(status == expected && strstr(xejit_last_error(), reason), "status %d, '%s': expected '%s'",
+                  status, xejit_last_error(), reason);
+}
+
+#define REFUSED(call, reason) check_status(call, XEJIT_INVALID_ARGUMENT, reason)
+
 static TestDevice device;
 static xejit_engine *engine;
 

@@ -29,7 +29,7 @@ static xejit_op *create_fused(int64_t width, int64_t taps, float alpha, int post
 START_TEST(new_sizes_and_constants_make_no_new_kernel)
 {
     for (int i = 0; i < 20; i++)
-        xejit_op_destroy(create_fused(5 + 100 * i, 1 + 2 * i, (float)i, 1));
+        xejit_op_destroy(create_fused(5 + 100 * i, 1 + 2 * i, (float)i + 1, 1));
     ck_assert_uint_eq(cache_stats().kernels, 1);
     ck_assert_uint_eq(cache_stats().hits, 19);
 }

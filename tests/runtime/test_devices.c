@@ -22,6 +22,9 @@ static const MockDevice mocks[] = {
     {"Arc A380, old driver and kernel", INTEL, 0xC0701, 128, 0, "xehpg", 8, 0},
     {"Max 1100", INTEL, IP(12, 60, 7), 448, 108 * MIB, "xehpc", 56, 108 * MIB},
     {"Max 1550, two stacks of unknown cache", INTEL, IP(12, 60, 7), 1024, 2 * KIB, "xehpc", 128, 0},
+    {"DG2-G10 B0", INTEL, IP(12, 55, 4), 512, 16 * MIB, "xehpg", 32, 16 * MIB},
+    {"DG2-G11 B0", INTEL, IP(12, 56, 4), 128, 4 * MIB, "xehpg", 8, 4 * MIB},
+    {"DG2-G12 A0", INTEL, IP(12, 57, 0), 256, 8 * MIB, "xehpg", 16, 8 * MIB},
     {"Arc B580", INTEL, IP(20, 1, 0), 160, 18 * MIB, "xe2", 20, 18 * MIB},
     {"Arc 130V, of unknown cache", INTEL, IP(20, 4, 4), 56, KIB, "xe2", 7, 0},
     {"Wildcat Lake", INTEL, IP(30, 3, 1), 16, MIB, "xe3", 2, MIB},
@@ -81,10 +84,37 @@ START_TEST(a_device_gives_its_target_cores_and_cache_or_is_refused_by_name)
 }
 END_TEST
 
+static const struct {
+    cl_uint ip_version;
+    const char *name;
+} early_steppings[] = {{IP(12, 60, 0), "Ponte Vecchio before C0"},
+                       {IP(12, 60, 6), "Ponte Vecchio before C0"},
+                       {IP(12, 55, 1), "DG2-G10 before B0"},
+                       {IP(12, 56, 0), "DG2-G11 before B0"}};
+
+START_TEST(an_early_stepping_is_refused_by_name)
+{
+    TestDevice device = open_test_device(NULL);
+    MockDevice sample = {
+        .name = "A sample", .vendor = INTEL, .ip_version = early_steppings[_i].ip_version, .eus = 128};
+    mock = &sample;
+    xejit_engine *made;
+    xejit_status checked = xejit_device_check(device.id),
+                 created = xejit_engine_create(device.context, device.id, &made);
+    mock = NULL;
+    close_test_device(device);
+    ck_assert_int_eq(checked, XEJIT_UNSUPPORTED_DEVICE);
+    ck_assert_int_eq(created, XEJIT_UNSUPPORTED_DEVICE);
+    ck_assert_ptr_nonnull(strstr(xejit_last_error(), sample.name));
+    ck_assert_ptr_nonnull(strstr(xejit_last_error(), early_steppings[_i].name));
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = tcase_create("devices");
     tcase_add_loop_test(tests, a_device_gives_its_target_cores_and_cache_or_is_refused_by_name, 0,
                         COUNT_OF(mocks));
+    tcase_add_loop_test(tests, an_early_stepping_is_refused_by_name, 0, COUNT_OF(early_steppings));
     return run_test_case("devices", tests);
 }

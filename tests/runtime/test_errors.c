@@ -1,14 +1,6 @@
 /* Bad input gets a status and a message that names its cause. */
 #include "fixture.h"
 
-static void check_refusal(xejit_status status, xejit_status expected, const char *reason)
-{
-    ck_assert_msg(status == expected && strstr(xejit_last_error(), reason), "status %d, '%s': expected '%s'",
-                  status, xejit_last_error(), reason);
-}
-
-#define REFUSED(call, reason) check_refusal(call, XEJIT_INVALID_ARGUMENT, reason)
-
 /* The convolution, after `change`, is refused. */
 #define CONV_REFUSED(change, reason)                                  \
     do {                                                              \

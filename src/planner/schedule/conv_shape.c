@@ -25,11 +25,6 @@ static void check_channels(Job *job, const xejit_conv *conv, int64_t groups)
                  (long long)bias->sizes[0], bias->rank, (long long)dst->sizes[1]);
 }
 
-static int64_t greatest_common_divisor(int64_t a, int64_t b)
-{
-    return b ? greatest_common_divisor(b, a % b) : a;
-}
-
 /* The least n >= 0 for which `modulus` divides n * a + 1. The two have no common divisor. */
 static int64_t negated_inverse(int64_t a, int64_t modulus)
 {
