@@ -1,40 +1,9 @@
-/* Each function is a recipe: a few steps on named values. A step runs across a whole batch of lanes before
- * the next starts, so latencies overlap; one that reads only scalars runs once, on one lane.
- * The polynomials are minimax fits over the intervals given. */
+/* Each function's recipes. The polynomials are minimax fits over the intervals given. */
 #include "emit/eltwise.h"
 
 #include <math.h>
 
-#include "emit/build.h"
-
-typedef enum Name {
-    NAME_CONSTANT,
-    NAME_X,
-    NAME_ALPHA,
-    NAME_BETA,
-    NAME_A,
-    NAME_B,
-    NAME_C,
-    NAME_D,
-    NAME_COUNT
-} Name;
-
-typedef struct Term {
-    uint8_t name, modifiers;
-    float constant;
-} Term;
-
-typedef struct Step {
-    uint8_t opcode, condition;
-    bool saturate;
-    Term result, sources[3];
-} Step;
-
-typedef struct Recipe {
-    const char *name;
-    const Step *steps;
-    int step_count;
-} Recipe;
+#include "emit/recipe.h"
 
 // clang-format off
 #define X .name = NAME_X
@@ -332,126 +301,7 @@ static const Recipe binary_recipes[BINARY_COUNT] = {
     [XEJIT_PRELU] = RECIPE("prelu", leaky_relu)};
 // clang-format on
 
-enum {
-    WHOLE_EXPONENT_LIMIT = 256, /* past it, f32 holds no power but those of 0 and of 1 or -1 */
-    WIDEST = 32,
-    TEMPORARY_LANES = 256 /* A to D together; a recipe that needs only A and B gets longer batches */
-};
-
-/* A step's scalars are made for the first batch and serve the others. */
-typedef struct StepScalars {
-    Operand result, constants[3];
-} StepScalars;
-
-/* A recipe being emitted. */
-typedef struct Evaluation {
-    Program *program;
-    int flag, count;
-    Operand values[NAME_COUNT];
-    StepScalars *scalars; /* one for each step */
-} Evaluation;
-
-static bool reads(const Recipe *recipe, Name name)
-{
-    for (const Step *step = recipe->steps; step < recipe->steps + recipe->step_count; step++)
-        if (step->sources[0].name == name || step->sources[1].name == name || step->sources[2].name == name)
-            return true;
-    return false;
-}
-
-/* A register that holds `constant`: an earlier step's, or else a new one. */
-static Operand constant_register(const Evaluation *evaluation, const Recipe *recipe, int end,
-                                 Operand constant)
-{
-    for (int index = 0; index < end; index++) {
-        for (int slot = 0; slot < 3; slot++) {
-            Operand earlier = evaluation->scalars[index].constants[slot];
-            if (earlier.file == FILE_GRF &&
-                float_immediate(recipe->steps[index].sources[slot].constant).bits == constant.bits)
-                return earlier;
-        }
-    }
-    Operand loaded = new_scalar(evaluation->program, TYPE_F);
-    emit_mov(evaluation->program, 1, loaded, constant);
-    return loaded;
-}
-
-/* Three-source instructions take no f32 immediate. Loading all first spares each step a wait. */
-static void load_constants(const Evaluation *evaluation, const Recipe *recipe)
-{
-    for (int index = 0; index < recipe->step_count; index++) {
-        const Step *step = &recipe->steps[index];
-        for (int slot = 0; slot < source_count(step->opcode); slot++) {
-            if (step->sources[slot].name != NAME_CONSTANT)
-                continue;
-            Operand constant = float_immediate(step->sources[slot].constant);
-            evaluation->scalars[index].constants[slot] =
-                source_count(step->opcode) == 3 ? constant_register(evaluation, recipe, index, constant)
-                                                : constant;
-        }
-    }
-}
-
-static void emit_step(const Evaluation *evaluation, const Step *step, int count, Operand result,
-                      const Operand *sources)
-{
-    Mode mode = lanes_testing(count, step->condition, 0);
-    mode.saturate = step->saturate;
-    if (step->opcode == OP_AND || step->opcode == OP_OR) {
-        emit2(evaluation->program, step->opcode, count, with_type(result, TYPE_UD),
-              with_type(sources[0], TYPE_UD), with_type(sources[1], TYPE_UD));
-    } else if (step->opcode == OP_CMP) {
-        for (int first = 0; first < count; first += WIDEST)
-            emit(evaluation->program, OP_CMP,
-                 lanes_testing(count - first < WIDEST ? count - first : WIDEST, step->condition,
-                               evaluation->flag),
-                 at_lane(result, first), at_lane(sources[0], first), at_lane(sources[1], first), no_operand);
-    } else {
-        emit(evaluation->program, step->opcode, mode, result, sources[0], sources[1], sources[2]);
-    }
-}
-
-static void run_step(Evaluation *evaluation, const Step *step, StepScalars *scalars)
-{
-    Operand sources[3] = {{0}}, *result = &evaluation->values[step->result.name];
-    bool is_scalar = step->result.name != NAME_X;
-    for (int slot = 0; slot < source_count(step->opcode); slot++) {
-        Term term = step->sources[slot];
-        Operand value = term.name == NAME_CONSTANT ? scalars->constants[slot] : evaluation->values[term.name];
-        value = term.modifiers & MODIFIER_ABS ? absolute(value) : value;
-        sources[slot] = term.modifiers & MODIFIER_NEGATE ? negated(value) : value;
-        is_scalar &= value.stride == 0;
-    }
-    if (!is_scalar) {
-        if (!result->stride)
-            *result = new_vector(evaluation->program, TYPE_F, evaluation->count);
-        emit_step(evaluation, step, evaluation->count, *result, sources);
-        return;
-    }
-    if (scalars->result.file == FILE_NULL) {
-        scalars->result = new_scalar(evaluation->program, TYPE_F);
-        emit_step(evaluation, step, 1, scalars->result, sources);
-    }
-    *result = scalars->result;
-}
-
-static void run_recipe(Program *program, const Recipe *recipe, int count, Operand values, Operand alpha,
-                       Operand beta, int flag)
-{
-    Evaluation evaluation = {
-        .program = program, .flag = flag, .scalars = JOB_NEW(program->job, StepScalars, recipe->step_count)};
-    int batch = TEMPORARY_LANES / (reads(recipe, NAME_C) ? 4 : 2);
-    load_constants(&evaluation, recipe);
-    for (int first = 0; first < count; first += batch) {
-        evaluation.count = count - first < batch ? count - first : batch;
-        memset(evaluation.values, 0, sizeof evaluation.values);
-        evaluation.values[NAME_X] = at_lane(values, first);
-        evaluation.values[NAME_ALPHA] = at_lane(alpha, first);
-        evaluation.values[NAME_BETA] = beta;
-        for (int index = 0; index < recipe->step_count; index++)
-            run_step(&evaluation, &recipe->steps[index], &evaluation.scalars[index]);
-    }
-}
+enum { WHOLE_EXPONENT_LIMIT = 256 }; /* from there on, f32 holds no power but those of 0, 1 and -1 */
 
 static int power_variant(float exponent)
 {
@@ -493,24 +343,24 @@ int eltwise_variant(xejit_eltwise function, float alpha, float beta)
 void emit_eltwise(Program *program, int variant, int count, Operand values, Operand alpha, Operand beta,
                   int flag)
 {
-    run_recipe(program, &eltwise_recipes[variant], count, values, with_stride(alpha, 0), with_stride(beta, 0),
-               flag);
+    emit_recipe(program, &eltwise_recipes[variant], count, values, with_stride(alpha, 0),
+                with_stride(beta, 0), flag);
 }
 
 void emit_binary(Program *program, xejit_binary function, int count, Operand values, Operand operand,
                  int flag)
 {
-    run_recipe(program, &binary_recipes[function], count, values, operand, no_operand, flag);
+    emit_recipe(program, &binary_recipes[function], count, values, operand, no_operand, flag);
 }
 
 bool eltwise_uses_alpha(int variant)
 {
-    return reads(&eltwise_recipes[variant], NAME_ALPHA);
+    return recipe_reads(&eltwise_recipes[variant], NAME_ALPHA);
 }
 
 bool eltwise_uses_beta(int variant)
 {
-    return reads(&eltwise_recipes[variant], NAME_BETA);
+    return recipe_reads(&eltwise_recipes[variant], NAME_BETA);
 }
 
 const char *eltwise_name(int variant)
