@@ -102,7 +102,7 @@ static const char *const epsilons[] = {"1e-5", "0", "1e-43"};
 
 START_TEST(extreme_groups_are_right_or_nan)
 {
-    int plan = _i % BENCH_COUNT(plans), direction = _i / BENCH_COUNT(plans);
+    size_t plan = _i % BENCH_COUNT(plans), direction = _i / BENCH_COUNT(plans);
     for (size_t i = 0; i < BENCH_COUNT(epsilons); i++) {
         char *text = format_text("--gnorm --flags=CH --dir=%s --dt=%s %seps%s", directions[direction],
                                  (i + _i) % 3 ? "f32" : "bf16", plans[plan].problem, epsilons[i]);

@@ -48,7 +48,8 @@ static inline bool needs_fused_mask(const Access *access)
 {
     const Site *site = &access->site;
     return site->joint.exists && site->sides[COLUMNS].is_reduced &&
-           (access->kind == ACCESS_2D || !is_constant(site->joint.first, 0));
+           (access->kind == ACCESS_2D ||
+            (access->kind == ACCESS_LANES && !is_constant(site->joint.first, 0)));
 }
 
 void open_fused_mask(Access *access, Walk *walk);
