@@ -138,7 +138,6 @@ static xejit_status check_output(const Binding *binding, const xejit_op *op, con
 static xejit_status index_memories(Binding *binding, const xejit_op *op, const xejit_memory *memories,
                                    size_t count)
 {
-    memset(binding->memories, 0, sizeof binding->memories);
     for (size_t i = 0; i < count; i++) {
         xejit_arg arg = memories[i].arg;
         if ((unsigned)arg >= ARG_COUNT || binding->memories[arg])
@@ -157,7 +156,6 @@ static xejit_status index_memories(Binding *binding, const xejit_op *op, const x
 
 xejit_status bind_tensors(Binding *binding, const xejit_op *op, const xejit_memory *memories, size_t count)
 {
-    memset(binding->misalignments, 0, sizeof binding->misalignments);
     xejit_status status = index_memories(binding, op, memories, count);
     for (int i = 0; i < op->tensor_count && status == XEJIT_SUCCESS; i++)
         if (op->tensors[i].bytes)

@@ -12,6 +12,7 @@ typedef struct Location {
     size_t buffer_bytes;
 } Location;
 
+/* It starts zeroed. */
 typedef struct Binding {
     const xejit_memory *memories[ARG_COUNT]; /* NULL where none was given */
     uint8_t misalignments[ARG_COUNT];

@@ -3,12 +3,11 @@
 
 #include "runtime/binding.h"
 
-/* The arrays lie outside it, so that a run does not spend its time on zeroing them. */
 typedef struct Run {
     xejit_op *op;
     cl_command_queue queue;
-    Binding *binding;
-    cl_event *events; /* one for each launch so far */
+    Binding binding;
+    cl_event events[MAX_STEPS]; /* one for each launch so far */
     int event_count;
 } Run;
 
@@ -23,7 +22,7 @@ static xejit_status enqueue(Run *run, Launch *launch, const cl_event *wait_list,
     memcpy(arguments, launch->argument_struct, (size_t)recipe->struct_bytes);
     pthread_mutex_lock(&kernel->launch_lock);
     for (int i = 0; i < recipe->pointer_count && error == CL_SUCCESS; i++) {
-        const xejit_memory *memory = run->binding->memories[launch->pointers[i]];
+        const xejit_memory *memory = run->binding.memories[launch->pointers[i]];
         arguments[recipe->pointers[i].offset_position / sizeof(int64_t)] += (int64_t)memory->offset;
         error = memory->buffer ? clSetKernelArg(kernel->kernel, (cl_uint)i, sizeof(cl_mem), &memory->buffer)
                                : run->op->engine->set_usm_argument(kernel->kernel, (cl_uint)i, memory->usm);
@@ -82,9 +81,9 @@ static xejit_status enqueue_on_shared_scratch(Run *run, Sequence *sequence, cons
     if (status != XEJIT_SUCCESS)
         return status;
     xejit_memory memory = {.arg = XEJIT_ARG_SCRATCH, .buffer = scratch->buffer};
-    run->binding->memories[XEJIT_ARG_SCRATCH] = &memory;
+    run->binding.memories[XEJIT_ARG_SCRATCH] = &memory;
     status = enqueue_all(run, sequence, wait_list, wait_count, true);
-    run->binding->memories[XEJIT_ARG_SCRATCH] = NULL;
+    run->binding.memories[XEJIT_ARG_SCRATCH] = NULL;
     return_scratch(pool, scratch, run->event_count ? run->events[run->event_count - 1] : NULL);
     return status;
 }
@@ -93,7 +92,7 @@ static xejit_status start_run(Run *run, const xejit_memory *memories, size_t mem
                               const cl_event *wait_list, size_t wait_count, bool wants_events)
 {
     xejit_op *op = run->op;
-    Binding *binding = run->binding;
+    Binding *binding = &run->binding;
     if (!op || !run->queue || (memory_count && !memories) || (wait_count && !wait_list))
         return report(XEJIT_INVALID_ARGUMENT,
                       "the operation, the queue, the memories or the wait list is NULL");
@@ -128,9 +127,7 @@ static void release_events(Run *run)
 xejit_status xejit_op_run(xejit_op *op, cl_command_queue queue, const xejit_memory *memories,
                           size_t memory_count, const cl_event *wait_list, size_t wait_count, cl_event *done)
 {
-    Binding binding;
-    cl_event events[MAX_STEPS];
-    Run run = {op, queue, &binding, events, 0};
+    Run run = {.op = op, .queue = queue};
     xejit_status status = start_run(&run, memories, memory_count, wait_list, wait_count, done != NULL);
     if (done)
         *done = status == XEJIT_SUCCESS ? run.events[--run.event_count] : NULL;
@@ -143,9 +140,7 @@ xejit_status xejit_op_time(xejit_op *op, cl_command_queue queue, const xejit_mem
 {
     REQUIRE_ARGUMENT(milliseconds);
     *milliseconds = 0;
-    Binding binding;
-    cl_event events[MAX_STEPS];
-    Run run = {op, queue, &binding, events, 0};
+    Run run = {.op = op, .queue = queue};
     xejit_status status = start_run(&run, memories, memory_count, NULL, 0, true);
     cl_int error =
         status == XEJIT_SUCCESS ? clWaitForEvents((cl_uint)run.event_count, run.events) : CL_SUCCESS;

@@ -6,12 +6,12 @@ endforeach()
 
 target_link_options(test-runtime-devices PRIVATE LINKER:--wrap=clGetDeviceInfo)
 foreach(function malloc calloc clGetDeviceInfo clRetainContext clCreateProgramWithBinary clBuildProgram
-        clCreateKernel clCreateBuffer clGetMemObjectInfo clSetKernelArg clEnqueueNDRangeKernel)
+        clCreateKernel clCreateBuffer clGetMemObjectInfo clGetCommandQueueInfo clSetKernelArg clEnqueueNDRangeKernel)
     target_link_options(test-runtime-failures PRIVATE LINKER:--wrap=${function})
 endforeach()
 
 foreach(function clCreateBuffer clCreateProgramWithBinary clReleaseProgram clReleaseKernel clReleaseMemObject clFlush
-        clEnqueueBarrierWithWaitList clEnqueueMarkerWithWaitList)
+        clEnqueueBarrierWithWaitList clEnqueueMarkerWithWaitList clSetEventCallback)
     target_link_options(test-runtime-lifetimes PRIVATE LINKER:--wrap=${function})
 endforeach()
 

@@ -39,6 +39,9 @@ WRAP(cl_mem, clCreateBuffer, (cl_context a, cl_mem_flags b, size_t c, void *d, c
      ((allocations++, a), b, c, d, error), NO_OBJECT)
 WRAP(cl_int, clGetMemObjectInfo, (cl_mem a, cl_mem_info b, size_t c, void *d, size_t *e), (a, b, c, d, e),
      CL_OUT_OF_RESOURCES)
+WRAP(cl_int, clGetCommandQueueInfo,
+     (cl_command_queue a, cl_command_queue_info b, size_t c, void *d, size_t *e), (a, b, c, d, e),
+     CL_OUT_OF_RESOURCES)
 WRAP(cl_int, clSetKernelArg, (cl_kernel a, cl_uint b, size_t c, const void *d), (a, b, c, d),
      CL_OUT_OF_RESOURCES)
 WRAP(cl_int, clEnqueueNDRangeKernel,

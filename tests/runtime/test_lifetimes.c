@@ -7,7 +7,7 @@
 
 static atomic_size_t scratch_bytes, scratch_buffers_made;
 static atomic_int flushes, barriers, markers, released_buffers, released_kernels, released_programs;
-static bool returns_program_with_error;
+static bool returns_program_with_error, refuses_callbacks;
 
 static void CL_CALLBACK forget_scratch(cl_mem buffer, void *bytes)
 {
@@ -35,6 +35,11 @@ COUNT(markers, clEnqueueMarkerWithWaitList, (cl_command_queue a, cl_uint b, cons
 COUNT(released_buffers, clReleaseMemObject, (cl_mem a), (a))
 COUNT(released_kernels, clReleaseKernel, (cl_kernel a), (a))
 COUNT(released_programs, clReleaseProgram, (cl_program a), (a))
+
+WRAPPER(cl_int, clSetEventCallback, (cl_event a, cl_int b, void (*c)(cl_event, cl_int, void *), void *d))
+{
+    return refuses_callbacks ? CL_OUT_OF_RESOURCES : __real_clSetEventCallback(a, b, c, d);
+}
 
 /* Only the library asks for CL_MEM_READ_WRITE. */
 WRAPPER(cl_mem, clCreateBuffer,
@@ -290,6 +295,19 @@ START_TEST(a_kernel_is_released_only_after_its_launches)
 }
 END_TEST
 
+START_TEST(kernels_are_released_where_the_driver_refuses_callbacks)
+{
+    Work work = create_work(8, 1);
+    xejit_cache_stats stats;
+    CHECK_XEJIT(xejit_engine_cache_stats(engine, &stats));
+    run_work(&work, device.queue, NULL);
+    destroy_work(&work);
+    refuses_callbacks = true;
+    CHECK_XEJIT(xejit_engine_set_cache_limit(engine, 0));
+    ck_assert_int_eq(released_kernels, stats.kernels);
+}
+END_TEST
+
 /* The repacked weights alone take 4.6 GiB. Nothing executes, so no page is touched. */
 START_TEST(scratch_may_exceed_4_gib)
 {
@@ -340,6 +358,7 @@ int main(void)
     tcase_add_test(tests, outgrown_scratch_is_released_when_its_last_run_ends);
     tcase_add_test(tests, threads_on_shared_and_own_queues_keep_their_answers);
     tcase_add_loop_test(tests, a_kernel_is_released_only_after_its_launches, 0, 4);
+    tcase_add_test(tests, kernels_are_released_where_the_driver_refuses_callbacks);
     tcase_add_test(tests, scratch_may_exceed_4_gib);
     tcase_add_test(tests, a_refused_binary_is_an_error_whatever_comes_with_it);
     return run_test_case("lifetimes", tests);

@@ -117,10 +117,21 @@ START_TEST(slices_of_a_large_tensor_are_always_decided)
 }
 END_TEST
 
+/* Strides of n and n + 1 first meet after n steps, far more than the search may take. */
+START_TEST(a_search_that_would_be_long_is_cut_short)
+{
+    enum { STEPS = 1 << 24 };
+    xejit_tensor a = {.type = XEJIT_U8, .rank = 1, .sizes = {STEPS / 4}, .strides = {STEPS}}, b = a;
+    b.strides[0]++;
+    ck_assert_int_eq(find_overlap(&a, &b, 1), OVERLAP_UNKNOWN);
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = tcase_create("overlap");
     tcase_add_test(tests, the_search_agrees_with_marking_every_byte);
     tcase_add_test(tests, slices_of_a_large_tensor_are_always_decided);
+    tcase_add_test(tests, a_search_that_would_be_long_is_cut_short);
     return run_test_case("overlap", tests);
 }
