@@ -16,8 +16,9 @@ typedef struct Quantization {
 typedef struct PostOp {
     ItemKind kind;
     int function;
-    float alpha, beta, scale; /* a sum keeps its zero point in `beta` */
-    xejit_tensor operand;     /* a sum has only the type */
+    float alpha, beta, scale;
+    int32_t zero_point;   /* a sum's */
+    xejit_tensor operand; /* a sum has only the type */
 } PostOp;
 
 struct xejit_attr {

@@ -12,7 +12,9 @@ enum { AXIS_BATCH, AXIS_GROUP, AXIS_CHANNEL, AXIS_DEPTH, AXIS_HEIGHT, AXIS_WIDTH
 enum { WEIGHTS_GROUP, WEIGHTS_OC, WEIGHTS_IC };                                     /* then the same three */
 enum { AXIS_ROW = 4, AXIS_COLUMN };                                                 /* matrices */
 
-enum { MAX_EPILOGUE_ITEMS = XEJIT_MAX_POST_OPS + 6 };
+/* Beside the post-ops: a bias, three scales, the output's zero points, seven items that correct for the
+ * inputs', and an estimate. */
+enum { MAX_EPILOGUE_ITEMS = XEJIT_MAX_POST_OPS + 13 };
 
 /* A kernel's tensors. It reads A and B and writes C; epilogue item i reads SLOT_EPILOGUE + i. */
 enum { SLOT_A, SLOT_B, SLOT_C, SLOT_EXTRA, SLOT_EPILOGUE = 10, SLOTS = SLOT_EPILOGUE + MAX_EPILOGUE_ITEMS };
@@ -37,17 +39,32 @@ typedef struct Memory {
     uint8_t packing, packed_axes[2];
 } Memory;
 
-typedef enum ItemKind { ITEM_ELTWISE, ITEM_BINARY, ITEM_SUM } ItemKind;
+typedef enum ItemKind {
+    ITEM_ELTWISE,
+    ITEM_BINARY,
+    ITEM_SUM,
+    ITEM_FACTOR,  /* its operand multiplies that of the next binary item */
+    ITEM_ESTIMATE /* its operand is the same sums in f32, which tell how often those in s32 have wrapped */
+} ItemKind;
+
+enum { MAX_FACTORS = 2 };
 
 typedef struct EpilogueItem {
     uint8_t kind, function;
-    uint8_t is_scaled;
+    uint8_t is_scaled; /* an eltwise item's result, or another's operand */
+    uint8_t
+        is_exact; /* it works in integers. Such items come first, and factors and estimates are always so. */
+    uint8_t variant; /* from eltwise_variant; for an exact pow, the exponent */
 } EpilogueItem;
+
+/* Exact items clamp their constants and products to this. */
+static const float LARGEST_WHOLE = 0x1p62F;
 
 typedef struct Slot {
     Memory memory;
     /* An epilogue item's constants, as the bits of floats. A sum keeps its zero point in `beta`. */
     int64_t alpha, beta, scale;
+    int64_t whole_alpha, whole_beta, whole_scale; /* the same as integers, for an exact item */
 } Slot;
 
 /* Generators read its numbers through `parameter`, so each of those is an int64_t. */

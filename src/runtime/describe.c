@@ -139,7 +139,7 @@ xejit_status xejit_attr_add_sum(xejit_attr *attr, float scale, int32_t zero_poin
     REQUIRE_ARGUMENT(attr);
     if (type != XEJIT_TYPE_NONE && !is_stored_type(type))
         return report(XEJIT_INVALID_ARGUMENT, "sum has type %d: expected NONE or a tensor's type", (int)type);
-    PostOp sum = {.kind = ITEM_SUM, .beta = (float)zero_point, .scale = scale, .operand = {.type = type}};
+    PostOp sum = {.kind = ITEM_SUM, .scale = scale, .zero_point = zero_point, .operand = {.type = type}};
     return add_post_op(attr, sum, 0);
 }
 

@@ -170,16 +170,16 @@ START_TEST(a_matrix_operand_keeps_to_a_narrow_tile)
 }
 END_TEST
 
-START_TEST(zero_points_are_named_where_they_rule_out_repacking)
+START_TEST(zero_points_suit_either_route_on_xehpg)
 {
-    const char *routes[] = {"2d=b", "slm=b"},
-               *answers[] = {"wei: an input with zero points", "tests:1 passed:1 "};
+    const char *route = _i % 2 ? "2d=b" : "slm=b", *type = _i / 2 ? "f16" : "s8";
     ShellResult result = run_shell(
-        "XEJIT_DESC='hw=xehpg op=matmul src=ab:s8 wei=ab:s8 dst=ab:s8 iter=k32m8n8 %s' " XEJIT_BINARY_DIR
-        "/bin/xejit-bench --engine=sim:xehpg --matmul --dt=s8:s8:s32 --attr-zero-points=wei:common:2 "
-        "8x64:64x16",
-        routes[_i]);
-    ck_assert_msg(strstr(result.output, answers[_i]), "%.700s", result.output);
+        "XEJIT_DESC='hw=xehpg op=matmul src=ab:%s wei=ab:%s dst=ab:f32 iter=k32m8n8 %s' " XEJIT_BINARY_DIR
+        "/bin/xejit-bench --engine=sim:xehpg --matmul --dt=%s:s8:f32 "
+        "--attr-zero-points=wei:common:2,wei:per_oc "
+        "8x64:64x16 9x72:72x20",
+        type, type, route, type);
+    ck_assert_msg(strstr(result.output, "tests:4 passed:4 "), "%.700s", result.output);
     free(result.output);
 }
 END_TEST
@@ -248,7 +248,7 @@ int main(void)
     tcase_add_loop_test(tests, a_forced_descriptor_is_right_or_refused, 0, 2);
     tcase_add_loop_test(tests, a_plan_that_must_stay_makes_room, 0, COUNT_OF(crowded_cases));
     tcase_add_loop_test(tests, a_matrix_operand_keeps_to_a_narrow_tile, 0, COUNT_OF(narrow_cases));
-    tcase_add_loop_test(tests, zero_points_are_named_where_they_rule_out_repacking, 0, 2);
+    tcase_add_loop_test(tests, zero_points_suit_either_route_on_xehpg, 0, 4);
     tcase_add_loop_test(tests, work_groups_in_panels_give_the_same_result, 0, COUNT_OF(panel_cases));
     return run_test_case("forced", tests);
 }

@@ -120,14 +120,6 @@ static Team team_of(const Contraction *c)
                   threads[ROLE_K]};
 }
 
-static void finish(Generator *gen, const Site *output, const Tile *sums)
-{
-    if (gen->key->variant & CONTRACTION_SHIFTS)
-        emit2(gen->program, OP_SHL, sums->layout.rows * sums->layout.columns, sums->data, sums->data,
-              value_of(gen, parameter(gen, &gen->problem->constants[CONSTANT_SUM_SHIFT])));
-    emit_epilogue(gen, output, sums);
-}
-
 /* Without 2D messages each row takes ten instructions to store, which unrolled are half of the kernel. */
 static bool finishes_in_passes(const Contraction *c)
 {
@@ -152,7 +144,7 @@ static void finish_in_passes(const Contraction *c, const Site *output)
 
     begin_loop(gen);
     Site site = part_of_site(output, ROWS, scalar_in(gen, row), DPAS_ROWS);
-    finish(gen, &site, &part);
+    emit_epilogue(gen, &site, &part);
     emit2(program, OP_ADD, 1, row, row, int_immediate(DPAS_ROWS));
     for (int next = DPAS_ROWS; next < rows; next += DPAS_ROWS) {
         emit_compare(program, 1, loop_flag(gen), row, CONDITION_EQ, int_immediate(next));
@@ -191,7 +183,7 @@ static void emit_contraction(Contraction *c, const Team *team, const Site *outpu
     if (finishes_in_passes(c))
         finish_in_passes(c, output);
     else
-        finish(gen, output, &result);
+        emit_epilogue(gen, output, &result);
     end_guarded(gen, &finishes);
 }
 

@@ -25,7 +25,8 @@ static bool has_zero_points(const Generator *gen, int slot)
 
 static Type sum_type(const Generator *gen)
 {
-    return type_bytes(type_of(gen, SLOT_A)) == 1 && type_bytes(type_of(gen, SLOT_B)) == 1 ? TYPE_D : TYPE_F;
+    bool has_bytes = type_bytes(type_of(gen, SLOT_A)) == 1 && type_bytes(type_of(gen, SLOT_B)) == 1;
+    return has_bytes && !(gen->key->variant & DEPTHWISE_SUMS_FLOATS) ? TYPE_D : TYPE_F;
 }
 
 /* The hardware multiplies words natively, but a zero point may be any dword. */

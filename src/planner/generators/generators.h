@@ -9,10 +9,9 @@ enum { CONSTANT_SPLIT_STRIDE };
 
 /* C = epilogue(A x B): every direction of convolution, and matmul. */
 enum {
-    CONTRACTION_SHIFTS = 1, /* integer sums move left by CONSTANT_SUM_SHIFT bits */
-    CONTRACTION_PANELS = 2  /* work-groups finish CONSTANT_PANEL_GROUPS columns of them before the next */
-};
-enum { CONSTANT_SUM_SHIFT = CONSTANT_SPLIT_STRIDE + 1, CONSTANT_PANEL_GROUPS };
+    CONTRACTION_PANELS = 1
+}; /* work-groups finish CONSTANT_PANEL_GROUPS columns of them before the next */
+enum { CONSTANT_PANEL_GROUPS = CONSTANT_SPLIT_STRIDE + 1 };
 void generate_contraction(Generator *gen);
 
 /* C = epilogue(A), between any layouts and types. Axis i has size DIM_B0 + i, then DIM_M and DIM_N. */
@@ -26,6 +25,7 @@ void generate_map(Generator *gen);
 /* The same for a convolution with its groups along the lanes. A's zero points and B's may follow C.
  * The variant has a bit for each slot whose rows of pixels are not aligned, so that it is one folded 2D
  * surface. */
+enum { DEPTHWISE_SUMS_FLOATS = 2 << SLOT_C }; /* even where both inputs are bytes */
 enum { SLOT_ZERO_POINTS = SLOT_EXTRA };
 void generate_depthwise(Generator *gen);
 

@@ -1,41 +1,11 @@
 #include "planner/kernel/epilogue.h"
 
 #include "emit/eltwise.h"
+#include "planner/kernel/epilogue_operand.h"
+#include "planner/kernel/exact_epilogue.h"
 #include "planner/kernel/messages.h"
 
 enum { FUNCTION_LANES = 128, OPERAND_TILE_ELEMENTS = 512 };
-
-static bool varies(const Generator *gen, int slot, const Site *site, int side)
-{
-    return !(gen->key->slots[slot].broadcast_axes >> site->sides[side].axis & 1);
-}
-
-/* An operand's site. One that is constant along a side has one row, so a column vector lies along it. */
-static Site operand_site(const Generator *gen, int slot, const Site *output)
-{
-    Site site = *output;
-    site.extra_offset = constant(0);
-    for (int side = ROWS; side <= COLUMNS; side++) {
-        int axis = site.sides[side].axis;
-        if (varies(gen, slot, output, side))
-            continue;
-        site.sides[side] = plain_side(axis, 1, constant(0), constant(1));
-        site.origin[axis] = constant(0);
-    }
-    site.windowed &= ~(unsigned)gen->key->slots[slot].broadcast_axes;
-    if (varies(gen, slot, output, ROWS) && !varies(gen, slot, output, COLUMNS)) {
-        Side rows = site.sides[ROWS];
-        site.sides[ROWS] = site.sides[COLUMNS];
-        site.sides[COLUMNS] = rows;
-        site.sides[COLUMNS].size = (int)round_up(rows.size, 16);
-    }
-    return site;
-}
-
-static bool is_matrix(const Generator *gen, int slot, const Site *site)
-{
-    return varies(gen, slot, site, ROWS) && varies(gen, slot, site, COLUMNS);
-}
 
 void plan_epilogue(Generator *gen, const Site *site)
 {
@@ -45,7 +15,7 @@ void plan_epilogue(Generator *gen, const Site *site)
         if (gen->key->items[i].kind == ITEM_ELTWISE)
             continue;
         Site operand = operand_site(gen, slot, site);
-        choose_access(gen, slot, &operand, is_matrix(gen, slot, site) ? any_kind : BY_LANES);
+        choose_access(gen, slot, &operand, operand_is_matrix(gen, slot, site) ? any_kind : BY_LANES);
     }
     if (gen->problem->slots[SLOT_C].memory.packing)
         any_kind = BY_PACKED;
@@ -76,9 +46,9 @@ static void apply(Generator *gen, int position, int count, Operand values, Opera
         emit2(program, OP_ADD, count, centred, operand, negated(float_parameter(gen, &slot->beta)));
         emit_mad(program, count, values, values, centred, float_parameter(gen, &slot->scale));
     } else {
-        Operand alpha = eltwise_uses_alpha(item->function) ? float_parameter(gen, &slot->alpha) : no_operand;
-        Operand beta = eltwise_uses_beta(item->function) ? float_parameter(gen, &slot->beta) : no_operand;
-        emit_eltwise(program, item->function, count, values, alpha, beta, 0);
+        Operand alpha = eltwise_uses_alpha(item->variant) ? float_parameter(gen, &slot->alpha) : no_operand;
+        Operand beta = eltwise_uses_beta(item->variant) ? float_parameter(gen, &slot->beta) : no_operand;
+        emit_eltwise(program, item->variant, count, values, alpha, beta, 0);
         if (item->is_scaled)
             emit2(program, OP_MUL, count, values, values, float_parameter(gen, &slot->scale));
     }
@@ -97,21 +67,14 @@ static void apply_to_panels(Generator *gen, int position, const Tile *values, co
                   operand ? at_lane(tile_at(operand, 0, column), done) : scalar);
 }
 
-static void apply_matrix(Generator *gen, int position, const Site *site, const Tile *values)
+static void apply_matrix(Generator *gen, int position, const Site *output, const Tile *values)
 {
-    const Layout *layout = &values->layout;
-    /* It divides the columns, which on XeHPG can be an odd multiple of 8. */
-    int width = max_int(layout->panel, min_int(largest_power_of_two_in(layout->columns), 32));
-    int height = max_int(OPERAND_TILE_ELEMENTS / width, 1);
-    for (int column = 0; column < layout->columns; column += width) {
-        for (int row = 0; row < layout->rows; row += height) {
-            int rows = min_int(height, layout->rows - row);
-            Tile part = part_of_tile(values, row, column, rows, width);
-            Site part_site = part_of_site(site, ROWS, constant(row), rows);
-            part_site = part_of_site(&part_site, COLUMNS, constant(column), width);
-            Tile operand = load_tile(gen, SLOT_EPILOGUE + position, &part_site, part.layout);
-            apply_to_panels(gen, position, &part, &operand, no_operand);
-        }
+    int slot = SLOT_EPILOGUE + position, count;
+    const OutputPart *parts = cut_outputs(gen, output, values, OPERAND_TILE_ELEMENTS, &count);
+    for (const OutputPart *part = parts; part < parts + count; part++) {
+        Site site = operand_site(gen, slot, &part->site);
+        Tile operand = load_tile(gen, slot, &site, part->values.layout);
+        apply_to_panels(gen, position, &part->values, &operand, no_operand);
     }
 }
 
@@ -124,11 +87,10 @@ static void apply_vector(Generator *gen, int position, const Site *output, const
         return;
     }
     const Layout *layout = &values->layout;
-    bool is_by_column = varies(gen, SLOT_EPILOGUE + position, output, COLUMNS);
     for (int column = 0; column < layout->columns; column += layout->panel)
         for (int row = 0; row < layout->rows; row++)
             apply(gen, position, layout->panel, tile_at(values, row, column),
-                  is_by_column ? at_lane(vector->data, column) : lane_of(vector->data, row));
+                  vector_operand_at(gen, SLOT_EPILOGUE + position, output, vector, row, column));
 }
 
 static void apply_item(Generator *gen, int position, const Site *outputs, const Tile *values, int count)
@@ -140,14 +102,12 @@ static void apply_item(Generator *gen, int position, const Site *outputs, const 
             apply_to_panels(gen, position, &values[i], NULL, no_operand);
             continue;
         }
-        Site site = operand_site(gen, slot, &outputs[i]);
-        if (is_matrix(gen, slot, &outputs[i])) {
-            apply_matrix(gen, position, &site, &values[i]);
+        if (operand_is_matrix(gen, slot, &outputs[i])) {
+            apply_matrix(gen, position, &outputs[i], &values[i]);
             continue;
         }
-        int size = site.sides[COLUMNS].size;
         if (i == 0 || !(gen->key->slots[slot].broadcast_axes >> AXIS_HEIGHT & 1))
-            vector = load_tile(gen, slot, &site, plain_layout(TYPE_F, 1, size, size));
+            vector = load_vector_operand(gen, slot, &outputs[i], TYPE_F);
         apply_vector(gen, position, &outputs[i], &values[i], &vector);
     }
 }
@@ -168,13 +128,17 @@ static Tile as_floats(Generator *gen, const Tile *values)
 /* Item by item over all the tiles, so that only one operand is in registers at a time. */
 void emit_stacked_epilogue(Generator *gen, const Site *sites, const Tile *values, int count)
 {
-    Tile *floats = JOB_NEW(gen->job, Tile, count);
+    int exact_items = exact_item_count(gen->key);
+    Tile *results = JOB_NEW(gen->job, Tile, count);
+    for (int i = 0; i < count; i++) {
+        results[i] = exact_items ? apply_exact_items(gen, &sites[i], &values[i]) : values[i];
+        if (gen->key->item_count > exact_items)
+            results[i] = as_floats(gen, &results[i]);
+    }
+    for (int item = exact_items; item < gen->key->item_count; item++)
+        apply_item(gen, item, sites, results, count);
     for (int i = 0; i < count; i++)
-        floats[i] = gen->key->item_count ? as_floats(gen, &values[i]) : values[i];
-    for (int item = 0; item < gen->key->item_count; item++)
-        apply_item(gen, item, sites, floats, count);
-    for (int i = 0; i < count; i++)
-        store_tile(gen, SLOT_C, &sites[i], &floats[i]);
+        store_tile(gen, SLOT_C, &sites[i], &results[i]);
 }
 
 void emit_epilogue(Generator *gen, const Site *site, const Tile *values)

@@ -8,7 +8,7 @@
 void plan_epilogue(Generator *gen, const Site *site);
 /* Works out what the epilogues of a site's parts share, so that a loop over them need not. */
 void prepare_epilogue(Generator *gen, const Site *site);
-/* Applies the items, in place where `values` is f32, and stores. Its panels are whole and unpacked. */
+/* Applies the items, in place where `values` is f32 or s32, and stores. Its panels are whole and unpacked. */
 void emit_epilogue(Generator *gen, const Site *site, const Tile *values);
 /* The same for tiles whose sites differ only along AXIS_HEIGHT. They share the operands that do not. */
 void emit_stacked_epilogue(Generator *gen, const Site *sites, const Tile *values, int count);

@@ -1,6 +1,8 @@
 /* Convolution and deconvolution, in every direction, as products. */
 #include "planner/schedule/conv.h"
 
+#include "planner/schedule/exact.h"
+
 typedef struct ConvTensors {
     Placed src, weights, dst, bias;
     AxisMap activations, weight_axes;
@@ -115,16 +117,6 @@ static void add_fusions(Schedule *schedule, const xejit_conv *conv, const ConvTe
     add_input_zero_points(schedule, product, quantized);
 }
 
-static void add_conv_product(Schedule *schedule, Product *product)
-{
-    if (add_depthwise(schedule, product))
-        return;
-    if (!schedule->forced && lower_to_matmul(product, schedule->attr->is_batch_invariant))
-        add_matmul(schedule, product);
-    else
-        add_product(schedule, product);
-}
-
 static void schedule_data(Schedule *schedule, const xejit_conv *conv, const ConvTensors *tensors,
                           Product *product)
 {
@@ -138,14 +130,28 @@ static void schedule_data(Schedule *schedule, const xejit_conv *conv, const Conv
     Placed written = start_output(schedule, output, 1);
     slots[SLOT_C].memory = memory_of(schedule, &written, &tensors->activations);
     add_fusions(schedule, conv, tensors, product);
-    add_conv_product(schedule, product);
+    add_product(schedule, product);
     finish_output(schedule, &written, output);
+}
+
+/* The bias gradient is summed in f32. */
+static void refuse_inexact_bias(Job *job, const xejit_tensor *gradient, const xejit_tensor *bias)
+{
+    if (!is_present(bias) || !is_integer_type(bias->type) || !is_integer_type(gradient->type))
+        return;
+    double largest_sum = (double)largest_of(gradient->type);
+    for (int dim = 0; dim < gradient->rank; dim++)
+        largest_sum *= dim == 1 ? 1 : (double)gradient->sizes[dim];
+    if (largest_sum > LARGEST_EXACT_FLOAT)
+        job_fail(job, XEJIT_UNIMPLEMENTED,
+                 "an integer diff_bias whose sums, which are f32, could pass 2^24 and round: make it f32");
 }
 
 static void schedule_weights(Schedule *schedule, const xejit_conv *conv, const ConvTensors *tensors,
                              Product *product)
 {
     refuse_fusions(schedule, "backward weights");
+    refuse_inexact_bias(schedule->job, &tensors->dst.tensor, &tensors->bias.tensor);
     Slot *slots = product->problem->slots;
     Memory gradient = plain_input(schedule, &tensors->dst, &tensors->activations, 1);
     slots[conv->transposed ? SLOT_A : SLOT_B].memory = gradient;
@@ -153,7 +159,7 @@ static void schedule_weights(Schedule *schedule, const xejit_conv *conv, const C
         plain_input(schedule, &tensors->src, &tensors->activations, 1);
     Placed written = start_output(schedule, &tensors->weights, tensors->weights_inner);
     slots[SLOT_C].memory = memory_of(schedule, &written, &tensors->weight_axes);
-    add_conv_product(schedule, product);
+    add_product(schedule, product);
     finish_output(schedule, &written, &tensors->weights);
     if (is_present(&tensors->bias.tensor))
         add_bias_gradient(schedule, &gradient, &tensors->dst.tensor, &tensors->bias);

@@ -12,8 +12,9 @@ bool lower_to_matmul(Product *product, bool keeps_batch);
 
 /* Whether to put the groups along the lanes. The sizes are the problem's. */
 bool suits_depthwise(const Schedule *schedule, const int64_t *sizes);
-/* Adds nothing and returns false where add_product is the one to serve. */
-bool add_depthwise(Schedule *schedule, const Product *product);
+/* Whether, beyond that, those kernels can serve this convolution. */
+bool is_depthwise_product(const Schedule *schedule, const Product *product);
+void add_depthwise(Schedule *schedule, const Product *product);
 
 /* `gradient` is the plain memory of the tensor `dst`. */
 void add_bias_gradient(Schedule *schedule, const Memory *gradient, const xejit_tensor *dst,

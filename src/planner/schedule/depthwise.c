@@ -2,6 +2,7 @@
 #include "planner/schedule/depthwise.h"
 
 #include "planner/generators/generators.h"
+#include "planner/schedule/exact.h"
 
 /* Scattered lanes serve in place where groups are at most this far apart, or outputs are too few to repay a
  * launch. A filter too large to unroll is read again for each row of outputs, so packing it pays sooner. */
@@ -143,6 +144,7 @@ static void add_kernel(Schedule *schedule, const Product *product, const Problem
     for (int slot = SLOT_A; slot <= SLOT_C; slot++)
         format_of(desc, nest_of(product), slot)->type = (uint8_t)problem->slots[slot].memory.type;
     settle_messages(schedule, product, step);
+    step->key.variant |= product->multiplied_as ? DEPTHWISE_SUMS_FLOATS : 0;
     if (wants_more_registers(schedule, product, &step->key))
         desc->regs = 256;
 }
@@ -155,14 +157,9 @@ static void add_data_steps(Schedule *schedule, const Product *product, Problem *
     /* An operand as large as the output most likely has its layout, so the map that transposes reads it best.
      */
     bool is_bare = is_staged && has_matrix_operand(problem);
-    bool has_bytes = element_bytes(problem->slots[SLOT_A].memory.type) == 1 &&
-                     element_bytes(problem->slots[SLOT_B].memory.type) == 1;
+    xejit_type sum_type = multiplies_bytes(product) ? XEJIT_S32 : XEJIT_F32;
     if (is_staged)
-        *output = packed_like(schedule, output,
-                              !is_bare    ? output->type
-                              : has_bytes ? XEJIT_S32
-                                          : XEJIT_F32,
-                              AXIS_GROUP);
+        *output = packed_like(schedule, output, is_bare ? sum_type : output->type, AXIS_GROUP);
     problem->item_count = is_bare ? 0 : problem->item_count;
     add_kernel(schedule, product, problem, desc);
     if (is_staged)
@@ -212,12 +209,18 @@ static void add_split_weights(Schedule *schedule, const Product *product, Proble
         add_finish(schedule, product, &result, false, 1, 0);
 }
 
-static bool can_serve(const Product *product)
+bool is_depthwise_product(const Schedule *schedule, const Product *product)
 {
-    for (int slot = SLOT_A; slot <= SLOT_C; slot++)
-        for (int axis = 0; axis < AXES; axis++)
-            if (!product->problem->slots[slot].memory.extents[axis])
-                return false;
+    const Slot *slots = product->problem->slots;
+    if (product->op != OPERATION_CONV || !suits_depthwise(schedule, product->problem->sizes) ||
+        is_empty_product(product))
+        return false;
+    /* Backward weights sums in f32, which must not round an integer result. */
+    if (product->prop == XEJIT_BACKWARD_WEIGHTS && is_all_integer(product) &&
+        reduction_length(product) * (double)largest_of(slots[SLOT_A].memory.type) *
+                (double)largest_of(slots[SLOT_B].memory.type) >
+            LARGEST_EXACT_FLOAT)
+        return false;
     for (int slot = SLOT_A; slot <= SLOT_B; slot++)
         for (int axis = AXIS_DEPTH; axis < AXES; axis++)
             if (product->zero_points[slot].strides[axis])
@@ -225,10 +228,8 @@ static bool can_serve(const Product *product)
     return true;
 }
 
-bool add_depthwise(Schedule *schedule, const Product *product)
+void add_depthwise(Schedule *schedule, const Product *product)
 {
-    if (!suits_depthwise(schedule, product->problem->sizes) || !can_serve(product))
-        return false;
     if (schedule->forced)
         check_forced(schedule, product);
     Problem *problem = JOB_NEW(schedule->job, Problem, 1);
@@ -240,13 +241,10 @@ bool add_depthwise(Schedule *schedule, const Product *product)
         schedule->choice.desc.regs = 256;
     Choice choice = schedule->choice;
     schedule->name = "xejit:ir_v2:depthwise";
-    if (product->prop != XEJIT_BACKWARD_WEIGHTS) {
+    if (product->prop != XEJIT_BACKWARD_WEIGHTS)
         add_data_steps(schedule, product, problem, &choice.desc);
-        return true;
-    }
-    if (choice.splits > 1)
+    else if (choice.splits > 1)
         add_split_weights(schedule, product, problem, &choice);
     else
         add_kernel(schedule, product, problem, &choice.desc);
-    return true;
 }

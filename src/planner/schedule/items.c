@@ -2,7 +2,7 @@
 #include "emit/eltwise.h"
 #include "planner/schedule/schedule.h"
 
-Slot *add_item(Problem *problem, EpilogueItem item)
+static Slot *add_item(Problem *problem, EpilogueItem item)
 {
     problem->items[problem->item_count] = item;
     Slot *slot = &problem->slots[SLOT_EPILOGUE + problem->item_count++];
@@ -13,7 +13,8 @@ Slot *add_item(Problem *problem, EpilogueItem item)
 /* Along an axis where it broadcasts, an operand is as long as the output. */
 void add_binary_item(Problem *problem, xejit_binary function, const Memory *operand)
 {
-    Memory *memory = &add_item(problem, (EpilogueItem){ITEM_BINARY, (uint8_t)function, false})->memory;
+    Memory *memory =
+        &add_item(problem, (EpilogueItem){.kind = ITEM_BINARY, .function = (uint8_t)function})->memory;
     *memory = *operand;
     const int64_t *extents = problem->slots[SLOT_C].memory.extents;
     for (int axis = 0; axis < AXES; axis++)
@@ -110,8 +111,21 @@ static void add_sum(Schedule *schedule, Problem *problem, const PostOp *sum)
                  "sum reads the output as %s, which is not the size of its %s",
                  element_type_names[sum->operand.type], element_type_names[old.type]);
     old.type = sum->operand.type ? sum->operand.type : old.type;
-    *add_item(problem, (EpilogueItem){ITEM_SUM, 0, sum->scale != 1 || sum->beta != 0}) =
-        (Slot){.memory = old, .beta = float_bits(sum->beta), .scale = float_bits(sum->scale)};
+    *add_item(problem, (EpilogueItem){.kind = ITEM_SUM, .is_scaled = sum->scale != 1 || sum->zero_point}) =
+        (Slot){.memory = old,
+               .beta = float_bits((float)sum->zero_point),
+               .scale = float_bits(sum->scale),
+               .whole_beta = sum->zero_point};
+}
+
+void add_eltwise_item(Problem *problem, xejit_eltwise function, float alpha, float beta, float scale)
+{
+    EpilogueItem item = {.kind = ITEM_ELTWISE,
+                         .function = (uint8_t)function,
+                         .is_scaled = scale != 1,
+                         .variant = (uint8_t)eltwise_variant(function, alpha, beta)};
+    *add_item(problem, item) =
+        (Slot){.alpha = float_bits(alpha), .beta = float_bits(beta), .scale = float_bits(scale)};
 }
 
 void add_attribute_items(Schedule *schedule, Problem *problem, const Quantized tensors[QUANTIZED_TENSORS],
@@ -130,13 +144,7 @@ void add_attribute_items(Schedule *schedule, Problem *problem, const Quantized t
         else if (post_op->kind == ITEM_SUM)
             add_sum(schedule, problem, post_op);
         else
-            *add_item(
-                problem,
-                (EpilogueItem){ITEM_ELTWISE,
-                               (uint8_t)eltwise_variant(post_op->function, post_op->alpha, post_op->beta),
-                               post_op->scale != 1}) = (Slot){.alpha = float_bits(post_op->alpha),
-                                                              .beta = float_bits(post_op->beta),
-                                                              .scale = float_bits(post_op->scale)};
+            add_eltwise_item(problem, post_op->function, post_op->alpha, post_op->beta, post_op->scale);
     }
     add_quantization(schedule, problem, XEJIT_DIV, XEJIT_ARG_DST_SCALES, &attr->scales[OF_DST],
                      &tensors[OF_DST]);

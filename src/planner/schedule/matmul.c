@@ -48,7 +48,7 @@ static void merge_batches(Product *product)
     }
 }
 
-void add_matmul(Schedule *schedule, Product *product)
+void simplify_matmul(const Schedule *schedule, Product *product)
 {
     const Memory *output = &product->problem->slots[SLOT_C].memory;
     /* Neither a forced descriptor's tiles nor a batch-invariant plan may depend on these. */
@@ -60,7 +60,6 @@ void add_matmul(Schedule *schedule, Product *product)
             merge_batches(product);
         }
     }
-    add_product(schedule, product);
 }
 
 static void check_shapes(Job *job, const xejit_matmul *matmul)
@@ -148,6 +147,6 @@ void schedule_matmul(Schedule *schedule, const xejit_matmul *matmul)
     Memory bias_memory = bias.tensor.type ? broadcasting_input(schedule, &bias, &map, rank) : (Memory){0};
     add_attribute_items(schedule, problem, tensors, bias.tensor.type ? &bias_memory : NULL);
     add_input_zero_points(schedule, &product, tensors);
-    add_matmul(schedule, &product);
+    add_product(schedule, &product);
     finish_output(schedule, &written, &dst);
 }

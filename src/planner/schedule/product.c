@@ -1,6 +1,8 @@
 #include "planner/schedule/product.h"
 
 #include "planner/generators/generators.h"
+#include "planner/schedule/conv.h"
+#include "planner/schedule/exact.h"
 #include "planner/schedule/survey.h"
 #include "planner/traffic.h"
 
@@ -24,12 +26,18 @@ int side_axis(const Product *product, const Tiling *tiling, int slot, int side)
     return dim == DIM_MB ? AXIS_BATCH : AXIS_DEPTH + (int)(dim - (dim >= DIM_OD ? DIM_OD : DIM_ID));
 }
 
-/* The axis that the kernel's stores run along. */
-static int output_axis(const Product *product)
+int output_axis(const Product *product)
 {
     if (product->op == OPERATION_MATMUL)
         return AXIS_COLUMN;
     return product->prop == XEJIT_BACKWARD_WEIGHTS ? WEIGHTS_OC : AXIS_CHANNEL;
+}
+
+bool multiplies_bytes(const Product *product)
+{
+    const Slot *slots = product->problem->slots;
+    return element_bytes(slots[SLOT_A].memory.type) == 1 && element_bytes(slots[SLOT_B].memory.type) == 1 &&
+           !product->multiplied_as;
 }
 
 static Staging choose_types(const Schedule *schedule, const Product *product)
@@ -38,17 +46,18 @@ static Staging choose_types(const Schedule *schedule, const Product *product)
                b = product->problem->slots[SLOT_B].memory.type;
     xejit_type fpmath = schedule->attr->fpmath, common = XEJIT_F32;
     Staging staging = {.types = {a, b}};
-    if (element_bytes(a) == 1 && element_bytes(b) == 1)
-        common = XEJIT_TYPE_NONE;
+    if (multiplies_bytes(product))
+        return staging;
+    if (product->multiplied_as)
+        common = product->multiplied_as;
     else if (a != XEJIT_S32 && b != XEJIT_S32 && (a == b || element_bytes(a) == 1 || element_bytes(b) == 1))
         common = element_bytes(a) == 1 ? b : a;
     if (common == XEJIT_F32 && (fpmath == XEJIT_BF16 || fpmath == XEJIT_F16))
         common = fpmath;
     staging.uses_tf32 = common == XEJIT_F32 && fpmath == XEJIT_TF32 && schedule->target->has_tf32;
     for (int slot = SLOT_A; slot <= SLOT_B; slot++) {
-        xejit_type type = common ? common : product->zero_points[slot].type ? XEJIT_S8 : staging.types[slot];
-        staging.repacks[slot] = staging.types[slot] != type || product->zero_points[slot].type;
-        staging.types[slot] = type;
+        staging.repacks[slot] = staging.types[slot] != common || product->zero_points[slot].type;
+        staging.types[slot] = common;
     }
     return staging;
 }
@@ -64,23 +73,18 @@ bool has_matrix_operand(const Problem *problem)
     return false;
 }
 
-/* A byte less its zero point no longer fits a byte. So that input is repacked as two planes, low + 256 *
- * high, and the products of all pairs of planes are added like the parts of a split reduction: exactly, and
- * on dpas. */
-static int planes_of(const Product *product, const Staging *staging, int slot)
+static bool has_estimate(const Problem *problem)
 {
-    return product->zero_points[slot].type && is_integer_type(staging->types[slot]) ? 2 : 1;
-}
-
-static int passes_of(const Product *product, const Staging *staging)
-{
-    return planes_of(product, staging, SLOT_A) * planes_of(product, staging, SLOT_B);
+    for (int i = 0; i < problem->item_count; i++)
+        if (problem->items[i].kind == ITEM_ESTIMATE)
+            return true;
+    return false;
 }
 
 /* Whether the kernel writes bare sums, and leaves the epilogue to the map that follows it. */
 static bool defers_epilogue(const Product *product, const Choice *choice, const Staging *staging)
 {
-    return choice->desc.stream_k || passes_of(product, staging) > 1 ||
+    return choice->desc.stream_k || has_estimate(product->problem) ||
            (staging->stages_output && has_matrix_operand(product->problem));
 }
 
@@ -114,9 +118,8 @@ static bool fuse_pixels(Memory *source, int64_t channels)
 
 /* Units run along K, then along the other side, and then come the other axes. */
 static Memory new_packed_scratch(Schedule *schedule, const Product *product, const Tiling *tiling, int slot,
-                                 xejit_type type)
+                                 const Memory *like, xejit_type type)
 {
-    const Memory *like = &product->problem->slots[slot].memory;
     Memory memory = {.type = type,
                      .arg = XEJIT_ARG_SCRATCH,
                      .alignment = FULL_ALIGNMENT,
@@ -153,19 +156,17 @@ static void stage_memories(Schedule *schedule, const Product *product, const Cho
         Memory *memory = &problem->slots[slot].memory;
         if (!staging->repacks[slot])
             continue;
-        /* The maps that subtract zero points cannot read a packed plane back. */
-        if (desc->block_2d >> slot & 1 && !schedule->target->has_block_2d &&
-            !product->zero_points[slot].type) {
+        /* Zero points make distinct what the input broadcasts. */
+        for (int axis = 0; axis < AXES; axis++)
+            memory->strides[axis] |= product->zero_points[slot].strides[axis];
+        if (desc->block_2d >> slot & 1 && !schedule->target->has_block_2d) {
             Tiling tiling = tiling_of(schedule->job, desc);
-            *memory = new_packed_scratch(schedule, product, &tiling, slot, staging->types[slot]);
+            *memory = new_packed_scratch(schedule, product, &tiling, slot, memory, staging->types[slot]);
             continue;
         }
         bool pads =
             (desc->block_2d | desc->staged) >> slot & 1 && !(slot == SLOT_A && desc->iter[DIM_KW] > 1);
         int64_t padding = pads ? FULL_ALIGNMENT / element_bytes(staging->types[slot]) : 1;
-        /* Zero points make distinct what the input broadcasts. */
-        for (int axis = 0; axis < AXES; axis++)
-            memory->strides[axis] |= product->zero_points[slot].strides[axis];
         *memory = new_scratch(schedule, memory, staging->types[slot],
                               innermost_axis(desc, nest_of(product), slot), padding);
     }
@@ -183,7 +184,7 @@ static void stage_memories(Schedule *schedule, const Product *product, const Cho
         problem->item_count = 0;
         problem->sizes[DIM_SPLIT] = choice->splits;
         problem->constants[CONSTANT_SPLIT_STRIDE] = bytes / element_bytes(type);
-        schedule->scratch_bytes += bytes * (choice->splits * passes_of(product, staging) - 1);
+        schedule->scratch_bytes += bytes * (choice->splits - 1);
     }
 }
 
@@ -211,8 +212,7 @@ static Unmet plan_staged(Schedule *schedule, const Product *product, const Choic
     *desc = choice->desc;
     desc->extensions = 0;
     problem->constants[CONSTANT_PANEL_GROUPS] = panel_groups(schedule, choice, tiling, product->problem);
-    step->key.variant = (problem->constants[CONSTANT_SUM_SHIFT] ? CONTRACTION_SHIFTS : 0) |
-                        (problem->constants[CONSTANT_PANEL_GROUPS] ? CONTRACTION_PANELS : 0);
+    step->key.variant = problem->constants[CONSTANT_PANEL_GROUPS] ? CONTRACTION_PANELS : 0;
     for (int slot = SLOT_A; slot <= SLOT_C; slot++)
         format_of(desc, tiling->nest, slot)->type = (uint8_t)problem->slots[slot].memory.type;
     int weights_slot = product->prop == XEJIT_FORWARD ? SLOT_B : SLOT_C;
@@ -245,7 +245,7 @@ static Memory distinct_elements(Memory memory)
     return memory;
 }
 
-static Problem *repacking(Schedule *schedule, const Memory *from, const Memory *to, const Memory *zero_points)
+void add_repack(Schedule *schedule, const Memory *from, const Memory *to, const Memory *zero_points)
 {
     Problem *problem = new_problem(schedule->job);
     Memory *target = &problem->slots[SLOT_C].memory, *source = &problem->slots[SLOT_A].memory;
@@ -258,58 +258,7 @@ static Problem *repacking(Schedule *schedule, const Memory *from, const Memory *
         /* They end where the source does, which leaves the padding zero. */
         memcpy(problem->slots[SLOT_EPILOGUE].memory.extents, source->extents, sizeof source->extents);
     }
-    return problem;
-}
-
-void add_repack(Schedule *schedule, const Memory *from, const Memory *to, const Memory *zero_points)
-{
-    add_map(schedule, repacking(schedule, from, to, zero_points));
-}
-
-/* Returns where the high plane is. Rounding it to nearest leaves the low one in [-128, 127]. */
-static int64_t add_planes(Schedule *schedule, const Memory *from, const Memory *low,
-                          const Memory *zero_points)
-{
-    Memory high = *low;
-    int64_t bytes = 1;
-    for (int axis = 0; axis < AXES; axis++)
-        bytes += (low->extents[axis] - 1) * low->strides[axis];
-    high.offset = reserve_scratch(schedule, bytes);
-    Problem *problem = repacking(schedule, from, &high, zero_points);
-    *add_item(problem, (EpilogueItem){ITEM_ELTWISE, XEJIT_LINEAR, false}) =
-        (Slot){.alpha = float_bits(1 / 256.0F), .beta = float_bits(1 / 512.0F)};
     add_map(schedule, problem);
-    problem = repacking(schedule, from, low, zero_points);
-    *add_item(problem, (EpilogueItem){ITEM_SUM, 0, true}) =
-        (Slot){.memory = distinct_elements(high), .scale = float_bits(-256)};
-    add_map(schedule, problem);
-    return high.offset;
-}
-
-static void add_passes(Schedule *schedule, const Product *product, const Staging *staging,
-                       const Problem *staged)
-{
-    const Choice *choice = &schedule->choice;
-    Tiling tiling = tiling_of(schedule->job, &choice->desc);
-    int64_t offsets[2][2] = {{0}};
-    for (int slot = SLOT_A; slot <= SLOT_B; slot++) {
-        const Memory *from = &product->problem->slots[slot].memory, *to = &staged->slots[slot].memory;
-        offsets[slot][0] = to->offset;
-        if (planes_of(product, staging, slot) == 2)
-            offsets[slot][1] = add_planes(schedule, from, to, &product->zero_points[slot]);
-        else if (staging->repacks[slot])
-            add_repack(schedule, from, to, &product->zero_points[slot]);
-    }
-    int64_t pass_bytes = choice->splits * staged->constants[CONSTANT_SPLIT_STRIDE] * element_bytes(XEJIT_S32);
-    for (int pass = 0; pass < passes_of(product, staging); pass++) {
-        Step *step = add_step(schedule, staged);
-        int a = pass % planes_of(product, staging, SLOT_A), b = pass / planes_of(product, staging, SLOT_A);
-        step->problem.slots[SLOT_A].memory.offset = offsets[SLOT_A][a];
-        step->problem.slots[SLOT_B].memory.offset = offsets[SLOT_B][b];
-        step->problem.slots[SLOT_C].memory.offset += pass * pass_bytes;
-        step->problem.constants[CONSTANT_SUM_SHIFT] = 8 * (a + b);
-        plan_staged(schedule, product, choice, &tiling, step);
-    }
 }
 
 void add_finish(Schedule *schedule, const Product *product, const Memory *from, bool applies_epilogue,
@@ -337,16 +286,23 @@ static bool has_no_elements(const Memory *memory)
     return false;
 }
 
-void add_product(Schedule *schedule, const Product *product)
+bool is_empty_product(const Product *product)
+{
+    const Slot *slots = product->problem->slots;
+    return has_no_elements(&slots[SLOT_A].memory) || has_no_elements(&slots[SLOT_B].memory) ||
+           has_no_elements(&slots[SLOT_C].memory);
+}
+
+static void add_contraction(Schedule *schedule, const Product *product)
 {
     const Slot *slots = product->problem->slots;
     const Memory *output = &slots[SLOT_C].memory;
     schedule->name = "xejit:ir_v2:empty";
     if (has_no_elements(output))
         return;
-    if (has_no_elements(&slots[SLOT_A].memory) || has_no_elements(&slots[SLOT_B].memory)) {
+    if (is_empty_product(product)) {
         Memory never_read = *output;
-        never_read.type = XEJIT_F32;
+        never_read.type = multiplies_bytes(product) ? XEJIT_S32 : XEJIT_F32;
         add_finish(schedule, product, &never_read, true, 0, 0);
         return;
     }
@@ -361,10 +317,30 @@ void add_product(Schedule *schedule, const Product *product)
     Problem *staged = JOB_NEW(schedule->job, Problem, 1);
     memcpy(staged, product->problem, problem_bytes(product->problem));
     stage_memories(schedule, product, choice, &staging, staged);
-    add_passes(schedule, product, &staging, staged);
+    for (int slot = SLOT_A; slot <= SLOT_B; slot++)
+        if (staging.repacks[slot])
+            add_repack(schedule, &slots[slot].memory, &staged->slots[slot].memory,
+                       &product->zero_points[slot]);
+    Tiling tiling = tiling_of(schedule->job, &choice->desc);
+    plan_staged(schedule, product, choice, &tiling, add_step(schedule, staged));
     bool is_bare = defers_epilogue(product, choice, &staging);
     if (is_bare || staging.stages_output)
-        add_finish(schedule, product, &staged->slots[SLOT_C].memory, is_bare,
-                   choice->splits * passes_of(product, &staging), staged->constants[CONSTANT_SPLIT_STRIDE]);
+        add_finish(schedule, product, &staged->slots[SLOT_C].memory, is_bare, choice->splits,
+                   staged->constants[CONSTANT_SPLIT_STRIDE]);
     schedule->name = choice->desc.fma == FMA_DPAS ? "xejit:ir_v2:dpas" : "xejit:ir_v2:mad";
+}
+
+void add_product(Schedule *schedule, Product *product)
+{
+    bool is_depthwise = is_depthwise_product(schedule, product);
+    if (!product->is_auxiliary)
+        prepare_exact_product(schedule, product, is_depthwise);
+    if (is_depthwise) {
+        add_depthwise(schedule, product);
+        return;
+    }
+    if (product->op == OPERATION_MATMUL ||
+        (!schedule->forced && lower_to_matmul(product, schedule->attr->is_batch_invariant)))
+        simplify_matmul(schedule, product);
+    add_contraction(schedule, product);
 }

@@ -13,6 +13,12 @@ typedef struct Staging {
 } Staging;
 
 const Nest *nest_of(const Product *product);
+/* One of its tensors has no elements. */
+bool is_empty_product(const Product *product);
+/* Its inputs are 8-bit integers, and are summed in s32. */
+bool multiplies_bytes(const Product *product);
+/* The axis that the kernel's stores run along. */
+int output_axis(const Product *product);
 /* The axis of an operand that the plan's rows or columns lie along. */
 int side_axis(const Product *product, const Tiling *tiling, int slot, int side);
 /* Fills in `step` as the choice would run, with scratch reserved from `schedule`, and plans it. */

@@ -6,7 +6,7 @@
 #include "planner/compile.h"
 #include "planner/registry.h"
 
-enum { MAX_STEPS = 48, FULL_ALIGNMENT = 64 };
+enum { MAX_STEPS = 96, FULL_ALIGNMENT = 64 };
 enum { MAX_MERGED_SIZE = 1 << 24 }; /* what a 2D surface can span */
 
 /* What decides the order of a contraction's sums, and so its bits. */
@@ -120,11 +120,14 @@ typedef struct Product {
     xejit_direction prop;
     Problem *problem;
     Memory zero_points[2];
+    xejit_type multiplied_as; /* a floating-point type for 8-bit inputs, or NONE */
+    bool is_auxiliary;        /* it feeds another's epilogue, and its s32 sums may wrap */
 } Product;
 
-void add_product(Schedule *schedule, const Product *product);
-/* The same for op=matmul, after merging batches into rows and transposing a column-major output. */
-void add_matmul(Schedule *schedule, Product *product);
+/* Adds its launches, as a depthwise convolution, a matmul or a convolution. It may change the product. */
+void add_product(Schedule *schedule, Product *product);
+/* Merges batches into rows, and transposes a matmul whose output is column-major. */
+void simplify_matmul(const Schedule *schedule, Product *product);
 
 /* How the tensors that attributes refer to lie on the axes of a problem's slots. */
 typedef struct Quantized {
@@ -138,8 +141,7 @@ void add_attribute_items(Schedule *schedule, Problem *problem, const Quantized t
                          const Memory *bias);
 /* SLOT_A and SLOT_B must be set. */
 void add_input_zero_points(Schedule *schedule, Product *product, const Quantized tensors[QUANTIZED_TENSORS]);
-/* Returns its slot, zeroed. */
-Slot *add_item(Problem *problem, EpilogueItem item);
+void add_eltwise_item(Problem *problem, xejit_eltwise function, float alpha, float beta, float scale);
 void add_binary_item(Problem *problem, xejit_binary function, const Memory *operand);
 /* Fails with XEJIT_UNIMPLEMENTED where the attributes hold scales, zero points or post-ops. */
 void refuse_fusions(const Schedule *schedule, const char *operation);

@@ -366,9 +366,6 @@ static Choice choose_forced(const Selection *selection, const Staging *staging, 
     plan.model = estimate_model(desc, &plan.tiling);
     Text rule = {.job = job};
     for (int slot = SLOT_A; slot <= SLOT_B; slot++) {
-        if (desc->block_2d >> slot & 1 && !schedule->target->has_block_2d && product->zero_points[slot].type)
-            refuse_forced(job, plan.tiling.nest->operands[slot].key,
-                          "an input with zero points cannot be repacked for 2d: give it to slm instead");
         if (format_of(desc, plan.tiling.nest, slot)->type == staging->types[slot])
             continue;
         text_append(&rule, "the problem multiplies it as %s", element_type_names[staging->types[slot]]);
@@ -460,7 +457,12 @@ void select_plan(Schedule *schedule, const Product *product, Staging *staging)
     }
     if (!choice->splits && !is_invariant) {
         choose_freely(&selection, staging);
-        return;
+        if (!product->is_auxiliary || !schedule->rejected_count)
+            return;
+        /* Only the operation's own plan is ever set aside, though this one may be what did not fit. */
+        Tiling tiling = tiling_of(schedule->job, &choice->desc);
+        while (make_room(&choice->desc, &tiling))
+            continue;
     }
     if (!choice->splits) {
         Selection nominal = {schedule, at_nominal_batch(schedule, product), selection.trial,

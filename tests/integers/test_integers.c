@@ -1,0 +1,200 @@
+/* An integer result is exact wherever every step is an integer one, and saturates once, at the end. */
+#include <math.h>
+
+#include "runtime/fixture.h"
+#include "support/process.h"
+
+enum { ROWS = 3, COLUMNS = 5, OUTPUTS = ROWS * COLUMNS, MAX_STEPS = 3 };
+enum { NO_STEP, BIAS, SUM, BINARY, ELTWISE, SRC_ZERO_POINT, WEIGHTS_ZERO_POINT, DST_ZERO_POINT };
+
+typedef struct Step {
+    int kind, function;
+    int32_t operand; /* a sum's old output */
+    float alpha, beta;
+    int32_t zero_point;
+} Step;
+
+/* Every element of an input is the same, so each sum is k times one product. */
+typedef struct Case {
+    int64_t k;
+    int8_t src, weights;
+    Step steps[MAX_STEPS];
+    int32_t expected;
+} Case;
+
+enum { ODD = 16790289 }; /* 1041 x 127 x 127, which f32 rounds */
+
+static const Case cases[] = {
+    {1041, 127, 127, {{ELTWISE, XEJIT_RELU}}, ODD},
+    {1041, 127, 127, {{BIAS, .operand = 0}}, ODD},
+    {1041, 127, 127, {{SUM, .alpha = 1}}, ODD},
+    {1041, 127, 127, {{DST_ZERO_POINT, .operand = 0}}, ODD},
+    {1041, 127, -127, {{ELTWISE, XEJIT_RELU}}, 0},
+    {1041, 127, -127, {{ELTWISE, XEJIT_RELU, .alpha = 3}}, -3 * ODD},
+    {1041, 127, -127, {{ELTWISE, XEJIT_ABS}, {ELTWISE, XEJIT_ROUND}}, ODD},
+    {1041, 127, 127, {{ELTWISE, XEJIT_LINEAR, .alpha = -5, .beta = 2}}, -5 * ODD + 2},
+    {1041, 127, 127, {{ELTWISE, XEJIT_CLIP, .alpha = 0, .beta = INFINITY}}, ODD},
+    {1041, 127, 127, {{BINARY, XEJIT_MIN, ODD - 2}}, ODD - 2},
+    {1041, 127, 127, {{BINARY, XEJIT_MAX, ODD - 1}}, ODD},
+    {1041, 127, 127, {{BINARY, XEJIT_GT, ODD - 1}}, 1},
+    {1041, 127, 127, {{BINARY, XEJIT_EQ, ODD - 1}}, 0},
+    {1041, 127, -127, {{BINARY, XEJIT_PRELU, -7}}, 7 * ODD},
+    {1, 73, 67, {{ELTWISE, XEJIT_SQUARE}}, 4891 * 4891},
+    {1, 3, -1, {{ELTWISE, XEJIT_POW, .alpha = 1, .beta = 19}}, -1162261467},
+    {1, 1, -1, {{ELTWISE, XEJIT_POW, .alpha = 3, .beta = 1001}}, -3},
+    {1, 1, 1, {{SUM, .operand = INT32_MAX, .alpha = 3, .zero_point = INT32_MAX - 2}}, 7},
+    {0, 1, 1, {{BIAS, .operand = ODD}}, ODD},
+
+    /* Steps that leave the range of s32, and some that come back. */
+    {1041, 127, 127, {{BIAS, .operand = INT32_MAX}, {ELTWISE, XEJIT_RELU}}, INT32_MAX},
+    {1041, 127, 127, {{BIAS, .operand = INT32_MAX}, {DST_ZERO_POINT, .operand = INT32_MIN}}, ODD - 1},
+    {1041, 127, 127, {{BINARY, XEJIT_MUL, 200}, {BINARY, XEJIT_SUB, 2000000000}}, 1358057800},
+    {1041, 127, 127, {{BINARY, XEJIT_MUL, -256}, {BINARY, XEJIT_LT, INT32_MIN}}, 1},
+    {1, 1, 1, {{BINARY, XEJIT_SUB, INT32_MIN}, {BINARY, XEJIT_SUB, 2}}, INT32_MAX},
+    {1, 1, 0, {{BIAS, .operand = INT32_MIN}, {ELTWISE, XEJIT_ABS}, {BINARY, XEJIT_SUB, 5}}, INT32_MAX - 4},
+    {1, 2, -1, {{ELTWISE, XEJIT_POW, .alpha = 1, .beta = 301}}, INT32_MIN},
+    {1, 2, 1, {{ELTWISE, XEJIT_POW, .alpha = 1, .beta = 300}, {BINARY, XEJIT_MUL, 0}}, 0},
+    {140000, 127, 127, {{NO_STEP}}, INT32_MAX},
+    {140000, 127, 127, {{BIAS, .operand = -1000000001}}, 1258059999},
+
+    {1, -1, 1, {{SRC_ZERO_POINT, .operand = 40000}}, -40001},
+    {1041, -1, 127, {{SRC_ZERO_POINT, .operand = 40000}}, INT32_MIN},
+    {1041, 127, 127, {{SRC_ZERO_POINT, .operand = 126}, {WEIGHTS_ZERO_POINT, .operand = 128}}, -1041},
+    {3, 5, 7, {{SRC_ZERO_POINT, .operand = 4}, {WEIGHTS_ZERO_POINT, .operand = 700000008}}, -2100000003},
+    {1041, 5, 7, {{SRC_ZERO_POINT, .operand = 5}, {WEIGHTS_ZERO_POINT, .operand = INT32_MIN}}, 0},
+};
+
+static cl_mem filled_buffer(const void *element, size_t element_bytes, int64_t count)
+{
+    size_t bytes = element_bytes * (size_t)(count ? count : 1);
+    cl_mem buffer = create_test_buffer(device, bytes, NULL);
+    CHECK_CL(clEnqueueFillBuffer(device.queue, buffer, element, element_bytes, 0, bytes, 0, NULL, NULL));
+    return buffer;
+}
+
+static xejit_matmul matmul_of(xejit_type inputs, xejit_type output, int64_t k)
+{
+    xejit_matmul matmul = {0};
+    xejit_tensor_init(&matmul.src, inputs, 2, (int64_t[]){ROWS, k}, "ab");
+    xejit_tensor_init(&matmul.weights, inputs, 2, (int64_t[]){k, COLUMNS}, "ab");
+    xejit_tensor_init(&matmul.dst, output, 2, (int64_t[]){ROWS, COLUMNS}, "ab");
+    return matmul;
+}
+
+/* Returns the argument that takes the step's operand, or DST where there is no other. */
+static xejit_arg add_step(xejit_attr *attr, xejit_matmul *matmul, const Step *step, int *post_ops)
+{
+    switch (step->kind) {
+    case BIAS: matmul->bias = matmul->dst; return XEJIT_ARG_BIAS;
+    case BINARY:
+        CHECK_XEJIT(xejit_attr_add_binary(attr, step->function, &matmul->dst));
+        return XEJIT_ARG_POST_OP + (*post_ops)++;
+    case SUM:
+        CHECK_XEJIT(xejit_attr_add_sum(attr, step->alpha, step->zero_point, XEJIT_TYPE_NONE));
+        ++*post_ops;
+        return XEJIT_ARG_DST;
+    case ELTWISE:
+        CHECK_XEJIT(xejit_attr_add_eltwise(attr, step->function, step->alpha, step->beta, 1));
+        ++*post_ops;
+        return XEJIT_ARG_DST;
+    default: {
+        const xejit_arg tensors[] = {XEJIT_ARG_SRC, XEJIT_ARG_WEIGHTS, XEJIT_ARG_DST};
+        CHECK_XEJIT(xejit_attr_set_zero_points(attr, tensors[step->kind - SRC_ZERO_POINT], 0, XEJIT_S32));
+        return XEJIT_ARG_SRC_ZERO_POINTS + step->kind - SRC_ZERO_POINT;
+    }
+    }
+}
+
+START_TEST(every_output_is_the_true_integer)
+{
+    const Case *test = &cases[_i];
+    xejit_matmul matmul = matmul_of(XEJIT_S8, XEJIT_S32, test->k);
+    xejit_memory memories[3 + MAX_STEPS] = {
+        {XEJIT_ARG_DST, filled_buffer(&test->steps[0].operand, sizeof(int32_t), OUTPUTS)},
+        {XEJIT_ARG_SRC, filled_buffer(&test->src, 1, ROWS * test->k)},
+        {XEJIT_ARG_WEIGHTS, filled_buffer(&test->weights, 1, test->k * COLUMNS)}};
+    size_t count = 3;
+    int post_ops = 0;
+    xejit_attr *attr;
+    CHECK_XEJIT(xejit_attr_create(&attr));
+    for (const Step *step = test->steps; step < test->steps + MAX_STEPS && step->kind; step++) {
+        xejit_arg arg = add_step(attr, &matmul, step, &post_ops);
+        if (arg != XEJIT_ARG_DST)
+            memories[count++] = (xejit_memory){arg, filled_buffer(&step->operand, sizeof(int32_t), OUTPUTS)};
+    }
+    xejit_op *op;
+    CHECK_XEJIT(xejit_matmul_create(engine, &matmul, attr, &op));
+    CHECK_XEJIT(xejit_op_run(op, device.queue, memories, count, NULL, 0, NULL));
+    int32_t results[OUTPUTS];
+    CHECK_CL(clEnqueueReadBuffer(device.queue, memories[0].buffer, CL_TRUE, 0, sizeof results, results, 0,
+                                 NULL, NULL));
+    for (int i = 0; i < OUTPUTS; i++)
+        ck_assert_int_eq(results[i], test->expected);
+    while (count)
+        clReleaseMemObject(memories[--count].buffer);
+    xejit_op_destroy(op);
+    xejit_attr_destroy(attr);
+}
+END_TEST
+
+START_TEST(what_f32_would_round_is_refused)
+{
+    xejit_op *op;
+    xejit_matmul matmul = matmul_of(XEJIT_S32, XEJIT_S32, 2);
+    ck_assert_int_eq(xejit_matmul_create(engine, &matmul, NULL, &op), XEJIT_UNIMPLEMENTED);
+    ck_assert_ptr_nonnull(strstr(xejit_last_error(), "s32 input"));
+    matmul.dst.type = XEJIT_F32;
+    CHECK_XEJIT(xejit_matmul_create(engine, &matmul, NULL, &op));
+    xejit_op_destroy(op);
+
+    xejit_conv conv = conv_of((Shape){.batch = 1, .inputs = 1, .outputs = 1, .width = 140000, .taps = 1});
+    conv.direction = XEJIT_BACKWARD_WEIGHTS;
+    conv.src.type = conv.dst.type = XEJIT_S8;
+    xejit_tensor_init(&conv.bias, XEJIT_S32, 1, (int64_t[]){1}, "a");
+    ck_assert_int_eq(xejit_conv_create(engine, &conv, NULL, &op), XEJIT_UNIMPLEMENTED);
+    ck_assert_ptr_nonnull(strstr(xejit_last_error(), "diff_bias"));
+}
+END_TEST
+
+/* Beside the product itself there are only a row of ones and that row's product with the weights. */
+START_TEST(a_zero_point_makes_no_copy_of_the_input)
+{
+    enum { SIDE = 1024 };
+    xejit_matmul matmul = {0};
+    xejit_tensor_init(&matmul.src, XEJIT_S8, 2, (int64_t[]){SIDE, SIDE}, "ab");
+    matmul.weights = matmul.dst = matmul.src;
+    xejit_attr *attr;
+    xejit_op *plain, *shifted;
+    CHECK_XEJIT(xejit_attr_create(&attr));
+    CHECK_XEJIT(xejit_attr_set_zero_points(attr, XEJIT_ARG_SRC, 0, XEJIT_S32));
+    CHECK_XEJIT(xejit_matmul_create(engine, &matmul, NULL, &plain));
+    CHECK_XEJIT(xejit_matmul_create(engine, &matmul, attr, &shifted));
+    /* XeHPG may repack the weights for each of the two products. */
+    ck_assert_uint_lt(xejit_op_scratch_bytes(shifted), 2 * xejit_op_scratch_bytes(plain) + SIDE * SIDE / 4);
+    xejit_op_destroy(plain);
+    xejit_op_destroy(shifted);
+    xejit_attr_destroy(attr);
+}
+END_TEST
+
+START_TEST(other_operations_match_the_reference)
+{
+    ShellResult result =
+        run_shell("'" XEJIT_BINARY_DIR "/bin/xejit-bench' --engine=sim --batch='" XEJIT_SOURCE_DIR
+                  "/tests/integers/cases'");
+    const char *failures = strstr(result.output, "Failed cases");
+    ck_assert_msg(result.status == 0 && strstr(result.output, " skipped:0 mistrusted:0 unimplemented:0 "),
+                  "%.3000s", failures ? failures : result.output);
+    free(result.output);
+}
+END_TEST
+
+int main(void)
+{
+    TCase *tests = engine_test_case("integers");
+    tcase_add_loop_test(tests, every_output_is_the_true_integer, 0, sizeof cases / sizeof *cases);
+    tcase_add_test(tests, what_f32_would_round_is_refused);
+    tcase_add_test(tests, a_zero_point_makes_no_copy_of_the_input);
+    tcase_add_test(tests, other_operations_match_the_reference);
+    return run_test_case("integers", tests);
+}
