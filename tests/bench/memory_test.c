@@ -42,14 +42,14 @@ START_TEST(notices_stray_writes)
     CHECK_CL(clEnqueueWriteBuffer(opened.queue, buffer.memory.buffer, CL_TRUE, offset, sizeof stray, &stray,
                                   0, NULL, NULL));
     ck_assert(!bench_check_unchanged(&buffer, &error));
-    ck_assert_int_eq(bench_download(&buffer, values, &error), !writes[_i].message);
+    ck_assert_int_eq(bench_download(&buffer, values, NULL, &error), !writes[_i].message);
     if (writes[_i].message)
         CHECK_CONTAINS(error.message, writes[_i].message);
     else
         ck_assert(values[4] == 5 && values[5] == stray);
 
     ck_assert(bench_upload(&buffer, XEJIT_F32, NULL, &error));
-    ck_assert_int_eq(bench_download(&buffer, values, &error), !buffer.tensor.block_count);
+    ck_assert_int_eq(bench_download(&buffer, values, NULL, &error), !buffer.tensor.block_count);
     ck_assert(isnan(values[0]) && isnan(values[5]));
     bench_destroy_buffer(&buffer);
     close_test_device(opened);

@@ -15,6 +15,24 @@ typedef struct Score {
     int64_t cases, disagreements, telling, total;
 } Score;
 
+/* oneDNN rounds integers to f32, so it cannot meet the reference for exact sums. That one is checked in turn
+ * against the f32 reference, whose ranges are single values wherever nothing is rounded. */
+static bool compare_exact_reference(const BenchProblem *problem, BenchFill fill, BenchData *in_f32,
+                                    BenchTally *tally, BenchError *error)
+{
+    BenchData exact = {0};
+    bool done = bench_fill(problem, fill, &exact, error) && bench_reference(problem, &exact, error);
+    const BenchTensor *dst = &problem->tensors[XEJIT_ARG_DST];
+    for (int64_t i = 0; done && i < bench_element_count(&dst->shape); i++) {
+        BenchRange range = exact.expected[XEJIT_ARG_DST][i];
+        in_f32->outputs[XEJIT_ARG_DST][i] = bench_round(dst->type, range.low / 2 + range.high / 2);
+    }
+    if (done)
+        bench_compare(problem, in_f32, tally, stdout, 3);
+    bench_free_data(&exact);
+    return done;
+}
+
 static bool compare_case(void *context, const BenchCase *item, BenchError *error)
 {
     Score *score = context;
@@ -25,11 +43,13 @@ static bool compare_case(void *context, const BenchCase *item, BenchError *error
     BenchTally tally = {0};
     for (int fill = 0; fill < bench_fill_count(problem) && !tally.errors; fill++) {
         BenchData data = {0};
-        bool done =
-            bench_fill(problem, (BenchFill)fill, &data, error) && bench_reference(problem, &data, error);
+        bool done = bench_fill(problem, (BenchFill)fill, &data, error) &&
+                    bench_reference_in_f32(problem, &data, error);
         if (done) {
             compute_with_onednn(problem, (BenchFill)fill, &data);
             bench_compare(problem, &data, &tally, stdout, 3);
+            if (bench_has_exact_sums(problem))
+                done = compare_exact_reference(problem, (BenchFill)fill, &data, &tally, error);
         }
         bench_free_data(&data);
         if (!done)
@@ -65,6 +85,15 @@ static const char *const samples[] = {
     "--attr-post-ops=add:f32:1,sub:s8:2,mul:bf16:3,div:f16:2,min:u8:3,max:f32:3,ge:s8:3,gt:s8:3,le:s8:3,lt:"
     "s8:3,"
     "eq:s8:3,ne:s8:3 40x2:2x50",
+    /* Each integer step. */
+    "--matmul --dt=u8:s8:s32,s8:s8:s8 --bia-dt=s32 "
+    "--attr-zero-points=src:common:3+wei:common:-300+dst:per_dim_1 "
+    "--attr-post-ops=relu:-2,linear:3:1:2,clip:-100:inf,round,abs,square,pow:-2:3,pow:5:0,sum:-3:2,prelu:2:"
+    "s8,add:s32:1,"
+    "sub:s8:2,mul:s32:3,min:u8:3,max:s32:3,ge:s8:3,gt:s8:3,le:s8:3,lt:s8:3,eq:s8:3,ne:s8:3 40x2:2x50",
+    "--conv --dir=FWD_I --dt=u8:s8:f32 --attr-scales=src:per_dim_0+wei:per_oc,wei:per_dim_0,wei:per_ocic "
+    "g3mb2ic6oc12ih5kh3ph1 --deconv --dir=FWD_I --dt=u8:s8:f32 --attr-scales=wei:per_oc "
+    "g3mb2ic6oc12ih5oh5kh3ph1",
     /* Infinities and NaN, into each function and from each operand. */
     "--matmul --dt=f32,f32:f32:s8 --infinities=src+dst "
     "--attr-post-ops=relu,relu:-2,linear:0.3:1:2,clip:-1:2,round,swish:-1,hardswish:0.3:0.4,mish,elu:2,"

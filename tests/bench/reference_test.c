@@ -100,6 +100,9 @@ static void copy_results(const BenchProblem *problem, const BenchData *source, B
             data->outputs[arg][i] = bench_round(tensor->type, source->expected[arg][i].low / 2 +
                                                                   source->expected[arg][i].high / 2);
     }
+    if (source->s32_expected)
+        memcpy(data->s32_output, source->s32_expected,
+               sizeof(int32_t) * (size_t)bench_element_count(&problem->tensors[XEJIT_ARG_DST].shape));
 }
 
 static int64_t error_count(const BenchProblem *problem, const BenchData *data)
@@ -235,10 +238,101 @@ START_TEST(demands_pytorchs_special_values)
 }
 END_TEST
 
+static void set_all(const BenchProblem *problem, BenchData *data, int arg, float value)
+{
+    for (int i = 0; data->inputs[arg] && i < bench_element_count(&problem->tensors[arg].shape); i++)
+        data->inputs[arg][i] = value;
+}
+
+static int64_t errors_with_result(const BenchProblem *problem, BenchData *data, int32_t result)
+{
+    data->outputs[XEJIT_ARG_DST][0] = (float)result;
+    if (data->s32_output)
+        data->s32_output[0] = result;
+    return error_count(problem, data);
+}
+
+#define S8_TO_S32 "--dt=s8:s8:s32 "
+
+/* Every element of src and of the weights is `factor`; `other` is the bias, the operands and the old output.
+ */
+static const struct {
+    const char *text;
+    float factor, other;
+    int32_t right, wrong;
+} integer_results[] = {
+    {S8_TO_S32 "--attr-post-ops=relu 1x1041:1041x1", 127, 0, 16790289, 16790288},
+    {S8_TO_S32 "--bia-dt=s32 1x1041:1041x1", 127, 0, 16790289, 16790288},
+    {S8_TO_S32 "--attr-post-ops=sum:-2:1 1x1041:1041x1", 127, 3, 16790285, 16790284},
+    {S8_TO_S32 "--attr-zero-points=dst:common:2 1x1041:1041x1", 127, 0, 16790291, 16790292},
+    {S8_TO_S32 "--attr-zero-points=src:common:40000 1x1:1x1", 1, 0, -39999, -32896},
+    /* A sum does not wrap, and only the result saturates. */
+    {S8_TO_S32 "1x140000:140000x1", -128, 0, INT32_MAX, -2001207296},
+    {S8_TO_S32 "--bia-dt=s32 1x140000:140000x1", -128, -0x1p31f, 146276352, -1},
+    {S8_TO_S32 "--attr-zero-points=src:common:-16777216+wei:common:16777216 "
+               "--attr-post-ops=linear:1:281474976710656 1x1:1x1",
+     3, 0, 9, 0},
+    {S8_TO_S32 "--attr-post-ops=pow:-1:200+pow:1:1001+add:s32+clip:-7:inf 1x1:1x1", 2, 0x1p30f, -7, 0},
+    {S8_TO_S32 "--attr-post-ops=pow:1:200+linear:0:5 1x1:1x1", 2, 0, 5, 0},
+    {"--dt=s8:s8:s8 --attr-post-ops=sub:s32+linear:1:-13000 1x1041:1041x1", 127, 0x1p24f, 73, 72},
+    /* Before an f32 epilogue, the sum is still exact: 3 * 40001^2 lies between two floats. */
+    {"--dt=s8:s8:f32 --attr-scales=src:common:0.25 --attr-zero-points=src:common:-40000+wei:common:-40000 "
+     "1x3:3x1",
+     1, 0, 1200060032, 1200060160},
+};
+
+START_TEST(demands_exact_integers)
+{
+    char text[256] = "";
+    BENCH_APPEND(text, "--matmul %s", integer_results[_i].text);
+    BenchProblem problem = parse(text);
+    BenchData data = filled(&problem, BENCH_FILL_INTEGERS);
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++)
+        if (arg <= XEJIT_ARG_DST || arg >= XEJIT_ARG_POST_OP)
+            set_all(&problem, &data, arg,
+                    arg <= XEJIT_ARG_WEIGHTS ? integer_results[_i].factor : integer_results[_i].other);
+    compute(&problem, &data);
+    ck_assert_int_eq(errors_with_result(&problem, &data, integer_results[_i].right), 0);
+    ck_assert_int_eq(errors_with_result(&problem, &data, integer_results[_i].wrong), 1);
+    bench_free_data(&data);
+}
+END_TEST
+
+START_TEST(rejects_an_s32_product_that_went_through_f32)
+{
+    BenchProblem problem = parse("--matmul --dt=s32 1x2:2x1");
+    BenchData data = filled(&problem, BENCH_FILL_INTEGERS);
+    memcpy(data.inputs[XEJIT_ARG_SRC], (float[]){4097, -4096}, 2 * sizeof(float));
+    memcpy(data.inputs[XEJIT_ARG_WEIGHTS], (float[]){4097, 4098}, 2 * sizeof(float));
+    compute(&problem, &data);
+    ck_assert_int_eq(errors_with_result(&problem, &data, 1), 0);
+    ck_assert_int_eq(errors_with_result(&problem, &data, 0), 1);
+    bench_free_data(&data);
+}
+END_TEST
+
+static const char *const f32_epilogues[] = {
+    "--attr-scales=src:common:1",   "--attr-scales=dst:common:1", "--bia-dt=f32",
+    "--attr-post-ops=add:f32",      "--attr-post-ops=div:s8",     "--attr-post-ops=relu:0.5",
+    "--attr-post-ops=relu:0:0:0.5", "--attr-post-ops=pow:1:-1",   "--attr-post-ops=sum:0.5",
+    "--attr-post-ops=sum:1:0:f32",  "--attr-post-ops=elu:1"};
+
+START_TEST(lets_an_f32_epilogue_round)
+{
+    char text[128] = "";
+    BENCH_APPEND(text, "--matmul " S8_TO_S32 "%s 1x1:1x1", f32_epilogues[_i]);
+    BenchProblem problem = parse(text);
+    BenchData data = filled(&problem, BENCH_FILL_INTEGERS);
+    compute(&problem, &data);
+    ck_assert_ptr_null(data.s32_expected);
+    bench_free_data(&data);
+}
+END_TEST
+
 START_TEST(rejects_a_variance_from_raw_moments)
 {
     BenchProblem problem = parse("--gnorm g1mb1ic4ih32");
-    BenchData data = filled(&problem, BENCH_FILL_FAR_MEAN);
+    BenchData data = filled(&problem, BENCH_FILL_LARGE);
     compute(&problem, &data);
     BenchMoments moments = bench_group_moments(&problem, data.inputs[XEJIT_ARG_SRC], 0);
     ck_assert_double_eq_tol(moments.mean, 1000, 0.1);
@@ -260,6 +354,9 @@ int main(void)
     ADD_TABLE_TEST(tests, rejects_small_faults, faults);
     tcase_add_test(tests, rejects_truncation_and_unwritten_elements);
     ADD_TABLE_TEST(tests, demands_pytorchs_special_values, special_values);
+    ADD_TABLE_TEST(tests, demands_exact_integers, integer_results);
+    tcase_add_test(tests, rejects_an_s32_product_that_went_through_f32);
+    ADD_TABLE_TEST(tests, lets_an_f32_epilogue_round, f32_epilogues);
     tcase_add_test(tests, rejects_a_variance_from_raw_moments);
     return run_test_case("bench_reference", tests);
 }

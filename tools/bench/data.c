@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-const char *const bench_fill_names[BENCH_FILL_COUNT] = {"integers", "reals", "mean 1000"};
+const char *const bench_fill_names[BENCH_FILL_COUNT] = {"integers", "reals", "large values"};
 
 enum { CHUNK = 1 << 16 };
 
@@ -14,8 +14,9 @@ enum { CHUNK = 1 << 16 };
 typedef struct Distribution {
     float low, high;
     bool is_whole;
-    bool is_signed;   /* takes either sign at random */
-    bool is_exponent; /* of a power of two */
+    bool is_signed;    /* takes either sign at random */
+    bool is_exponent;  /* of a power of two */
+    bool is_bit_count; /* of a whole number */
 } Distribution;
 
 static Distribution whole(float low, float high)
@@ -89,9 +90,34 @@ static Distribution operand_distribution(const BenchPostOp *op, bool integers)
     return integers || bench_types[op->type].is_integer ? small_integers(op->type, 4) : up_to(2);
 }
 
+static bool has_integer_factors(const BenchProblem *problem)
+{
+    return bench_types[problem->tensors[XEJIT_ARG_SRC].type].is_integer &&
+           bench_types[problem->tensors[XEJIT_ARG_WEIGHTS].type].is_integer;
+}
+
+/* Whether the large fill has large integers for this input. A common zero point keeps the value given. */
+static bool takes_large_integers(const BenchProblem *problem, int arg)
+{
+    bool is_zero_point = arg >= XEJIT_ARG_SRC_ZERO_POINTS && arg <= XEJIT_ARG_DST_ZERO_POINTS;
+    return has_integer_factors(problem) && bench_input_type(problem, arg) == XEJIT_S32 &&
+           (!is_zero_point || problem->tensors[arg].mask);
+}
+
+/* Factors are mostly kept to where their sums do not all saturate. */
+static Distribution large_integers(const BenchProblem *problem, int arg)
+{
+    bool is_factor =
+        arg <= XEJIT_ARG_WEIGHTS || arg == XEJIT_ARG_SRC_ZERO_POINTS || arg == XEJIT_ARG_WEIGHTS_ZERO_POINTS;
+    float most_bits = is_factor && bench_reduction_length(problem) % 4 ? 18 : 30.99f;
+    return (Distribution){8, most_bits, .is_signed = true, .is_bit_count = true};
+}
+
 static Distribution distribution_of(const BenchProblem *problem, int arg, xejit_type type, BenchFill fill)
 {
     bool integers = fill == BENCH_FILL_INTEGERS;
+    if (fill == BENCH_FILL_LARGE && takes_large_integers(problem, arg))
+        return large_integers(problem, arg);
     if (arg >= XEJIT_ARG_POST_OP)
         return operand_distribution(&problem->post_ops[arg - XEJIT_ARG_POST_OP], integers);
     if (arg >= XEJIT_ARG_SRC_ZERO_POINTS)
@@ -132,6 +158,8 @@ BENCH_VECTORISED static void fill_chunk(const void *context, int64_t chunk, int 
     }
     for (int64_t i = 0; from.is_exponent && i < count; i++)
         values[i] = exp2f(values[i]);
+    for (int64_t i = 0; from.is_bit_count && i < count; i++)
+        values[i] = copysignf(exp2f(fabsf(values[i])), values[i]);
     if (!from.is_whole)
         bench_round_all(filling.type, values, count);
 }
@@ -146,7 +174,7 @@ static void vary_groups(const BenchProblem *problem, BenchFill fill, float *src)
     for (int64_t channel = 0; channel < channels; channel++) {
         uint64_t bits = bench_hash((uint64_t)(channel / per_group));
         float mean = (float)(bits % 5) - 2 + (float)(channel % 3), spread = (float)(1 + (bits >> 8) % 3);
-        if (fill == BENCH_FILL_FAR_MEAN) {
+        if (fill == BENCH_FILL_LARGE) {
             mean = 1000;
             spread = 1;
         }
@@ -203,8 +231,11 @@ static void add_infinities(const BenchProblem *problem, BenchData *data)
 
 int bench_fill_count(const BenchProblem *problem)
 {
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++)
+        if (takes_large_integers(problem, arg))
+            return BENCH_FILL_COUNT;
     bool holds_1000 = !bench_types[problem->types[XEJIT_ARG_SRC]].is_integer;
-    return problem->driver == BENCH_GNORM && holds_1000 ? BENCH_FILL_COUNT : BENCH_FILL_FAR_MEAN;
+    return problem->driver == BENCH_GNORM && holds_1000 ? BENCH_FILL_COUNT : BENCH_FILL_LARGE;
 }
 
 xejit_type bench_input_type(const BenchProblem *problem, int arg)
@@ -222,6 +253,11 @@ bool bench_fill(const BenchProblem *problem, BenchFill fill, BenchData *data, Be
         if (tensor->type && tensor->is_output) {
             data->outputs[arg] = bench_allocate((size_t)count, sizeof(float), error);
             if (!data->outputs[arg])
+                return false;
+        }
+        if (arg == XEJIT_ARG_DST && tensor->type == XEJIT_S32) {
+            data->s32_output = bench_allocate((size_t)count, sizeof(int32_t), error);
+            if (!data->s32_output)
                 return false;
         }
         xejit_type type = bench_input_type(problem, arg);
@@ -249,5 +285,7 @@ void bench_free_data(BenchData *data)
         free(data->may_be_nan[arg]);
         free(data->outputs[arg]);
     }
+    free(data->s32_output);
+    free(data->s32_expected);
     *data = (BenchData){0};
 }

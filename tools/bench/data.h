@@ -7,7 +7,7 @@
 typedef enum BenchFill {
     BENCH_FILL_INTEGERS, /* small integers and power-of-two scales, whose sums are exact */
     BENCH_FILL_REALS,
-    BENCH_FILL_FAR_MEAN, /* for GroupNorm: a mean of 1000 and a variance of 1 */
+    BENCH_FILL_LARGE, /* GroupNorm: a mean of 1000 and a variance of 1. Integer products: large s32 inputs. */
     BENCH_FILL_COUNT
 } BenchFill;
 extern const char *const bench_fill_names[BENCH_FILL_COUNT];
@@ -18,12 +18,17 @@ typedef struct BenchRange {
     float low, high;
 } BenchRange;
 
+__extension__ typedef __int128 BenchInteger;
+
 /* Indexed by xejit_arg, with NULL for what the problem has not. */
 typedef struct BenchData {
     float *inputs[BENCH_ARG_COUNT]; /* with a sum post-op, dst's old values too */
     BenchRange *expected[BENCH_ARG_COUNT];
     bool *may_be_nan[BENCH_ARG_COUNT]; /* or NULL: the elements for which NaN is right too */
     float *outputs[BENCH_ARG_COUNT];
+    /* An s32 dst, with the bits that a float lacks. One value is expected only where every step is of
+     * integers. */
+    int32_t *s32_output, *s32_expected;
 } BenchData;
 
 /* How many of the fills, from the first, apply to this problem. */

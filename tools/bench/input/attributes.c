@@ -188,9 +188,10 @@ static bool parse_binary(BenchProblem *problem, const BenchFields *fields, Bench
 static bool parse_prelu(BenchProblem *problem, const BenchFields *fields, BenchPostOp *op, BenchError *error)
 {
     *op = (BenchPostOp){.kind = BENCH_BINARY, .binary = XEJIT_PRELU, .type = XEJIT_F32, .layout.tag = "axb"};
-    if (fields->count > 2)
-        return bench_bad_input(error, "expected prelu[:MASK]");
-    return fields->count < 2 || parse_mask(problem, fields->at[1], &op->mask, error);
+    if (fields->count > 3)
+        return bench_bad_input(error, "expected prelu[:MASK[:TYPE]]");
+    return (fields->count < 2 || parse_mask(problem, fields->at[1], &op->mask, error)) &&
+           (fields->count < 3 || bench_parse_type(problem, fields->at[2], &op->type, error));
 }
 
 /* Drops the parts of a name that make no difference to a forward pass. */

@@ -168,17 +168,53 @@ static void put_entries(Generator *generator, const char *option, const char *co
     }
 }
 
+static void put_integer_post_op(Generator *generator)
+{
+    int kind = below(generator, 8);
+    if (kind < 2) {
+        put_choice(generator, "", "sum|sum|sum:-3|sum:2:70001");
+    } else if (kind < 5) {
+        put_choice(generator, "",
+                   "relu|relu|relu:-3|linear:1025:-7|linear:-1:16777216:3|clip:-20000000:inf|clip:-100:100|"
+                   "abs|square|"
+                   "round|pow:1:2|pow:-2:3");
+    } else if (kind == 5) {
+        put_choice(generator, "prelu:", "per_oc:s8|per_tensor:s32");
+    } else {
+        put_choice(generator, "", "add|add|add|sub|sub|mul|mul|min|max|ge|gt|le|lt|eq|ne");
+        put_choice(generator, ":", "s32|s32|s8|u8");
+        put_choice(generator, ":", "common|per_oc|per_tensor");
+    }
+}
+
+/* Every step is of integers, so the result must be exact. */
+static void put_integer_options(Generator *generator, const char *const *zero_points)
+{
+    put_choice(generator, ":", "s32|s32|s32|s8|u8");
+    put_entries(generator, " --attr-zero-points=", zero_points);
+    put_choice(generator, " --bia-dt=", "undef|s32|s32|s8");
+    for (int i = 0, count = below(generator, 4); i < count; i++) {
+        put(generator, i ? "+" : " --attr-post-ops=");
+        put_integer_post_op(generator);
+    }
+}
+
 static void put_forward_options(Generator *generator, int rank, bool is_matmul)
 {
     static const char *const scales[] = {"src:common:0.5|src:common:0.03|src:common:2:f16",
                                          "wei:common:0.25|wei:per_oc|wei:per_oc|wei:per_oc:bf16",
                                          "dst:common:2|dst:common:0.7|dst:per_oc"};
-    const char *const zero_points[] = {is_matmul ? "src:common:2|src:common:-3"
-                                                 : "src:common:2|src:per_dim_1",
-                                       "wei:common:1|wei:common:-2:s8", "dst:common:3|dst:per_dim_1"};
+    const char *const zero_points[] = {
+        is_matmul ? "src:common:2|src:common:-3|src:common:128|src:common:40000|src:common:-16777215"
+                  : "src:common:2|src:common:40000|src:per_dim_1|src:per_dim_1",
+        "wei:common:1|wei:common:-2:s8|wei:common:1|wei:common:-1001", "dst:common:3|dst:per_dim_1"};
     int kind = below(generator, 8);
     if (kind < 2) {
         put_choice(generator, " --dt=", "u8:s8|u8:s8|s8:s8|u8:u8|s8:u8");
+        if (one_in(generator, 3)) {
+            put_integer_options(generator, zero_points);
+            return;
+        }
         put_choice(generator, ":", "f32|f32|s32|bf16|f16|s8|u8");
     } else if (kind < 4) {
         put_choice(generator, " --dt=", "f32|f32|f32|f32:f32:bf16|f32:f32:s8");

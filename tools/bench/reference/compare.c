@@ -22,8 +22,7 @@ static bool is_allowed(xejit_type type, BenchRange range, float got)
     return got >= bench_round(type, range.low) && got <= bench_round(type, range.high);
 }
 
-static void print_mismatch(FILE *out, int arg, const BenchTensor *tensor, int64_t index, BenchRange range,
-                           float got)
+static void print_place(FILE *out, int arg, const BenchTensor *tensor, int64_t index)
 {
     char name[32] = "", coordinates[128] = "";
     for (const char *at = bench_arg_name(arg); *at; at++)
@@ -33,11 +32,17 @@ static void print_mismatch(FILE *out, int arg, const BenchTensor *tensor, int64_
         inner /= tensor->shape.sizes[d];
         BENCH_APPEND(coordinates, "%s%" PRId64, d ? ":" : "", index / inner % tensor->shape.sizes[d]);
     }
+    fprintf(out, "[%4" PRId64 "][%s][%s] ", index, name, coordinates);
+}
+
+static void print_mismatch(FILE *out, int arg, const BenchTensor *tensor, int64_t index, BenchRange range,
+                           float got)
+{
+    print_place(out, arg, tensor, index);
     double middle = ((double)range.low + range.high) / 2, expected = bench_round(tensor->type, (float)middle);
     double difference = fabs(expected - got);
-    fprintf(out, "[%4" PRId64 "][%s][%s] exp_f32:%12g exp:%12g got:%12g diff:%8g rdiff:%8g allowed:%g\n",
-            index, name, coordinates, middle, expected, (double)got, difference,
-            difference / (expected != 0 ? fabs(expected) : 1),
+    fprintf(out, "exp_f32:%12g exp:%12g got:%12g diff:%8g rdiff:%8g allowed:%g\n", middle, expected,
+            (double)got, difference, difference / (expected != 0 ? fabs(expected) : 1),
             range.low == range.high ? 0 : range.high - middle);
 }
 
@@ -60,11 +65,30 @@ BENCH_VECTORISED static bool screen(xejit_type type, const BenchRange *ranges, c
     return !outside;
 }
 
+static void compare_s32(const BenchTensor *dst, const BenchData *data, BenchTally *tally, FILE *out,
+                        int64_t limit)
+{
+    for (int64_t i = 0, count = bench_element_count(&dst->shape); i < count; i++) {
+        int64_t expected = data->s32_expected[i], got = data->s32_output[i];
+        tally->total++;
+        tally->telling += expected != 0;
+        if (got == expected || tally->errors++ >= limit)
+            continue;
+        print_place(out, XEJIT_ARG_DST, dst, i);
+        fprintf(out, "exp:%12" PRId64 " got:%12" PRId64 " diff:%8" PRId64 " allowed:0\n", expected, got,
+                (int64_t)imaxabs(expected - got));
+    }
+}
+
 void bench_compare(const BenchProblem *problem, const BenchData *data, BenchTally *tally, FILE *out,
                    int64_t limit)
 {
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
         const BenchTensor *tensor = &problem->tensors[arg];
+        if (arg == XEJIT_ARG_DST && data->s32_expected) {
+            compare_s32(tensor, data, tally, out, limit);
+            continue;
+        }
         const BenchRange *expected = data->expected[arg];
         const float *got = data->outputs[arg];
         int64_t count = expected ? bench_element_count(&tensor->shape) : 0;

@@ -1,4 +1,4 @@
-/* Carries the ranges of dst through the bias, the post-ops and output quantization. */
+/* Carries dst, as ranges or as exact integers, through the bias, the post-ops and output quantization. */
 #include "parallel.h"
 #include "reference/post_op.h"
 #include "reference/range.h"
@@ -14,13 +14,14 @@ typedef struct Step {
 typedef struct Epilogue {
     const BenchProblem *problem;
     const BenchData *data;
+    BenchInteger *integers; /* NULL where the steps apply to ranges */
     int step_count;
     Step steps[XEJIT_MAX_POST_OPS + 4];
 } Epilogue;
 
 static void add_binary_step(Epilogue *epilogue, xejit_binary function, int arg)
 {
-    if (epilogue->data->inputs[arg])
+    if (epilogue->problem->tensors[arg].type)
         epilogue->steps[epilogue->step_count++] = (Step){{.kind = BENCH_BINARY, .binary = function}, arg};
 }
 
@@ -40,6 +41,13 @@ BENCH_VECTORISED static void add_all(BenchRange *restrict ranges, const float *o
                                  -bench_float_below(-((double)ranges[i].high + operands[i]))};
 }
 
+static void apply_to_integers(const BenchPostOp *op, BenchInteger *values, const float *operands,
+                              int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        values[i] = bench_post_op_integer(op, values[i], (int64_t)operands[i]);
+}
+
 static void apply_steps(const void *context, int64_t task, int worker)
 {
     (void)worker;
@@ -53,7 +61,9 @@ static void apply_steps(const void *context, int64_t task, int worker)
         for (const Step *step = epilogue->steps; step < epilogue->steps + epilogue->step_count; step++) {
             if (step->op.kind != BENCH_ELTWISE)
                 bench_broadcast(epilogue->problem, epilogue->data, step->arg, shape, first, count, operands);
-            if (step->arg == XEJIT_ARG_BIAS && are_finite(operands, count))
+            if (epilogue->integers)
+                apply_to_integers(&step->op, epilogue->integers + first, operands, count);
+            else if (step->arg == XEJIT_ARG_BIAS && are_finite(operands, count))
                 add_all(ranges, operands, count);
             else
                 for (int64_t i = 0; i < count; i++)
@@ -62,7 +72,7 @@ static void apply_steps(const void *context, int64_t task, int worker)
     }
 }
 
-void bench_reference_epilogue(const BenchProblem *problem, BenchData *data)
+static Epilogue epilogue_of(const BenchProblem *problem, const BenchData *data)
 {
     Epilogue epilogue = {.problem = problem, .data = data};
     if (problem->driver == BENCH_GNORM)
@@ -75,6 +85,34 @@ void bench_reference_epilogue(const BenchProblem *problem, BenchData *data)
     }
     add_binary_step(&epilogue, XEJIT_DIV, XEJIT_ARG_DST_SCALES);
     add_binary_step(&epilogue, XEJIT_ADD, XEJIT_ARG_DST_ZERO_POINTS);
-    int64_t count = epilogue.step_count ? bench_element_count(&problem->tensors[XEJIT_ARG_DST].shape) : 0;
-    bench_run_parallel(apply_steps, &epilogue, bench_divide_up(count, CHUNKS_PER_TASK * CHUNK));
+    return epilogue;
+}
+
+static void run_epilogue(const Epilogue *epilogue)
+{
+    int64_t count =
+        epilogue->step_count ? bench_element_count(&epilogue->problem->tensors[XEJIT_ARG_DST].shape) : 0;
+    bench_run_parallel(apply_steps, epilogue, bench_divide_up(count, CHUNKS_PER_TASK * CHUNK));
+}
+
+void bench_reference_epilogue(const BenchProblem *problem, BenchData *data)
+{
+    Epilogue epilogue = epilogue_of(problem, data);
+    run_epilogue(&epilogue);
+}
+
+bool bench_has_integer_epilogue(const BenchProblem *problem)
+{
+    Epilogue epilogue = epilogue_of(problem, NULL);
+    for (const Step *step = epilogue.steps; step < epilogue.steps + epilogue.step_count; step++)
+        if (!bench_is_integer_post_op(&step->op, bench_input_type(problem, step->arg)))
+            return false;
+    return bench_types[problem->tensors[XEJIT_ARG_DST].type].is_integer;
+}
+
+void bench_integer_epilogue(const BenchProblem *problem, const BenchData *data, BenchInteger *values)
+{
+    Epilogue epilogue = epilogue_of(problem, data);
+    epilogue.integers = values;
+    run_epilogue(&epilogue);
 }

@@ -9,4 +9,9 @@ double bench_post_op_value(const BenchPostOp *op, double x, double operand);
 /* Encloses what any sound f32 code can give for an input in `x`. */
 BenchRange bench_post_op_range(const BenchPostOp *op, BenchRange x, float operand);
 
+/* Whether it takes whole numbers to whole numbers, given an operand of this type. */
+bool bench_is_integer_post_op(const BenchPostOp *op, xejit_type operand);
+/* The true result of such a post-op; or, if that is vast, another vast number of its sign. */
+BenchInteger bench_post_op_integer(const BenchPostOp *op, BenchInteger x, int64_t operand);
+
 #endif

@@ -76,6 +76,28 @@ static void describe_matmul(const BenchProblem *problem, BenchContraction *contr
     }
 }
 
+/* Sets `args` to the argument that each operand is. */
+static BenchContraction describe(const BenchProblem *problem, xejit_arg *args)
+{
+    BenchContraction contraction = {.extents = {1, 1, 1}};
+    (problem->driver == BENCH_MATMUL ? describe_matmul : describe_conv)(problem, &contraction, args);
+    for (int operand = 0; operand < BENCH_OPERAND_COUNT; operand++)
+        if (args[operand] == bench_main_output(problem))
+            contraction.result = (BenchOperand)operand;
+    return contraction;
+}
+
+bool bench_add_forward_products(const BenchProblem *problem, const float *src, const float *weights,
+                                double *sums, BenchError *error)
+{
+    xejit_arg args[BENCH_OPERAND_COUNT];
+    BenchContraction contraction = describe(problem, args);
+    for (int operand = 0; operand < BENCH_OPERAND_COUNT; operand++)
+        if (args[operand] != XEJIT_ARG_DST)
+            contraction.values[operand] = args[operand] == XEJIT_ARG_SRC ? src : weights;
+    return bench_contract(&contraction, false, sums, error);
+}
+
 /* ---- Operands ---- */
 
 BENCH_VECTORISED static bool are_small_integers(const float *values, int64_t count, float most)
@@ -191,12 +213,8 @@ static void bound_bias_gradient(const BenchProblem *problem, BenchData *data)
 
 bool bench_reference_products(const BenchProblem *problem, BenchData *data, BenchError *error)
 {
-    BenchContraction contraction = {.extents = {1, 1, 1}};
     xejit_arg args[BENCH_OPERAND_COUNT];
-    (problem->driver == BENCH_MATMUL ? describe_matmul : describe_conv)(problem, &contraction, args);
-    for (int operand = 0; operand < BENCH_OPERAND_COUNT; operand++)
-        if (args[operand] == bench_main_output(problem))
-            contraction.result = (BenchOperand)operand;
+    BenchContraction contraction = describe(problem, args);
     size_t a = (contraction.result + 1) % BENCH_OPERAND_COUNT, b = (a + 1) % BENCH_OPERAND_COUNT;
     float *copies[2] = {NULL, NULL};
     bool done = dequantize(problem, data, args[a], &contraction.values[a], &copies[0], error) &&

@@ -2,11 +2,10 @@
 
 #include "parallel.h"
 
-void bench_broadcast(const BenchProblem *problem, const BenchData *data, int arg, const BenchShape *shape,
-                     int64_t first, int64_t count, float *values)
+void bench_broadcast_values(const float *array, BenchShape own, const BenchShape *shape, int64_t first,
+                            int64_t count, float *values)
 {
-    BenchShape own = problem->tensors[arg].shape;
-    if (own.rank < shape->rank) /* a convolution's bias */
+    if (own.rank < shape->rank)
         own = (BenchShape){shape->rank, {1, own.sizes[0], 1, 1, 1, 1}};
     /* Trailing dimensions that all vary, or all broadcast, make one run. */
     int outer = shape->rank;
@@ -28,13 +27,19 @@ void bench_broadcast(const BenchProblem *problem, const BenchData *data, int arg
             stride *= own.sizes[d];
             rest /= shape->sizes[d];
         }
-        const float *from = data->inputs[arg] + offset;
+        const float *from = array + offset;
         for (int64_t i = 0, length = bench_min(run - within, count - done); i < length; i++)
             values[done++] = from[varies ? i : 0];
     }
 }
 
-bool bench_reference(const BenchProblem *problem, BenchData *data, BenchError *error)
+void bench_broadcast(const BenchProblem *problem, const BenchData *data, int arg, const BenchShape *shape,
+                     int64_t first, int64_t count, float *values)
+{
+    bench_broadcast_values(data->inputs[arg], problem->tensors[arg].shape, shape, first, count, values);
+}
+
+static bool allocate_ranges(const BenchProblem *problem, BenchData *data, BenchError *error)
 {
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
         const BenchTensor *tensor = &problem->tensors[arg];
@@ -45,10 +50,23 @@ bool bench_reference(const BenchProblem *problem, BenchData *data, BenchError *e
         if (!data->expected[arg])
             return false;
     }
-    if (!(problem->driver == BENCH_GNORM ? bench_reference_norm : bench_reference_products)(problem, data,
+    return true;
+}
+
+bool bench_reference_in_f32(const BenchProblem *problem, BenchData *data, BenchError *error)
+{
+    if (!allocate_ranges(problem, data, error) ||
+        !(problem->driver == BENCH_GNORM ? bench_reference_norm : bench_reference_products)(problem, data,
                                                                                             error))
         return false;
     if (problem->direction == XEJIT_FORWARD)
         bench_reference_epilogue(problem, data);
     return true;
+}
+
+bool bench_reference(const BenchProblem *problem, BenchData *data, BenchError *error)
+{
+    if (!bench_has_exact_sums(problem))
+        return bench_reference_in_f32(problem, data, error);
+    return allocate_ranges(problem, data, error) && bench_reference_integers(problem, data, error);
 }

@@ -6,6 +6,8 @@
 
 /* Sets data->expected for every output, from data->inputs. */
 bool bench_reference(const BenchProblem *problem, BenchData *data, BenchError *error);
+/* The same for code that takes integer inputs as f32, and so may round their sums and results. */
+bool bench_reference_in_f32(const BenchProblem *problem, BenchData *data, BenchError *error);
 
 typedef struct BenchMoments {
     double mean, variance;
@@ -18,13 +20,25 @@ BenchMoments bench_group_moments(const BenchProblem *problem, const float *src, 
 
 /* Convolution, deconvolution and matmul, up to the bias. */
 bool bench_reference_products(const BenchProblem *problem, BenchData *data, BenchError *error);
+/* Adds to `sums` the forward products of these values, which stand for src and the weights. */
+bool bench_add_forward_products(const BenchProblem *problem, const float *src, const float *weights,
+                                double *sums, BenchError *error);
+/* Whether the sums must be exact, and then the whole of their reference. */
+bool bench_has_exact_sums(const BenchProblem *problem);
+bool bench_reference_integers(const BenchProblem *problem, BenchData *data, BenchError *error);
 /* GroupNorm, up to the post-ops. */
 bool bench_reference_norm(const BenchProblem *problem, BenchData *data, BenchError *error);
 /* Carries the ranges of dst through the bias, the post-ops, and dst's scales and zero points. */
 void bench_reference_epilogue(const BenchProblem *problem, BenchData *data);
+/* Whether dst and all those steps are of integers, and then the steps on dst's exact values. */
+bool bench_has_integer_epilogue(const BenchProblem *problem);
+void bench_integer_epilogue(const BenchProblem *problem, const BenchData *data, BenchInteger *values);
 
 /* Input `arg`, broadcast to `shape`, from element `first` on. */
 void bench_broadcast(const BenchProblem *problem, const BenchData *data, int arg, const BenchShape *shape,
                      int64_t first, int64_t count, float *values);
+/* The same for an array of shape `own`. One of rank 1 lies along the channels. */
+void bench_broadcast_values(const float *array, BenchShape own, const BenchShape *shape, int64_t first,
+                            int64_t count, float *values);
 
 #endif

@@ -239,10 +239,12 @@ static void poison_run(void *context, const BenchRun *run)
                (size_t)together * element_bytes(buffer));
 }
 
-bool bench_download(BenchBuffer *buffer, float *values, BenchError *error)
+bool bench_download(BenchBuffer *buffer, float *values, int32_t *s32_values, BenchError *error)
 {
     if (!copy_image(buffer, false, error))
         return false;
+    if (s32_values)
+        bench_gather_s32(&buffer->tensor, buffer->image + buffer->memory.offset, s32_values);
     int64_t dirty = values ? bench_gather(&buffer->tensor, buffer->image + buffer->memory.offset, values) : 0;
     if (dirty)
         return bench_fail(error, BENCH_FAILED,

@@ -32,9 +32,9 @@ bool bench_copy_on_device(const BenchBuffer *to, size_t offset, const BenchBuffe
 /* Writes poison, and then `values` as `type` unless they are NULL. Where elements overlap, `values` is
  * updated to what they hold. */
 bool bench_upload(BenchBuffer *buffer, xejit_type type, float *values, BenchError *error);
-/* Reads an output, into `values` unless NULL. Fails if anything but its elements changed, or padding is not
- * 0. */
-bool bench_download(BenchBuffer *buffer, float *values, BenchError *error);
+/* Reads an output, into `values` and `s32_values` unless NULL. Fails if anything but its elements changed, or
+ * padding is not 0. */
+bool bench_download(BenchBuffer *buffer, float *values, int32_t *s32_values, BenchError *error);
 /* Fails if an input differs from what was uploaded. */
 bool bench_check_unchanged(BenchBuffer *buffer, BenchError *error);
 void bench_destroy_buffer(BenchBuffer *buffer);

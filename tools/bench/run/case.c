@@ -119,7 +119,7 @@ static bool fits_host(const Case *run)
          * too. */
         size_t each = sizeof(float) + 2 * bench_types[tensor->type].bytes;
         if (tensor->is_output && run->settings->mode == BENCH_MODE_CHECK)
-            each += 2 * sizeof(double) + sizeof(BenchRange);
+            each += sizeof(double) + sizeof(BenchInteger) + sizeof(BenchRange);
         bytes += (double)bench_element_count(&tensor->shape) * (double)each;
     }
     return bytes < 0.8 * (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE) ||
@@ -160,9 +160,11 @@ static bool collect(Case *run)
 {
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
         BenchBuffer *buffer = &run->buffers[arg];
+        int32_t *s32_values = arg == XEJIT_ARG_DST ? run->data.s32_output : NULL;
         bool is_written = run->data.outputs[arg] || arg == XEJIT_ARG_SCRATCH;
-        if (buffer->size && !(is_written ? bench_download(buffer, run->data.outputs[arg], run->error)
-                                         : bench_check_unchanged(buffer, run->error)))
+        if (buffer->size &&
+            !(is_written ? bench_download(buffer, run->data.outputs[arg], s32_values, run->error)
+                         : bench_check_unchanged(buffer, run->error)))
             return false;
     }
     const char *folder = run->settings->save_folder;

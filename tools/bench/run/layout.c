@@ -123,3 +123,20 @@ int64_t bench_gather(const xejit_tensor *tensor, const void *memory, float *valu
     bench_for_each_run(tensor, load_run, &transfer);
     return transfer.dirty_padding;
 }
+
+typedef struct IntegerTransfer {
+    const int32_t *memory;
+    int32_t *values;
+} IntegerTransfer;
+
+static void load_s32_run(void *context, const BenchRun *run)
+{
+    const IntegerTransfer *transfer = context;
+    for (int64_t i = 0; run->index >= 0 && i < run->count; i++)
+        transfer->values[run->index + i] = transfer->memory[run->offset + i * run->step];
+}
+
+void bench_gather_s32(const xejit_tensor *tensor, const void *memory, int32_t *values)
+{
+    bench_for_each_run(tensor, load_s32_run, &(IntegerTransfer){memory, values});
+}
