@@ -11,6 +11,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "xejit/types.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -19,17 +21,6 @@ extern "C" {
 
 /* ---- Status ---- */
 
-typedef enum xejit_status {
-    XEJIT_SUCCESS = 0,
-    XEJIT_INVALID_ARGUMENT = 1,
-    XEJIT_UNIMPLEMENTED = 2,
-    XEJIT_OUT_OF_MEMORY = 3,
-    XEJIT_UNSUPPORTED_DEVICE = 4,
-    XEJIT_OPENCL_ERROR = 5,
-    XEJIT_INTERNAL_ERROR = 6,
-    XEJIT_FILE_ERROR = 7
-} xejit_status;
-
 /* Why this thread's latest failed call failed. Valid until its next failure. */
 XEJIT_API const char *xejit_last_error(void);
 XEJIT_API const char *xejit_status_name(xejit_status status);
@@ -37,18 +28,6 @@ XEJIT_API const char *xejit_version(void);
 
 /* ---- Tensors ---- */
 
-typedef enum xejit_type {
-    XEJIT_TYPE_NONE = 0,
-    XEJIT_F32 = 1,
-    XEJIT_BF16 = 2,
-    XEJIT_F16 = 3,
-    XEJIT_S32 = 4,
-    XEJIT_S8 = 5,
-    XEJIT_U8 = 6,
-    XEJIT_TF32 = 7 /* only as a math mode */
-} xejit_type;
-
-#define XEJIT_MAX_RANK 6
 #define XEJIT_MAX_BLOCKS 4
 
 /* A zeroed tensor is an absent one. Without blocks, element (i0, i1, ...) lies at sum(i * stride).
@@ -99,48 +78,10 @@ typedef enum xejit_arg {
     XEJIT_ARG_WEIGHTS_ZERO_POINTS = 18,
     XEJIT_ARG_DST_ZERO_POINTS = 19,
     XEJIT_ARG_SCRATCH = 20,
-    XEJIT_ARG_POST_OP = 32 /* plus the post-op's position: its second operand */
+    XEJIT_ARG_FAULT = 21,   /* a fused kernel's flag for an index out of range */
+    XEJIT_ARG_POST_OP = 32, /* plus the post-op's position: its second operand */
+    XEJIT_ARG_TENSOR = 32   /* plus the position of a fused kernel's tensor */
 } xejit_arg;
-
-/* alpha and beta mean what they mean in oneDNN. */
-typedef enum xejit_eltwise {
-    XEJIT_RELU = 0,
-    XEJIT_LINEAR = 1,
-    XEJIT_CLIP = 2,
-    XEJIT_ROUND = 3,
-    XEJIT_SWISH = 4,
-    XEJIT_HARDSWISH = 5,
-    XEJIT_MISH = 6,
-    XEJIT_ELU = 7,
-    XEJIT_LOGISTIC = 8,
-    XEJIT_ABS = 9,
-    XEJIT_EXP = 10,
-    XEJIT_LOG = 11,
-    XEJIT_SQRT = 12,
-    XEJIT_SQUARE = 13,
-    XEJIT_POW = 14,
-    XEJIT_TANH = 15,
-    XEJIT_GELU_ERF = 16,
-    XEJIT_GELU_TANH = 17,
-    XEJIT_SOFT_RELU = 18,
-    XEJIT_HARDSIGMOID = 19
-} xejit_eltwise;
-
-typedef enum xejit_binary {
-    XEJIT_ADD = 0,
-    XEJIT_SUB = 1,
-    XEJIT_MUL = 2,
-    XEJIT_DIV = 3,
-    XEJIT_MIN = 4,
-    XEJIT_MAX = 5,
-    XEJIT_GE = 6,
-    XEJIT_GT = 7,
-    XEJIT_LE = 8,
-    XEJIT_LT = 9,
-    XEJIT_EQ = 10,
-    XEJIT_NE = 11,
-    XEJIT_PRELU = 12 /* x > 0 ? x : x * operand */
-} xejit_binary;
 
 #define XEJIT_MAX_POST_OPS 32
 

@@ -11,27 +11,6 @@ enum { MAX_BLOCK_SIZE = 4096 };
 static const int64_t MAX_SIZE = INT32_MAX - (1 << 20);
 static const int64_t MAX_SPAN = INT64_C(1) << 56;
 
-const char *const element_type_names[ELEMENT_TYPE_COUNT] = {"undef", "f32", "bf16", "f16",
-                                                            "s32",   "s8",  "u8",   "tf32"};
-
-Type register_type(xejit_type type)
-{
-    static const Type types[ELEMENT_TYPE_COUNT] = {
-        [XEJIT_F32] = TYPE_F, [XEJIT_BF16] = TYPE_BF, [XEJIT_F16] = TYPE_HF,   [XEJIT_S32] = TYPE_D,
-        [XEJIT_S8] = TYPE_B,  [XEJIT_U8] = TYPE_UB,   [XEJIT_TF32] = TYPE_TF32};
-    return types[type];
-}
-
-int element_bytes(xejit_type type)
-{
-    return type_bytes(register_type(type));
-}
-
-bool is_integer_type(xejit_type type)
-{
-    return !type_is_float(register_type(type));
-}
-
 static _Noreturn void bad_tag(Job *job, const char *text, size_t length, const char *why)
 {
     job_fail(job, XEJIT_INVALID_ARGUMENT, "layout tag '%.*s' %s: expected one such as axb or aBx16b",
@@ -174,6 +153,14 @@ void check_tensor(Job *job, const xejit_tensor *tensor, const char *name)
 {
     if (tensor->type <= XEJIT_TYPE_NONE || tensor->type >= XEJIT_TF32)
         job_fail(job, XEJIT_INVALID_ARGUMENT, "%s has type %d: expected f32, bf16, f16, s32, s8 or u8", name,
+                 (int)tensor->type);
+    check_tensor_of_any_type(job, tensor, name);
+}
+
+void check_tensor_of_any_type(Job *job, const xejit_tensor *tensor, const char *name)
+{
+    if (!is_tensor_type(tensor->type))
+        job_fail(job, XEJIT_INVALID_ARGUMENT, "%s has type %d: expected a tensor's type", name,
                  (int)tensor->type);
     if (tensor->rank < 1 || tensor->rank > XEJIT_MAX_RANK)
         job_fail(job, XEJIT_INVALID_ARGUMENT, "%s has %d dimensions: expected 1 to %d", name, tensor->rank,

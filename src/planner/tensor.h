@@ -2,15 +2,8 @@
 #ifndef XEJIT_PLANNER_TENSOR_H
 #define XEJIT_PLANNER_TENSOR_H
 
-#include "ir/program.h"
-
-enum { ELEMENT_TYPE_COUNT = XEJIT_TF32 + 1 };
-
-extern const char *const element_type_names[ELEMENT_TYPE_COUNT];
-
-Type register_type(xejit_type type);
-int element_bytes(xejit_type type);
-bool is_integer_type(xejit_type type);
+#include "ir/element.h"
+#include "xejit/xejit.h"
 
 /* A parsed layout tag. Dimensions are letters from 'a'; SPATIAL stands for all that the tag does not name. */
 enum { TAG_SPATIAL = 'x' - 'a' };
@@ -28,6 +21,8 @@ void print_tag(Text *text, const Tag *tag);
 void lay_out_tensor(Job *job, xejit_tensor *tensor, const char *text);
 /* Fails, naming the tensor, unless its type, sizes, strides and blocks are sound. */
 void check_tensor(Job *job, const xejit_tensor *tensor, const char *name);
+/* The same, allowing the types that only fused kernels take. */
+void check_tensor_of_any_type(Job *job, const xejit_tensor *tensor, const char *name);
 /* Fails, naming the tensor and dimension, if two elements share an address. */
 void check_no_overlap(Job *job, const xejit_tensor *tensor, const char *name);
 

@@ -12,10 +12,10 @@ typedef struct TensorRequest {
 static void finish_tensor(Job *job, void *context)
 {
     TensorRequest *request = context;
-    check_tensor(job, &request->tensor, "the tensor");
+    check_tensor_of_any_type(job, &request->tensor, "the tensor");
     if (request->tag && strcmp(request->tag, "any") != 0) {
         lay_out_tensor(job, &request->tensor, request->tag);
-        check_tensor(job, &request->tensor, "the tensor");
+        check_tensor_of_any_type(job, &request->tensor, "the tensor");
     }
 }
 

@@ -3,6 +3,7 @@
 #define XEJIT_RUNTIME_ERROR_H
 
 #include "ir/job.h"
+#include "xejit/xejit.h"
 
 /* Sets this thread's last error, and returns `status`. */
 xejit_status report(xejit_status status, const char *format, ...) PRINTF_LIKE(2);
