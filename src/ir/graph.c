@@ -165,6 +165,12 @@ Value build_group(Graph *graph, int axis, Value count)
 
 /* ---- Memory ---- */
 
+Value build_extent(Graph *graph, int view, int axis)
+{
+    return append_node(graph,
+                       (Node){.op = NODE_EXTENT, .type = XEJIT_S32, .detail = (uint8_t)axis, .number = view});
+}
+
 Value build_range(Graph *graph, Value base, int dim)
 {
     Dims dims = dims_of(graph, base) | (dim == NO_DIM ? 0 : without_lone(graph, (Dims)(1 << dim)));

@@ -31,6 +31,7 @@ typedef enum NodeOp {
     NODE_PARAMETER, /* launch parameter `number` */
     NODE_INDEX,     /* 0, 1, 2... along dimension `detail` */
     NODE_SIZE,      /* the extent of dimension `detail` */
+    NODE_EXTENT,    /* that of view `number` along its axis `detail` */
     NODE_GROUP,     /* the work-group's index along grid axis `detail` */
     NODE_MAP,       /* function `detail` of the operands */
     NODE_CAST,      /* to element type `detail` */
@@ -71,6 +72,7 @@ typedef struct Dimension {
 typedef struct View {
     uint8_t type, rank;
     bool is_transposed; /* tiled: neighbours in memory lie along the tile's rows */
+    bool is_reread;     /* tiled: a thread loads what it has stored there */
 } View;
 
 typedef struct Graph {
@@ -168,6 +170,7 @@ static inline Value build_where(Graph *graph, Value condition, Value yes, Value 
 Value build_pair(Graph *graph, xejit_type type, Value low, Value high);
 Value build_half(Graph *graph, Value value, bool is_high);
 
+Value build_extent(Graph *graph, int view, int axis);
 Value build_range(Graph *graph, Value base, int dim);
 /* `at` has the view's rank, or is NULL. A primitive graph's views have at most 32 bits. */
 Value build_load(Graph *graph, int view, const Value *at, Value mask);
