@@ -52,6 +52,11 @@ static Value fold_with_constant(Graph *graph, int function, Value a, Value b, in
     case PRIMITIVE_DIVIDE_INDEX: return bits == 1 ? a : 0;
     case XEJIT_FN_AND: return is_all_ones ? a : bits == 0 ? b : 0;
     case XEJIT_FN_OR: return bits == 0 ? a : is_all_ones ? b : 0;
+    case XEJIT_FN_LT:
+    case XEJIT_FN_GE:
+        return bits == 0 && is_unsigned_type(type)
+                   ? build_constant(graph, XEJIT_BOOL, function == XEJIT_FN_GE)
+                   : 0;
     default: return 0;
     }
 }
@@ -59,7 +64,7 @@ static Value fold_with_constant(Graph *graph, int function, Value a, Value b, in
 static Value fold(Graph *graph, int function, xejit_type type, Value a, Value b, Value c)
 {
     int64_t x, y;
-    bool is_a_constant = constant_in(graph, a, &x), is_b_constant = constant_in(graph, b, &y);
+    bool is_a_constant = integer_in(graph, a, &x), is_b_constant = integer_in(graph, b, &y);
     if (function == XEJIT_FN_WHERE)
         return is_a_constant ? (x ? b : c) : b == c ? b : 0;
     if (!is_integer_type(type) || (function >= XEJIT_FN_RANDOM_BITS && function < XEJIT_FN_COUNT))
@@ -71,7 +76,9 @@ static Value fold(Graph *graph, int function, xejit_type type, Value a, Value b,
         return a;
     if (a == b && function >= XEJIT_FN_EQ && function <= XEJIT_FN_GE)
         return build_constant(graph, XEJIT_BOOL, evaluate_integers(function, type, 0, 0));
-    if (is_a_constant && function == PRIMITIVE_DIVIDE_INDEX && x == 0)
+    if (a == b && (function == XEJIT_FN_SUB || function == XEJIT_FN_XOR))
+        return build_constant(graph, type, 0);
+    if (is_a_constant && x == 0 && function >= PRIMITIVE_SHIFT_LEFT && function <= PRIMITIVE_DIVIDE_INDEX)
         return a;
     return is_b_constant ? fold_with_constant(graph, function, a, b, y) : 0;
 }
@@ -79,7 +86,8 @@ static Value fold(Graph *graph, int function, xejit_type type, Value a, Value b,
 Value build_map(Graph *graph, int function, Value a, Value b, Value c)
 {
     xejit_type type = check_operands(graph, function, (Value[]){a, b, c});
-    if (commutes(function) && node_of(graph, a)->op == NODE_CONSTANT) {
+    int64_t bits;
+    if (commutes(function) && integer_in(graph, a, &bits)) {
         Value constant = a;
         a = b;
         b = constant;

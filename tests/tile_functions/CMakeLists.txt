@@ -1,0 +1,1 @@
+xejit_add_test(tile-functions SOURCES main.c formula.c integer_test.c LIBRARIES xejit-static)

@@ -1,0 +1,9 @@
+#include "formula.h"
+#include "support/check_main.h"
+
+int main(void)
+{
+    Suite *suite = suite_create("tile functions");
+    suite_add_tcase(suite, integer_tests());
+    return run_suite(suite);
+}
