@@ -1,9 +1,10 @@
 #include "planner/text_file.h"
 
-#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "ir/c_locale.h"
 
 static const char blanks[] = " \t", byte_order_mark[] = "\xEF\xBB\xBF";
 
@@ -163,14 +164,6 @@ void parse_lines(Job *job, const FileFormat *format, const char *text, const cha
 }
 
 /* ---- Numbers ---- */
-
-static locale_t new_c_locale(Job *job)
-{
-    locale_t locale = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!locale)
-        job_fail(job, XEJIT_OUT_OF_MEMORY, "no host memory for a locale");
-    return locale;
-}
 
 void print_numbers(Text *text, const double *numbers, int count)
 {
