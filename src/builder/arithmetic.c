@@ -6,17 +6,19 @@
 xejit_value add_value(xejit_builder *builder, Operand operand, int count, bool is_variable)
 {
     if (builder->value_count == builder->value_capacity)
-        builder->values = job_grow(&builder->job, builder->values, sizeof(Value), &builder->value_capacity);
-    builder->values[builder->value_count++] = (Value){with_stride(operand, count > 1), count, builder->depth,
-                                                      builder->scopes[builder->depth].number, is_variable};
+        builder->values =
+            job_grow(&builder->job, builder->values, sizeof(BuilderValue), &builder->value_capacity);
+    builder->values[builder->value_count++] =
+        (BuilderValue){with_stride(operand, count > 1), count, builder->depth,
+                       builder->scopes[builder->depth].number, is_variable};
     return (xejit_value){(uint32_t)builder->value_count};
 }
 
-Value find_value(xejit_builder *builder, xejit_value value, const char *role)
+BuilderValue find_value(xejit_builder *builder, xejit_value value, const char *role)
 {
     DEMAND(builder, value.id && value.id <= (uint32_t)builder->value_count, "%s is no value of this builder",
            role);
-    Value found = builder->values[value.id - 1];
+    BuilderValue found = builder->values[value.id - 1];
     DEMAND(builder, found.depth <= builder->depth && builder->scopes[found.depth].number == found.scope,
            "%s was made in a loop or branch that has ended: assign it to a variable made outside", role);
     return found;
@@ -24,7 +26,7 @@ Value find_value(xejit_builder *builder, xejit_value value, const char *role)
 
 Operand find_single(xejit_builder *builder, xejit_value value, Type type, const char *role)
 {
-    Value found = find_value(builder, value, role);
+    BuilderValue found = find_value(builder, value, role);
     DEMAND(builder, found.count == 1 && found.operand.type == type, "%s must be a single %s", role,
            type == TYPE_Q ? "address" : "s32");
     return found.operand;
@@ -49,7 +51,7 @@ static Operand plain(Operand operand)
     return operand.type == TYPE_TF32 ? with_type(operand, TYPE_F) : operand;
 }
 
-Operand in_registers(xejit_builder *builder, Value value, int alignment)
+Operand in_registers(xejit_builder *builder, BuilderValue value, int alignment)
 {
     Operand operand = value.operand;
     if (operand.file == FILE_GRF && builder->program->vregs[operand.vreg].alignment >= alignment &&
@@ -88,9 +90,9 @@ xejit_value xejit_build_variable(xejit_builder *builder, xejit_type type, int co
     return add_value(builder, variable, count, true);
 }
 
-static Value find_variable(xejit_builder *builder, xejit_value value)
+static BuilderValue find_variable(xejit_builder *builder, xejit_value value)
 {
-    Value variable = find_value(builder, value, "the target");
+    BuilderValue variable = find_value(builder, value, "the target");
     DEMAND(builder, variable.is_variable, "the target must be a variable, or a slice of one");
     return variable;
 }
@@ -98,7 +100,7 @@ static Value find_variable(xejit_builder *builder, xejit_value value)
 void xejit_build_assign(xejit_builder *builder, xejit_value variable, xejit_value value)
 {
     BUILDING(builder, );
-    Value to = find_variable(builder, variable), from = find_value(builder, value, "the value");
+    BuilderValue to = find_variable(builder, variable), from = find_value(builder, value, "the value");
     DEMAND(builder, to.operand.type == from.operand.type && (from.count == 1 || from.count == to.count),
            "the value must have the variable's type, and 1 or %d elements", to.count);
     if (from.operand.file == FILE_GRF && from.operand.vreg == to.operand.vreg) {
@@ -112,7 +114,7 @@ void xejit_build_assign(xejit_builder *builder, xejit_value variable, xejit_valu
 xejit_value xejit_build_slice(xejit_builder *builder, xejit_value value, int first, int count)
 {
     BUILDING(builder, no_value);
-    Value whole = find_value(builder, value, "the value");
+    BuilderValue whole = find_value(builder, value, "the value");
     DEMAND(builder, first >= 0 && count >= 1 && count <= whole.count - first,
            "%d elements from %d on lie outside %d", count, first, whole.count);
     return add_value(builder, at_lane(whole.operand, first), count, whole.is_variable);
@@ -121,7 +123,7 @@ xejit_value xejit_build_slice(xejit_builder *builder, xejit_value value, int fir
 xejit_value xejit_build_convert(xejit_builder *builder, xejit_value value, xejit_type type)
 {
     BUILDING(builder, no_value);
-    Value from = find_value(builder, value, "the value");
+    BuilderValue from = find_value(builder, value, "the value");
     DEMAND(builder, from.operand.type != TYPE_Q, "an address cannot be converted");
     Operand to =
         new_elements(builder, type == XEJIT_TF32 ? TYPE_TF32 : checked_type(builder, type), from.count);
@@ -158,7 +160,8 @@ xejit_value xejit_build_compute(xejit_builder *builder, xejit_value left, xejit_
         [XEJIT_XOR] = OP_XOR,  [XEJIT_SHIFT_LEFT] = OP_SHL, [XEJIT_SHIFT_RIGHT] = OP_ASR};
     BUILDING(builder, no_value);
     Program *program = builder->program;
-    Value a = find_value(builder, left, "the left side"), b = find_value(builder, right, "the right side");
+    BuilderValue a = find_value(builder, left, "the left side"),
+                 b = find_value(builder, right, "the right side");
     Type type = a.operand.type;
     int count = max_int(a.count, b.count);
     bool takes_floats = operation <= XEJIT_OVER, takes_integers = operation != XEJIT_OVER;
@@ -195,7 +198,7 @@ xejit_value xejit_build_eltwise(xejit_builder *builder, xejit_eltwise function, 
 {
     BUILDING(builder, no_value);
     Program *program = builder->program;
-    Value from = find_value(builder, value, "the value");
+    BuilderValue from = find_value(builder, value, "the value");
     DEMAND(builder, (unsigned)function <= XEJIT_HARDSIGMOID, "there is no function %d", (int)function);
     DEMAND(builder, from.operand.type == TYPE_F, "the value must be f32");
     Operand constants[2] = {new_scalar(program, TYPE_F), new_scalar(program, TYPE_F)};
@@ -210,8 +213,8 @@ xejit_value xejit_build_eltwise(xejit_builder *builder, xejit_eltwise function, 
 static void multiply(xejit_builder *builder, xejit_value sums, xejit_value a, xejit_value b, bool is_paired)
 {
     const Target *target = builder->program->target;
-    Value sum = find_variable(builder, sums), left = find_value(builder, a, "a"),
-          right = find_value(builder, b, "b");
+    BuilderValue sum = find_variable(builder, sums), left = find_value(builder, a, "a"),
+                 right = find_value(builder, b, "b");
     Type type = left.operand.type;
     int rows = sum.count / target->simd, bytes = type_bytes(type);
     bool are_bytes = bytes == 1 && type_bytes(right.operand.type) == 1;

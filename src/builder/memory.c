@@ -23,7 +23,7 @@ typedef struct Transfer {
 static Transfer plan_transfer(xejit_builder *builder, xejit_space space, MessageKind kind,
                               xejit_value address, Type type, int count, xejit_value mask)
 {
-    Value at = find_value(builder, address, "the address");
+    BuilderValue at = find_value(builder, address, "the address");
     int bytes = type_bytes(type);
     Transfer transfer = {message_in(builder, space, kind), lanes(at.count), .stride = 1};
     DEMAND(builder, at.operand.type == (space == XEJIT_SLM ? TYPE_D : TYPE_Q),
@@ -45,7 +45,7 @@ static Transfer plan_transfer(xejit_builder *builder, xejit_space space, Message
     }
     transfer.address = in_registers(builder, at, builder->program->target->grf_bytes);
     if (mask.id) {
-        Value kept = find_value(builder, mask, "the mask");
+        BuilderValue kept = find_value(builder, mask, "the mask");
         DEMAND(builder, kept.operand.type == TYPE_D && (kept.count == 1 || kept.count == at.count),
                "the mask must be s32, with one element or one for each address");
         emit_compare(builder->program, at.count, FLAG_MASK, kept.operand, CONDITION_NE, int_immediate(0));
@@ -77,7 +77,7 @@ void xejit_build_store(xejit_builder *builder, xejit_space space, xejit_value ad
 {
     BUILDING(builder, );
     Program *program = builder->program;
-    Value data = find_value(builder, value, "the value");
+    BuilderValue data = find_value(builder, value, "the value");
     Transfer store =
         plan_transfer(builder, space, MESSAGE_STORE, address, data.operand.type, data.count, mask);
     Operand payload = store.stride == 1 ? in_registers(builder, data, program->target->grf_bytes)
@@ -185,7 +185,7 @@ void xejit_build_store_2d(xejit_builder *builder, const xejit_block_2d *block, x
     BUILDING(builder, );
     Message store;
     Operand header = start_2d(builder, block, x, y, MESSAGE_STORE, &store);
-    Value data = find_value(builder, value, "the value");
+    BuilderValue data = find_value(builder, value, "the value");
     DEMAND(builder, data.operand.type == register_type(block->type) && data.count == block_elements(block),
            "the value must be the block's %d elements of %s", block_elements(block),
            element_type_names[block->type]);

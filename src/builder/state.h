@@ -9,12 +9,12 @@
 
 enum { MAX_NESTING = 8, MAX_ELEMENTS = 1 << 14, FLAG_MASK = 0, FLAG_BRANCH = 2 };
 
-typedef struct Value {
+typedef struct BuilderValue {
     Operand operand;
     int count;
     int depth, scope; /* where it was made */
     bool is_variable;
-} Value;
+} BuilderValue;
 
 typedef enum ScopeKind { SCOPE_KERNEL, SCOPE_LOOP, SCOPE_IF, SCOPE_ELSE } ScopeKind;
 
@@ -31,7 +31,7 @@ struct xejit_builder {
     Program *program;
     xejit_kernel_shape shape;
     Operand arguments;
-    Value *values;
+    BuilderValue *values;
     int value_count, value_capacity;
     Scope scopes[MAX_NESTING + 1];
     int depth, scope_count;
@@ -59,10 +59,10 @@ static const xejit_value no_value = {0};
 
 xejit_value add_value(xejit_builder *builder, Operand operand, int count, bool is_variable);
 /* Its operand broadcasts where it has one element. */
-Value find_value(xejit_builder *builder, xejit_value value, const char *role);
+BuilderValue find_value(xejit_builder *builder, xejit_value value, const char *role);
 Operand find_single(xejit_builder *builder, xejit_value value, Type type, const char *role);
 Type checked_type(xejit_builder *builder, xejit_type type);
 /* The value in whole registers of its own, as messages and dpas need; copied only if it is not so already. */
-Operand in_registers(xejit_builder *builder, Value value, int alignment);
+Operand in_registers(xejit_builder *builder, BuilderValue value, int alignment);
 
 #endif

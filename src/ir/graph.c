@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ir/expand.h"
+#include "ir/hash.h"
 
 enum { BUCKET_BITS = 8 };
 
@@ -29,11 +30,7 @@ int add_view(Graph *graph, xejit_type type, int rank)
 
 static Value *bucket_of(const Graph *graph, const Node *node)
 {
-    uint64_t words[sizeof *node / sizeof(uint64_t)], hash = 0;
-    memcpy(words, node, sizeof words);
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        hash = (hash ^ hash >> 32 ^ words[i]) * 0x9E3779B97F4A7C15U;
-    return &graph->buckets[hash >> (64 - BUCKET_BITS)];
+    return &graph->buckets[mix_bytes(0, node, sizeof *node) >> (64 - BUCKET_BITS)];
 }
 
 static bool is_shared(const Node *node)
@@ -90,6 +87,19 @@ bool *find_live_nodes(Job *job, const Graph *graph)
     }
     is_live[0] = false;
     return is_live;
+}
+
+/* The second half is taken from the last node back, so that the two do not collide together. */
+void hash_graph(const Graph *graph, uint8_t hash[16])
+{
+    uint64_t halves[2] = {mix_bytes(1, graph->dimensions, sizeof graph->dimensions)};
+    halves[0] = mix_bytes(halves[0], graph->views, sizeof(View) * (size_t)graph->view_count);
+    halves[1] = halves[0] = mix_bytes(halves[0], graph->grid, sizeof graph->grid);
+    for (int i = 0; i < graph->count; i++) {
+        halves[0] = mix_bytes(halves[0], &graph->nodes[i], sizeof(Node));
+        halves[1] = mix_bytes(halves[1], &graph->nodes[graph->count - 1 - i], sizeof(Node));
+    }
+    memcpy(hash, halves, sizeof halves);
 }
 
 /* ---- Leaves ---- */

@@ -126,6 +126,9 @@ int coordinates_in(const Graph *graph, Value list, Value coordinates[XEJIT_MAX_R
 /* Which nodes the stores, the loops and the grid depend on. */
 bool *find_live_nodes(Job *job, const Graph *graph);
 
+/* Of all that decides a tiled graph's code. */
+void hash_graph(const Graph *graph, uint8_t hash[16]);
+
 /* ---- Building. A misuse fails the job, in the words of xejit/fused.h. ---- */
 
 /* Returns an equal node if there is one, and does no folding. */

@@ -2,14 +2,19 @@
 
 #include <inttypes.h>
 
+#include "ir/graph_print.h"
+#include "ir/hash.h"
 #include "planner/generators/generators.h"
 #include "planner/generators/nest.h"
 #include "planner/kernel/arguments.h"
+#include "planner/lower/lower.h"
 
 static void generate(Generator *gen)
 {
     const Descriptor *desc = gen->desc;
-    if (desc->op == OPERATION_GNORM)
+    if (desc->op == OPERATION_FUSED)
+        lower_graph(gen);
+    else if (desc->op == OPERATION_GNORM)
         generate_group_norm(gen);
     else if (desc->op == OPERATION_CONV && desc->stage)
         generate_bias_gradient(gen);
@@ -74,6 +79,8 @@ Unmet plan_step(Job *job, Step *step)
     KernelKey *key = &step->key;
     const Problem *problem = &step->problem;
     key->wide_offsets = false;
+    if (key->graph)
+        hash_graph(key->graph, key->graph_hash);
     key->item_count = (uint8_t)problem->item_count;
     memset(key->items, 0, sizeof key->items);
     memcpy(key->items, problem->items, sizeof(EpilogueItem) * key->item_count);
@@ -83,7 +90,7 @@ Unmet plan_step(Job *job, Step *step)
         if (memory->type == XEJIT_TYPE_NONE)
             continue;
         key->slots[slot].type = (uint8_t)memory->type;
-        if (slot >= SLOT_EPILOGUE)
+        if (slot >= SLOT_EPILOGUE && !key->graph)
             key->slots[slot].broadcast_axes = broadcast_axes(key, memory, &problem->slots[SLOT_C].memory);
         for (int i = 0; i < memory->block_count; i++)
             key->slots[slot].block_axes[i] = (uint8_t)(memory->blocks[i].axis + 1);
@@ -119,19 +126,26 @@ void key_from_descriptor(const Descriptor *desc, KernelKey *key)
 
 uint64_t hash_key(const KernelKey *key)
 {
-    uint64_t hash = 0;
-    for (size_t at = 0; at < sizeof *key; at += 8) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)key + at, sizeof *key - at < 8 ? sizeof *key - at : 8);
-        hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
-        hash ^= hash >> 29;
+    return mix_bytes(0, key, KEY_BYTES);
+}
+
+void print_key(Text *text, const KernelKey *key)
+{
+    if (!key->graph) {
+        print_descriptor(text, &key->desc);
+        return;
     }
-    return hash;
+    static const char *const places[] = {
+        [PLACE_COLUMNS] = "columns", [PLACE_ROWS] = "rows", [PLACE_THREADS] = "threads"};
+    text_append(text, "hw=%s op=fused regs=%d", target_of(key->desc.hw)->name, key->desc.regs);
+    for (const Dimension *dim = key->graph->dimensions; dim < key->graph->dimensions + key->graph->dim_count;
+         dim++)
+        text_append(text, " %s=%d", places[dim->place], dim->extent);
 }
 
 static const char *kernel_name(Job *job, const KernelKey *key)
 {
-    static const char *const operations[] = {"conv", "matmul", "gnorm", "map"};
+    static const char *const operations[] = {"conv", "matmul", "gnorm", "map", "fused"};
     Text name = {.job = job};
     text_append(&name, "xejit_%s_%012" PRIx64, operations[key->desc.op], hash_key(key) >> 16);
     return name.chars;
@@ -166,8 +180,10 @@ Binary compile_kernel(Job *job, const KernelKey *key, Listings listings)
 {
     Binary binary = {0};
     if (listings.plan) {
-        print_descriptor(listings.plan, &key->desc);
+        print_key(listings.plan, key);
         text_append(listings.plan, "\n");
+        if (key->graph)
+            print_graph(listings.plan, key->graph);
     }
     Program *program = build_program(job, key, listings.plan, &binary.recipe);
     decide_fusion(program);

@@ -35,6 +35,8 @@ typedef struct Binary {
 /* The result lives in the job's arena. A tile that does not fit fails with XEJIT_INVALID_ARGUMENT. */
 Binary compile_kernel(Job *job, const KernelKey *key, Listings listings);
 uint64_t hash_key(const KernelKey *key);
+/* One line, with no end: its descriptor, or a tiled graph's dimensions. */
+void print_key(Text *text, const KernelKey *key);
 
 /* For gdb: `call xejit_dump_descriptor(desc)`. They print to standard error. */
 void xejit_dump_descriptor(const Descriptor *desc);

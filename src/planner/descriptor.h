@@ -18,7 +18,13 @@ typedef enum Dim { DIMS(DIM_ENUMERATOR) DIM_COUNT, DIM_NONE = DIM_COUNT } Dim;
 
 extern const char *const dim_names[DIM_COUNT];
 
-typedef enum Operation { OPERATION_CONV, OPERATION_MATMUL, OPERATION_GNORM, OPERATION_MAP } Operation;
+typedef enum Operation {
+    OPERATION_CONV,
+    OPERATION_MATMUL,
+    OPERATION_GNORM,
+    OPERATION_MAP,
+    OPERATION_FUSED /* a tiled graph, which no descriptor can name */
+} Operation;
 typedef enum Fma { FMA_MAD, FMA_DPAS } Fma;
 /* Which of a contraction's operands something applies to. */
 typedef enum Operands { OPERANDS_NONE, OPERANDS_A, OPERANDS_B, OPERANDS_BOTH } Operands;

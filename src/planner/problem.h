@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "ir/graph.h"
 #include "planner/descriptor.h"
 
 /* Every tensor has six axes here; those that it lacks have extent 1. */
@@ -76,6 +77,7 @@ typedef struct Problem {
     int item_count;
     EpilogueItem items[MAX_EPILOGUE_ITEMS];
     Slot slots[SLOTS];
+    int64_t parameters[MAX_PARAMETERS]; /* a tiled graph's, which problem_bytes leaves out */
 } Problem;
 
 /* Most of a Problem is unused slots. */
@@ -127,6 +129,10 @@ typedef struct KernelKey {
     uint16_t item_count;
     EpilogueItem items[MAX_EPILOGUE_ITEMS];
     SlotKey slots[SLOTS];
+    uint8_t graph_hash[16];
+    const Graph *graph; /* only its hash is compared, and it lasts only until the kernel is built */
 } KernelKey;
+
+enum { KEY_BYTES = offsetof(KernelKey, graph_hash) + sizeof(((KernelKey *)0)->graph_hash) };
 
 #endif

@@ -7,8 +7,6 @@
 #include "ir/arithmetic.h"
 
 enum { MAX_BLOCK_SIZE = 4096 };
-/* Indices are 32-bit on the GPU, with room for a tile's overhang. */
-static const int64_t MAX_SIZE = INT32_MAX - (1 << 20);
 static const int64_t MAX_SPAN = INT64_C(1) << 56;
 
 static _Noreturn void bad_tag(Job *job, const char *text, size_t length, const char *why)
@@ -167,9 +165,8 @@ void check_tensor_of_any_type(Job *job, const xejit_tensor *tensor, const char *
                  XEJIT_MAX_RANK);
     for (int dim = 0; dim < tensor->rank; dim++) {
         if (tensor->sizes[dim] < 0 || tensor->sizes[dim] > MAX_SIZE)
-            job_fail(job, XEJIT_INVALID_ARGUMENT,
-                     "%s has size %" PRId64 " in dimension %d: expected 0 to %" PRId64, name,
-                     tensor->sizes[dim], dim, MAX_SIZE);
+            job_fail(job, XEJIT_INVALID_ARGUMENT, "%s has size %" PRId64 " in dimension %d: expected 0 to %d",
+                     name, tensor->sizes[dim], dim, MAX_SIZE);
         if (!tensor->any_layout && tensor->strides[dim] < 0)
             job_fail(job, XEJIT_INVALID_ARGUMENT, "%s has the negative stride %" PRId64 " in dimension %d",
                      name, tensor->strides[dim], dim);

@@ -5,6 +5,9 @@
 #include "ir/element.h"
 #include "xejit/xejit.h"
 
+/* Indices are 32-bit on the GPU, with room for a tile's overhang. */
+enum { MAX_SIZE = INT32_MAX - (1 << 20) };
+
 /* A parsed layout tag. Dimensions are letters from 'a'; SPATIAL stands for all that the tag does not name. */
 enum { TAG_SPATIAL = 'x' - 'a' };
 

@@ -8,11 +8,13 @@ typedef struct Name {
     char text[32];
 } Name;
 
-static Name name_of(xejit_arg arg)
+static Name name_of(const xejit_op *op, xejit_arg arg)
 {
     Name name;
     if (arg >= XEJIT_ARG_POST_OP)
-        snprintf(name.text, sizeof name.text, "the operand of post-op %d", (int)(arg - XEJIT_ARG_POST_OP));
+        snprintf(name.text, sizeof name.text,
+                 op->request.kind == REQUEST_FUSED ? "tensor %d" : "the operand of post-op %d",
+                 (int)(arg - XEJIT_ARG_POST_OP));
     else
         snprintf(name.text, sizeof name.text, "%s", arg_name(arg));
     return name;
@@ -46,7 +48,7 @@ static cl_int locate_buffer(cl_mem buffer, size_t offset, Location *location)
     return error;
 }
 
-static xejit_status locate(const xejit_engine *engine, const xejit_memory *memory, Location *location)
+static xejit_status locate(const xejit_op *op, const xejit_memory *memory, Location *location)
 {
     if (memory->buffer) {
         cl_int error = locate_buffer(memory->buffer, memory->offset, location);
@@ -54,18 +56,19 @@ static xejit_status locate(const xejit_engine *engine, const xejit_memory *memor
     }
     size_t address = (uintptr_t)memory->usm + memory->offset;
     *location = (Location){NULL, address, address % FULL_ALIGNMENT, SIZE_MAX};
-    return engine->set_usm_argument
+    return op->engine->set_usm_argument
                ? XEJIT_SUCCESS
                : report(XEJIT_INVALID_ARGUMENT, "%s is a USM pointer, which this platform lacks",
-                        name_of(memory->arg).text);
+                        name_of(op, memory->arg).text);
 }
 
-static xejit_status check_size(const xejit_memory *memory, const Location *location, size_t bytes)
+static xejit_status check_size(const xejit_op *op, const xejit_memory *memory, const Location *location,
+                               size_t bytes)
 {
     size_t size = location->buffer_bytes;
     if (memory->buffer && (memory->offset > size || bytes > size - memory->offset))
         return report(XEJIT_INVALID_ARGUMENT, "%s needs %zu bytes from offset %zu, and its buffer has %zu",
-                      name_of(memory->arg).text, bytes, memory->offset, size);
+                      name_of(op, memory->arg).text, bytes, memory->offset, size);
     return XEJIT_SUCCESS;
 }
 
@@ -76,17 +79,17 @@ static xejit_status bind_tensor(Binding *binding, const xejit_op *op, int index)
     Location *location = &binding->locations[index];
     if (!is_given(memory))
         return report(XEJIT_INVALID_ARGUMENT, "no memory was given for %s (argument %d)",
-                      name_of(declared->arg).text, (int)declared->arg);
-    xejit_status status = locate(op->engine, memory, location);
+                      name_of(op, declared->arg).text, (int)declared->arg);
+    xejit_status status = locate(op, memory, location);
     if (status != XEJIT_SUCCESS)
         return status;
     size_t phase = location->phase;
     if (phase && phase % (size_t)element_bytes(declared->tensor.type))
-        return report(XEJIT_INVALID_ARGUMENT, "%s is not aligned to %d bytes", name_of(declared->arg).text,
-                      element_bytes(declared->tensor.type));
+        return report(XEJIT_INVALID_ARGUMENT, "%s is not aligned to %d bytes",
+                      name_of(op, declared->arg).text, element_bytes(declared->tensor.type));
     /* Messages tell apart only 64 bytes, 4 bytes and less, so that few sequences are needed. */
     binding->misalignments[declared->arg] = phase == 0 ? 0 : phase % 4 == 0 ? 4 : 1;
-    return check_size(memory, location, declared->bytes);
+    return check_size(op, memory, location, declared->bytes);
 }
 
 /* Whether each element of `input` is needed only for the element of `output` that has its index, once any
@@ -110,11 +113,11 @@ static xejit_status check_elements(const xejit_op *op, const DeclaredTensor *out
     Overlap overlap = find_overlap(&output->tensor, &other->tensor, distance);
     if (overlap == OVERLAP_NONE)
         return XEJIT_SUCCESS;
-    return report(XEJIT_INVALID_ARGUMENT, "%s %s %s: give it memory of its own%s", name_of(output->arg).text,
-                  overlap == OVERLAP_SOME ? "overlaps"
-                                          : "is interleaved too irregularly to be told apart from",
-                  name_of(other->arg).text,
-                  has_in_place_form ? ", or give both the same start, sizes, layout and element size" : "");
+    return report(
+        XEJIT_INVALID_ARGUMENT, "%s %s %s: give it memory of its own%s", name_of(op, output->arg).text,
+        overlap == OVERLAP_SOME ? "overlaps" : "is interleaved too irregularly to be told apart from",
+        name_of(op, other->arg).text,
+        has_in_place_form ? ", or give both the same start, sizes, layout and element size" : "");
 }
 
 /* Only tensors whose spans meet need a closer look. */
@@ -145,11 +148,11 @@ static xejit_status index_memories(Binding *binding, const xejit_op *op, const x
         binding->memories[arg] = &memories[i];
         if (op->declared_args >> arg & 1 || arg == XEJIT_ARG_SCRATCH || !is_given(&memories[i]))
             continue;
-        if (arg > XEJIT_ARG_SCRATCH && arg < XEJIT_ARG_POST_OP)
+        if (arg > XEJIT_ARG_FAULT && arg < XEJIT_ARG_POST_OP)
             return report(XEJIT_INVALID_ARGUMENT, "argument %d is unknown", (int)arg);
         return report(XEJIT_INVALID_ARGUMENT,
                       "memory was given for %s (argument %d), which the operation was not created to use",
-                      name_of(arg).text, (int)arg);
+                      name_of(op, arg).text, (int)arg);
     }
     return XEJIT_SUCCESS;
 }
@@ -175,7 +178,7 @@ xejit_status bind_given_scratch(Binding *binding, const xejit_op *op, const Sequ
     if (!bytes || !is_given(given) || bytes > op->sequences->scratch_bytes)
         return XEJIT_SUCCESS;
     Location location;
-    xejit_status status = locate(op->engine, given, &location);
+    xejit_status status = locate(op, given, &location);
     if (status != XEJIT_SUCCESS || location.phase)
         return status;
     binding->memories[XEJIT_ARG_SCRATCH] = given;
@@ -183,6 +186,6 @@ xejit_status bind_given_scratch(Binding *binding, const xejit_op *op, const Sequ
         .arg = XEJIT_ARG_SCRATCH,
         .bytes = bytes,
         .tensor = {.type = XEJIT_U8, .rank = 1, .sizes = {(int64_t)bytes}, .strides = {1}}};
-    status = check_size(given, &location, bytes);
+    status = check_size(op, given, &location, bytes);
     return status == XEJIT_SUCCESS ? check_output(binding, op, &scratch, &location) : status;
 }

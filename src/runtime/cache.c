@@ -8,7 +8,7 @@ enum { MAX_REUSE_MARGIN = 100 };
 static Kernel **link_to(xejit_engine *engine, const KernelKey *key, uint64_t hash)
 {
     Kernel **link = &engine->buckets[hash % CACHE_BUCKETS];
-    while (*link && ((*link)->hash != hash || memcmp(&(*link)->key, key, sizeof *key) != 0))
+    while (*link && ((*link)->hash != hash || memcmp(&(*link)->key, key, KEY_BYTES) != 0))
         link = &(*link)->next_in_bucket;
     return link;
 }

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/error.h"
+#include "runtime/op.h"
 
 /* The arguments of any one call. */
 typedef struct Call Call;
@@ -280,4 +280,43 @@ void xejit_fused_report_faults(xejit_fused *fused)
 {
     if (fused)
         fused->graph->reports_faults = true;
+}
+
+xejit_status xejit_fused_create(xejit_engine *engine, const xejit_fused *fused, const int64_t *sizes,
+                                const xejit_tensor *tensors, const xejit_scalar *scalars, xejit_op **op)
+{
+    REQUIRE_ARGUMENT(op);
+    *op = NULL;
+    REQUIRE_ARGUMENT(fused);
+    REQUIRE_ARGUMENT(sizes);
+    const Graph *graph = fused->graph;
+    if (fused->job.status != XEJIT_SUCCESS)
+        return report(fused->job.status, "%s", fused->job.reason);
+    if ((graph->view_count && !tensors) || (graph->parameter_count && !scalars))
+        return report(XEJIT_INVALID_ARGUMENT,
+                      "%d tensors and %d scalars were declared, and a list of them is NULL",
+                      graph->view_count, graph->parameter_count);
+    FusedRequest *request = calloc(1, sizeof *request + sizeof(Node) * (size_t)graph->count);
+    if (!request)
+        return report(XEJIT_OUT_OF_MEMORY, "no host memory for an operation");
+    request->graph = *graph;
+    memcpy(request->nodes, graph->nodes, sizeof(Node) * (size_t)graph->count);
+    memcpy(request->sizes, sizes, sizeof *sizes * (size_t)graph->dim_count);
+    for (int i = 0; i < graph->view_count; i++)
+        request->tensors[i] = tensors[i];
+    for (int i = 0; i < graph->parameter_count; i++) {
+        xejit_type type = graph->parameter_types[i];
+        request->scalars[i] = type == XEJIT_F32    ? float_bits(scalars[i].real)
+                              : type == XEJIT_BOOL ? scalars[i].integer != 0
+                                                   : scalars[i].integer;
+        if (type != XEJIT_F32 && wrap_to(type, request->scalars[i]) != request->scalars[i]) {
+            free(request);
+            return report(XEJIT_INVALID_ARGUMENT, "scalar %d is %lld, which does not fit %s", i,
+                          (long long)scalars[i].integer, element_type_names[type]);
+        }
+    }
+    xejit_status status = create_op(engine, &(Request){REQUEST_FUSED, .fused = request}, NULL, NULL, op);
+    if (status != XEJIT_SUCCESS)
+        free(request);
+    return status;
 }

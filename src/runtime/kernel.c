@@ -95,7 +95,7 @@ static void build(Job *job, void *context)
     kernel->recipe.tape = keep(job, kernel, recipe->tape, sizeof(TapeEntry) * (size_t)recipe->tape_count);
     kernel->recipe.arguments =
         keep(job, kernel, recipe->arguments, sizeof(Argument) * (size_t)recipe->argument_count);
-    print_descriptor(&description, &kernel->key.desc);
+    print_key(&description, &kernel->key);
     kernel->description = keep(job, kernel, description.chars, description.length + 1);
     strncpy(kernel->name, binary.name, sizeof kernel->name - 1);
     kernel->zebin = (Bytes){keep(job, kernel, binary.zebin.data, binary.zebin.size), binary.zebin.size};

@@ -40,6 +40,7 @@ void run_scheduler(Schedule *schedule, const Request *request)
     case REQUEST_CONV: schedule_conv(schedule, &request->conv); break;
     case REQUEST_MATMUL: schedule_matmul(schedule, &request->matmul); break;
     case REQUEST_GROUP_NORM: schedule_group_norm(schedule, &request->norm); break;
+    case REQUEST_FUSED: schedule_fused(schedule, request->fused); break;
     case REQUEST_REORDER: schedule_reorder(schedule, &request->reorder[0], &request->reorder[1]); break;
     }
 }
@@ -101,23 +102,6 @@ static void check_reserved(Job *job, const xejit_tensor *tensor, xejit_arg arg)
                 arg_name(arg));
 }
 
-static bool is_output(const Request *request, xejit_arg arg)
-{
-    switch (arg) {
-    case XEJIT_ARG_DST:
-    case XEJIT_ARG_DIFF_SRC:
-    case XEJIT_ARG_DIFF_WEIGHTS:
-    case XEJIT_ARG_DIFF_BIAS:
-    case XEJIT_ARG_DIFF_SCALE:
-    case XEJIT_ARG_DIFF_SHIFT: return true;
-    case XEJIT_ARG_MEAN:
-    case XEJIT_ARG_VARIANCE:
-        return request->norm.direction == XEJIT_FORWARD &&
-               !(request->norm.flags & XEJIT_NORM_GIVEN_STATISTICS);
-    default: return false;
-    }
-}
-
 static void describe_op(Job *job, const Sequencing *sequencing, const Schedule *schedule)
 {
     xejit_op *op = sequencing->op;
@@ -140,7 +124,7 @@ static void describe_op(Job *job, const Sequencing *sequencing, const Schedule *
             continue;
         check_reserved(job, tensor, arg);
         op->tensors[op->tensor_count++] =
-            (DeclaredTensor){arg, is_output(&op->request, arg), (size_t)tensor_span(tensor), *tensor};
+            (DeclaredTensor){arg, schedule->outputs >> arg & 1, (size_t)tensor_span(tensor), *tensor};
         op->declared_args |= UINT64_C(1) << arg;
     }
 }
@@ -196,7 +180,8 @@ static xejit_status copy_attributes(xejit_op *op, const xejit_attr *attr)
         return report(XEJIT_OUT_OF_MEMORY, "no host memory for an operation");
     memcpy(op->attr, attr, attr_bytes(attr));
     const char *forced = getenv("XEJIT_DESC");
-    if (attr->has_descriptor || !forced || !*forced || op->request.kind == REQUEST_REORDER)
+    if (attr->has_descriptor || !forced || !*forced || op->request.kind == REQUEST_REORDER ||
+        op->request.kind == REQUEST_FUSED)
         return XEJIT_SUCCESS;
     return xejit_attr_set_descriptor(op->attr, forced);
 }
@@ -221,10 +206,12 @@ xejit_status create_op(xejit_engine *engine, const Request *request, const xejit
     xejit_status status = copy_attributes(op, attr);
     if (status == XEJIT_SUCCESS)
         status = add_sequence(op, aligned, &sequence);
-    if (status == XEJIT_SUCCESS)
+    if (status == XEJIT_SUCCESS) {
         *result = op;
-    else
-        xejit_op_destroy(op);
+        return status;
+    }
+    op->request = (Request){0};
+    xejit_op_destroy(op);
     return status;
 }
 
@@ -271,6 +258,8 @@ void xejit_op_destroy(xejit_op *op)
     withdraw_scratch_need(&op->engine->scratch, &op->scratch_need);
     pthread_mutex_destroy(&op->lock);
     xejit_engine_destroy(op->engine);
+    if (op->request.kind == REQUEST_FUSED)
+        free(op->request.fused);
     free(op->attr);
     free(op->description);
     free(op->tensors);

@@ -5,7 +5,13 @@
 #include "planner/schedule/schedule.h"
 #include "runtime/engine.h"
 
-typedef enum RequestKind { REQUEST_CONV, REQUEST_MATMUL, REQUEST_GROUP_NORM, REQUEST_REORDER } RequestKind;
+typedef enum RequestKind {
+    REQUEST_CONV,
+    REQUEST_MATMUL,
+    REQUEST_GROUP_NORM,
+    REQUEST_REORDER,
+    REQUEST_FUSED
+} RequestKind;
 
 typedef struct Request {
     RequestKind kind;
@@ -14,6 +20,7 @@ typedef struct Request {
         xejit_matmul matmul;
         xejit_group_norm norm;
         xejit_tensor reorder[2];
+        FusedRequest *fused; /* the operation owns it, once that is created */
     };
 } Request;
 

@@ -56,11 +56,12 @@ static const char *default_tag(const xejit_group_norm *request)
 }
 
 /* Statistics have `rows` images, and the rest are vectors. */
-static Memory declare_floats(Schedule *schedule, xejit_arg arg, int rank, int64_t rows, int64_t columns)
+static Memory declare_floats(Schedule *schedule, xejit_arg arg, bool is_output, int rank, int64_t rows,
+                             int64_t columns)
 {
     xejit_tensor tensor = {.type = XEJIT_F32, .rank = rank, .sizes = {rows}, .any_layout = 1};
     tensor.sizes[rank - 1] = columns;
-    Placed placed = declare_input(schedule, arg, &tensor, "ax");
+    Placed placed = (is_output ? declare_output : declare_input)(schedule, arg, &tensor, "ax");
     AxisMap map = {.axes = {rank > 1 ? AXIS_BATCH : AXIS_CHANNEL, AXIS_CHANNEL}};
     return memory_of(schedule, &placed, &map);
 }
@@ -73,18 +74,19 @@ static void declare_small_tensors(Norm *norm, const xejit_group_norm *request)
     bool forward = request->direction == XEJIT_FORWARD,
          to_parameters = request->direction == XEJIT_BACKWARD_WEIGHTS;
     if (!forward || request->flags & (XEJIT_NORM_GIVEN_STATISTICS | XEJIT_NORM_SAVE_STATISTICS)) {
-        slots[SLOT_MEAN].memory = declare_floats(schedule, XEJIT_ARG_MEAN, 2, images, request->groups);
+        bool saves = forward && !(request->flags & XEJIT_NORM_GIVEN_STATISTICS);
+        slots[SLOT_MEAN].memory = declare_floats(schedule, XEJIT_ARG_MEAN, saves, 2, images, request->groups);
         slots[SLOT_VARIANCE].memory =
-            declare_floats(schedule, XEJIT_ARG_VARIANCE, 2, images, request->groups);
+            declare_floats(schedule, XEJIT_ARG_VARIANCE, saves, 2, images, request->groups);
     }
     if (request->flags & XEJIT_NORM_SCALE)
-        slots[SLOT_SCALE].memory = declare_floats(schedule, XEJIT_ARG_SCALE, 1, 1, channels);
+        slots[SLOT_SCALE].memory = declare_floats(schedule, XEJIT_ARG_SCALE, false, 1, 1, channels);
     if (request->flags & XEJIT_NORM_SHIFT && forward)
-        slots[SLOT_SHIFT].memory = declare_floats(schedule, XEJIT_ARG_SHIFT, 1, 1, channels);
+        slots[SLOT_SHIFT].memory = declare_floats(schedule, XEJIT_ARG_SHIFT, false, 1, 1, channels);
     if (request->flags & XEJIT_NORM_SCALE && to_parameters)
-        norm->diff_scale = declare_floats(schedule, XEJIT_ARG_DIFF_SCALE, 1, 1, channels);
+        norm->diff_scale = declare_floats(schedule, XEJIT_ARG_DIFF_SCALE, true, 1, 1, channels);
     if (request->flags & XEJIT_NORM_SHIFT && to_parameters)
-        norm->diff_shift = declare_floats(schedule, XEJIT_ARG_DIFF_SHIFT, 1, 1, channels);
+        norm->diff_shift = declare_floats(schedule, XEJIT_ARG_DIFF_SHIFT, true, 1, 1, channels);
 }
 
 static void add_zeros(Schedule *schedule, const Memory *memory)

@@ -5,6 +5,7 @@
 #include "planner/attributes.h"
 #include "planner/compile.h"
 #include "planner/registry.h"
+#include "xejit/fused.h"
 
 enum { MAX_STEPS = 96, FULL_ALIGNMENT = 64 };
 enum { MAX_MERGED_SIZE = 1 << 24 }; /* what a 2D surface can span */
@@ -49,11 +50,21 @@ typedef struct Schedule {
     int64_t scratch_bytes;
     const xejit_tensor
         *tensors[ARG_COUNT]; /* with "any" resolved; NULL for arguments that it does not take */
+    uint64_t outputs;        /* a bit for each of those that it writes */
 } Schedule;
+
+/* One allocation, with the graph's nodes at its end. */
+typedef struct FusedRequest {
+    Graph graph;
+    int64_t sizes[XEJIT_MAX_RANK], scalars[XEJIT_MAX_FUSED_SCALARS];
+    xejit_tensor tensors[XEJIT_MAX_FUSED_TENSORS];
+    Node nodes[];
+} FusedRequest;
 
 void schedule_conv(Schedule *schedule, const xejit_conv *conv);
 void schedule_matmul(Schedule *schedule, const xejit_matmul *matmul);
 void schedule_group_norm(Schedule *schedule, const xejit_group_norm *request);
+void schedule_fused(Schedule *schedule, const FusedRequest *request);
 void schedule_reorder(Schedule *schedule, const xejit_tensor *src, const xejit_tensor *dst);
 
 /* ---- What those are built from ---- */

@@ -42,7 +42,8 @@ const char *arg_name(xejit_arg arg)
                                         "src zero points",
                                         "weights zero points",
                                         "dst zero points",
-                                        "scratch"};
+                                        "scratch",
+                                        "the fault flag"};
     return arg < COUNT_OF(names) ? names[arg] : "a post-op's operand";
 }
 
@@ -63,6 +64,7 @@ Placed declare_output(Schedule *schedule, xejit_arg arg, const xejit_tensor *ten
 {
     Placed placed = declare_input(schedule, arg, tensor, tag);
     check_no_overlap(schedule->job, &placed.tensor, arg_name(arg));
+    schedule->outputs |= UINT64_C(1) << arg;
     return placed;
 }
 

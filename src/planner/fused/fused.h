@@ -1,0 +1,53 @@
+/* From a whole graph and its tensors to launches of tiled graphs.
+ *
+ *     resolve.c     puts in what the sizes tell: broadcasts, lone and empty dimensions
+ *     stores.c      takes out the stores that must wait or keep an order, for launches of their own
+ *     space.c       finds how each access walks the space, and merges dimensions
+ *     shape.c       picks the tile, the threads and the splits
+ *     launch.c      writes each launch's tiled graph, with tiler.c and reductions.c
+ */
+#ifndef XEJIT_PLANNER_FUSED_FUSED_H
+#define XEJIT_PLANNER_FUSED_FUSED_H
+
+#include "ir/graph.h"
+#include "planner/schedule/schedule.h"
+
+/* A whole graph, with the numbers that it is to run on. */
+typedef struct Fused {
+    Graph *graph;
+    int64_t sizes[MAX_DIMS];
+    int64_t parameters[MAX_PARAMETERS];
+    Memory tensors[MAX_VIEWS]; /* a view's axis i is its memory's */
+    bool is_serial;            /* one thread takes the reduced dimensions, in order */
+} Fused;
+
+/* With a new graph of this rank, and no tensors. */
+Fused *new_fused(Job *job, int rank, const int64_t *sizes, Dims reduced);
+/* These two add to the graph, and record the view's memory or the parameter's value. */
+int add_fused_tensor(Fused *fused, const Memory *memory, int rank);
+Value add_fused_parameter(Fused *fused, xejit_type type, int64_t bits);
+
+/* Adds its launches. */
+void add_fused(Schedule *schedule, const Fused *fused);
+
+/* ---- The steps of add_fused ---- */
+
+/* An equal graph in which every access has coordinates, and no value varies along a dimension that it only
+ * broadcasts over. Its stores are only listed, with their operands. */
+typedef struct Resolved {
+    Fused *fused;
+    Node *stores;
+    int store_count;
+} Resolved;
+
+Resolved resolve_fused(Job *job, const Fused *fused);
+/* The dimensions of the space that have more than one point. */
+Dims long_dims(const Fused *fused);
+/* The dimension whose index a coordinate is, if the tensor is long enough along that axis; else NO_DIM. */
+int direct_dim(const Fused *fused, int view, int axis, Value coordinate);
+/* Dense scratch for a value that varies along `dims`. Its axes are those dimensions, in order. */
+Memory scratch_over(Schedule *schedule, const int64_t *sizes, Dims dims, xejit_type type);
+/* For a resolved graph whose stores can all happen at once. */
+void add_tiled_launches(Schedule *schedule, const Fused *fused);
+
+#endif

@@ -1,0 +1,242 @@
+#include "planner/fused/tiler.h"
+
+Value tiler_parameter(Tiler *tiler, xejit_type type, int64_t bits)
+{
+    Graph *graph = tiler->graph;
+    if (element_bytes(type) == 8) {
+        Value low = tiler_parameter(tiler, XEJIT_U32, bits);
+        return build_pair(graph, type, low, tiler_parameter(tiler, XEJIT_U32, bits >> 32));
+    }
+    Value value = build_parameter(graph, type);
+    tiler->problem->parameters[node_of(graph, value)->number] = wrap_to(type, bits);
+    return value;
+}
+
+/* ---- Places ---- */
+
+int side_along(const Tiler *tiler, int dim)
+{
+    return tiler->shape->sides[COLUMNS].dim == dim ? COLUMNS
+           : tiler->shape->sides[ROWS].dim == dim  ? ROWS
+                                                   : -1;
+}
+
+Dims register_dims(const Tiler *tiler, Dims dims)
+{
+    Dims tiled = 0;
+    for (int dim = 0; dim < MAX_DIMS; dim++)
+        if (dims >> dim & 1 && side_along(tiler, dim) >= 0)
+            tiled |= (Dims)(1 << side_along(tiler, dim));
+    return tiled;
+}
+
+Dims thread_dims(const Tiler *tiler, Dims dims)
+{
+    return (Dims)(register_dims(tiler, dims) << THREADS_ALONG);
+}
+
+Value start_of_tile(Tiler *tiler, int side, Value number)
+{
+    Graph *graph = tiler->graph;
+    const TileSide *along = &tiler->shape->sides[side];
+    Value first_thread = build_binary(graph, XEJIT_FN_MUL, number, build_int(graph, along->threads));
+    Value thread = build_binary(graph, XEJIT_FN_ADD, first_thread, build_index(graph, THREADS_ALONG + side));
+    return build_binary(graph, XEJIT_FN_MUL, thread, build_int(graph, along->extent));
+}
+
+void move_to_tile(Tiler *tiler, int dim, Value number)
+{
+    int side = side_along(tiler, dim);
+    tiler->starts[dim] = side < 0 ? number : start_of_tile(tiler, side, number);
+}
+
+Value tile_indices(Tiler *tiler, int dim)
+{
+    int side = side_along(tiler, dim);
+    return side < 0 ? tiler->starts[dim]
+                    : build_binary(tiler->graph, XEJIT_FN_ADD, tiler->starts[dim],
+                                   build_index(tiler->graph, side));
+}
+
+Value is_inside(Tiler *tiler, Dims dims)
+{
+    Graph *graph = tiler->graph;
+    Value inside = build_constant(graph, XEJIT_BOOL, true);
+    for (int dim = 0; dim < MAX_DIMS; dim++)
+        if (dims >> dim & 1 && side_along(tiler, dim) >= 0)
+            inside =
+                build_binary(graph, XEJIT_FN_AND, inside,
+                             build_binary(graph, XEJIT_FN_LT, tile_indices(tiler, dim), tiler->sizes[dim]));
+    return inside;
+}
+
+Value direct_coordinate(Tiler *tiler, int dim)
+{
+    int side = side_along(tiler, dim);
+    return build_range(tiler->graph, tiler->starts[dim], side < 0 ? NO_DIM : side);
+}
+
+Value is_first_holder(Tiler *tiler, Dims dims)
+{
+    Graph *graph = tiler->graph;
+    Value place = build_int(graph, 0);
+    for (int side = ROWS; side <= COLUMNS; side++)
+        if (!(register_dims(tiler, dims) >> side & 1))
+            place = build_binary(graph, XEJIT_FN_ADD, place, build_index(graph, THREADS_ALONG + side));
+    return build_binary(graph, XEJIT_FN_EQ, place, build_int(graph, 0));
+}
+
+/* ---- Memory ---- */
+
+TensorViews add_tensor_views(Tiler *tiler, const Memory *memory, int rank, bool is_transposed)
+{
+    TensorViews views = {.exists = true, .type = memory->type};
+    bool is_wide = element_bytes(memory->type) == 8;
+    for (int half = 0; half <= is_wide; half++) {
+        Memory own = *memory;
+        own.type = is_wide ? XEJIT_U32 : own.type == XEJIT_BOOL ? XEJIT_U8 : own.type;
+        own.offset += 4 * half;
+        own.alignment = half ? 4 : own.alignment;
+        for (int axis = 0; axis < AXES; axis++)
+            own.strides[axis] <<= is_wide;
+        int view = views.halves[half] = add_view(tiler->graph, own.type, rank);
+        tiler->graph->views[view].is_transposed = is_transposed && !is_wide;
+        tiler->problem->slots[view].memory = own;
+    }
+    return views;
+}
+
+Value load_elements(Tiler *tiler, const TensorViews *views, const Value *at)
+{
+    Graph *graph = tiler->graph;
+    Value value = build_load(graph, views->halves[0], at, 0);
+    if (element_bytes(views->type) == 8)
+        return build_pair(graph, views->type, value, build_load(graph, views->halves[1], at, 0));
+    return build_cast(graph, value, value_type(views->type));
+}
+
+void store_elements(Tiler *tiler, const TensorViews *views, const Value *at, Value mask, Value value)
+{
+    Graph *graph = tiler->graph;
+    bool is_wide = element_bytes(views->type) == 8;
+    for (int half = 0; half <= is_wide; half++)
+        build_store(graph, views->halves[half], at, mask, is_wide ? build_half(graph, value, half) : value,
+                    false);
+}
+
+static const TensorViews *views_for(Tiler *tiler, Value access)
+{
+    const Reach *reach = tiler->space->reaches[access];
+    int rows = axis_along(reach, tiler->shape->sides[ROWS].dim),
+        columns = axis_along(reach, tiler->shape->sides[COLUMNS].dim);
+    bool is_transposed = rows >= 0 && columns >= 0 && reach->memory.strides[rows] == 1 &&
+                         tiler->shape->sides[ROWS].extent >= 8;
+    if (!tiler->views[access].exists)
+        tiler->views[access] = add_tensor_views(tiler, &reach->memory, reach->rank, is_transposed);
+    return &tiler->views[access];
+}
+
+/* As an s32, which is negative if the coordinate does not fit one. */
+static Value narrowed(Graph *graph, Value coordinate)
+{
+    if (element_bytes(type_of_value(graph, coordinate)) == 4)
+        return build_bitcast(graph, coordinate, XEJIT_S32);
+    Value fits = build_binary(graph, XEJIT_FN_EQ, build_half(graph, coordinate, true),
+                              build_constant(graph, XEJIT_U32, 0));
+    return build_where(graph, fits, build_bitcast(graph, build_half(graph, coordinate, false), XEJIT_S32),
+                       build_int(graph, -1));
+}
+
+/* Returns the dimensions that the coordinates take directly. */
+static Dims tile_coordinates(Tiler *tiler, const Reach *reach, Value at[XEJIT_MAX_RANK])
+{
+    Graph *graph = tiler->graph;
+    Dims direct = 0;
+    for (int axis = 0; axis < reach->rank; axis++) {
+        int dim = reach->dims[axis];
+        direct |= dim == NO_DIM ? 0 : (Dims)(1 << dim);
+        at[axis] = dim != NO_DIM     ? direct_coordinate(tiler, dim)
+                   : reach->at[axis] ? narrowed(graph, tiler->values[reach->at[axis]])
+                                     : build_range(graph, build_int(graph, 0), NO_DIM);
+    }
+    return direct;
+}
+
+/* Loading is safe anywhere, so a mask only clears the result and the messages stay wide. */
+static Value tile_load(Tiler *tiler, Value load)
+{
+    const Node *node = node_of(tiler->space->graph, load);
+    Value at[XEJIT_MAX_RANK];
+    tile_coordinates(tiler, tiler->space->reaches[load], at);
+    Value value = load_elements(tiler, views_for(tiler, load), at), mask = tiler->values[node->operands[1]];
+    return mask ? build_where(tiler->graph, mask, value, build_constant(tiler->graph, node->type, 0)) : value;
+}
+
+static void tile_store(Tiler *tiler, Value store)
+{
+    Graph *graph = tiler->graph;
+    const Node *node = node_of(tiler->space->graph, store);
+    const TensorViews *views = views_for(tiler, store);
+    Value at[XEJIT_MAX_RANK], value = tiler->values[node->operands[2]];
+    Dims direct = tile_coordinates(tiler, tiler->space->reaches[store], at);
+    Value mask = build_binary(graph, XEJIT_FN_AND, is_first_holder(tiler, node->dims),
+                              is_inside(tiler, node->dims & (Dims)~direct));
+    if (node->operands[1])
+        mask = build_binary(graph, XEJIT_FN_AND, mask, tiler->values[node->operands[1]]);
+    if (node->detail)
+        value = build_binary(graph, XEJIT_FN_ADD, load_elements(tiler, views, at), value);
+    graph->views[views->halves[0]].is_reread = node->detail;
+    store_elements(tiler, views, at, mask, value);
+}
+
+/* ---- Arithmetic ---- */
+
+static bool is_positive_parameter(const Tiler *tiler, Value value)
+{
+    const Node *node = node_of(tiler->space->graph, value);
+    return node->op == NODE_PARAMETER && node->type == XEJIT_S32 &&
+           tiler->space->fused->parameters[node->number] > 0;
+}
+
+/* The host prepares a multiplier for such a divisor. A negative x rounds down as ~(~x / divisor) does. */
+static Value divide_by_parameter(Graph *graph, int function, Value x, Value divisor)
+{
+    Value signs = build_binary(graph, PRIMITIVE_SHIFT_RIGHT, x, build_int(graph, 31));
+    Value positive =
+        build_binary(graph, PRIMITIVE_DIVIDE_INDEX, build_binary(graph, XEJIT_FN_XOR, x, signs), divisor);
+    Value floor = build_binary(graph, XEJIT_FN_XOR, positive, signs);
+    return function == XEJIT_FN_FLOOR_DIV
+               ? floor
+               : build_binary(graph, XEJIT_FN_SUB, x, build_binary(graph, XEJIT_FN_MUL, floor, divisor));
+}
+
+static Value tile_value(Tiler *tiler, Value value)
+{
+    Graph *graph = tiler->graph;
+    const Fused *fused = tiler->space->fused;
+    const Node *node = node_of(tiler->space->graph, value);
+    Value a = tiler->values[node->operands[0]], b = tiler->values[node->operands[1]];
+    switch (node->op) {
+    case NODE_CONSTANT: return build_constant(graph, node->type, node->number);
+    case NODE_PARAMETER: return tiler_parameter(tiler, node->type, fused->parameters[node->number]);
+    case NODE_EXTENT:
+        return tiler_parameter(tiler, XEJIT_S32, fused->tensors[node->number].extents[node->detail]);
+    case NODE_INDEX: return tile_indices(tiler, node->detail);
+    case NODE_CAST: return build_cast(graph, a, node->detail);
+    case NODE_BITCAST: return build_bitcast(graph, a, node->type);
+    case NODE_LOAD: return tile_load(tiler, value);
+    default: break;
+    }
+    if ((node->detail == XEJIT_FN_FLOOR_DIV || node->detail == XEJIT_FN_REMAINDER) &&
+        is_positive_parameter(tiler, node->operands[1]))
+        return divide_by_parameter(graph, node->detail, a, b);
+    return build_map(graph, node->detail, a, b, tiler->values[node->operands[2]]);
+}
+
+void tile_node(Tiler *tiler, Value value)
+{
+    if (node_of(tiler->space->graph, value)->op == NODE_STORE)
+        tile_store(tiler, value);
+    else
+        tiler->values[value] = tile_value(tiler, value);
+}

@@ -1,0 +1,132 @@
+/* Primitive functions and casts. */
+#include "planner/lower/lowering.h"
+
+static const Condition conditions[FUNCTION_COUNT] = {
+    [XEJIT_FN_EQ] = CONDITION_EQ, [XEJIT_FN_NE] = CONDITION_NE, [XEJIT_FN_LT] = CONDITION_LT,
+    [XEJIT_FN_LE] = CONDITION_LE, [XEJIT_FN_GT] = CONDITION_GT, [XEJIT_FN_GE] = CONDITION_GE};
+
+/* The functions that are one instruction on their operands as they are. */
+static const Opcode opcodes[FUNCTION_COUNT] = {
+    [XEJIT_FN_ADD] = OP_ADD,    [XEJIT_FN_MUL] = OP_MUL,      [XEJIT_FN_FLOOR] = OP_RNDD,
+    [XEJIT_FN_ROUND] = OP_RNDE, [XEJIT_FN_NOT] = OP_NOT,      [XEJIT_FN_AND] = OP_AND,
+    [XEJIT_FN_OR] = OP_OR,      [XEJIT_FN_XOR] = OP_XOR,      [PRIMITIVE_RECIPROCAL] = OP_INV,
+    [PRIMITIVE_SQRT] = OP_SQRT, [PRIMITIVE_RSQRT] = OP_RSQRT, [PRIMITIVE_EXP2] = OP_EXP2,
+    [PRIMITIVE_LOG2] = OP_LOG2};
+
+/* A comparison that has no registers of its own is made again, straight into the flag. */
+void test_elements(Lowering *lowering, Value condition, Extents whole, int first, Mode mode)
+{
+    const Node *node = node_of(lowering->graph, condition);
+    bool compares_again = node->op == NODE_MAP && conditions[node->detail] &&
+                          lowering->values[condition].data.file == FILE_NULL &&
+                          longest_run(lowering, whole, node->operands, 2) >= mode.lanes;
+    Operand left = elements_at(lowering, compares_again ? node->operands[0] : condition, whole, first);
+    Operand right =
+        compares_again ? elements_at(lowering, node->operands[1], whole, first) : int_immediate(0);
+    mode.condition = (uint8_t)(compares_again ? conditions[node->detail] : CONDITION_NE);
+    emit(lowering->gen->program, OP_CMP, mode, no_operand, left, right, no_operand);
+}
+
+static Operand as_signed(Operand operand)
+{
+    return operand.type == TYPE_UD ? with_type(operand, TYPE_D) : operand;
+}
+
+static void shift(Program *program, Opcode opcode, int count, Operand result, Operand bits, Operand distance)
+{
+    if (distance.file == FILE_IMMEDIATE)
+        distance.bits %= 32;
+    emit2(program, opcode, count, result, bits, distance);
+}
+
+static void divide_index(Lowering *lowering, const Node *node, int count, Operand result, Operand dividend)
+{
+    Generator *gen = lowering->gen;
+    Scalar divisor = scalar_of(lowering, node->operands[1]);
+    Operand bits = with_type(result, TYPE_UD);
+    emit2(gen->program, OP_SHL, count, result, dividend, int_immediate(1));
+    emit_multiply_high(gen->program, count, bits, bits,
+                       with_type(value_of(gen, division_multiplier(divisor)), TYPE_UD));
+    emit2(gen->program, OP_SHR, count, bits, bits, value_of(gen, division_shift(divisor)));
+}
+
+static void apply_function(Lowering *lowering, const Node *node, int count, Operand result, const Operand *in)
+{
+    Program *program = lowering->gen->program;
+    Operand sum = as_signed(result), a = as_signed(in[0]), b = as_signed(in[1]);
+    switch (node->detail) {
+    case XEJIT_FN_NEG: emit_mov(program, count, sum, negated(a)); return;
+    case XEJIT_FN_ABS: emit_mov(program, count, sum, absolute(a)); return;
+    case XEJIT_FN_SUB: emit2(program, OP_ADD, count, sum, a, negated(b)); return;
+    case XEJIT_FN_FMA: emit_mad(program, count, result, in[2], in[0], in[1]); return;
+    case XEJIT_FN_MIN:
+    case PRIMITIVE_MIN_NUMBER: emit_min(program, count, result, in[0], in[1]); return;
+    case XEJIT_FN_MAX:
+    case PRIMITIVE_MAX_NUMBER: emit_max(program, count, result, in[0], in[1]); return;
+    case PRIMITIVE_SHIFT_LEFT: shift(program, OP_SHL, count, result, in[0], in[1]); return;
+    case PRIMITIVE_SHIFT_RIGHT:
+        shift(program, node->type == XEJIT_U32 ? OP_SHR : OP_ASR, count, result, in[0], in[1]);
+        return;
+    case PRIMITIVE_MULTIPLY_HIGH: emit_multiply_high(program, count, result, in[0], in[1]); return;
+    case PRIMITIVE_DIVIDE_INDEX: divide_index(lowering, node, count, result, in[0]); return;
+    default: break;
+    }
+    if (conditions[node->detail])
+        emit(program, OP_CMP, lanes_testing(count, conditions[node->detail], next_flag(lowering)),
+             in[0].type == TYPE_F ? with_type(result, TYPE_F) : result, in[0], in[1], no_operand);
+    else if (opcodes[node->detail])
+        emit2(program, opcodes[node->detail], count, sum, a, b);
+    else
+        job_fail(program->job, XEJIT_INTERNAL_ERROR, "%s is not primitive", functions[node->detail].name);
+}
+
+static void convert(Program *program, const Node *cast, int count, Operand result, Operand from)
+{
+    if (cast->detail != cast->type) {
+        Operand narrow = new_vector(program, register_type(cast->detail), count);
+        emit_mov(program, count, narrow, from);
+        from = narrow;
+    }
+    emit_mov(program, count, result, from);
+}
+
+static void choose(Lowering *lowering, const Node *node, Extents whole, int first, int count, Operand result)
+{
+    Operand yes = elements_at(lowering, node->operands[1], whole, first),
+            no = elements_at(lowering, node->operands[2], whole, first);
+    Mode mode = lanes_testing(count, CONDITION_NE, next_flag(lowering));
+    test_elements(lowering, node->operands[0], whole, first, mode);
+    emit(lowering->gen->program, OP_SEL, lanes_where(count, mode.flag), with_type(result, TYPE_D),
+         with_type(yes, TYPE_D), with_type(no, TYPE_D), no_operand);
+}
+
+Operand lower_elementwise(Lowering *lowering, Value value)
+{
+    const Node *node = node_of(lowering->graph, value);
+    bool has_same_bits = node->op == NODE_CAST && is_integer_type(node->type) &&
+                         is_integer_type(type_of_value(lowering->graph, node->operands[0]));
+    Extents whole = extents_of(lowering->graph, node->dims);
+    if (node->op == NODE_BITCAST || has_same_bits) {
+        Operand bits = data_of(lowering, node->operands[0]);
+        return with_type(bits, register_type(node->type));
+    }
+    bool is_where = node->op == NODE_MAP && node->detail == XEJIT_FN_WHERE;
+    int run = longest_run(lowering, whole, node->operands, 3);
+    if (is_where || (node->op == NODE_MAP && conditions[node->detail]))
+        run = min_int(run, FLAG_LANES);
+    Operand result = new_data(lowering, node->type, lane_count(whole));
+    for (int first = 0; first < lane_count(whole); first += run) {
+        if (is_where) {
+            choose(lowering, node, whole, first, run, at_lane(result, first));
+            continue;
+        }
+        Operand in[3] = {{0}};
+        for (int i = 0; i < 3 && node->operands[i]; i++)
+            in[i] = elements_at(lowering, node->operands[i], whole, first);
+        if (node->op == NODE_CAST)
+            convert(lowering->gen->program, node, run, at_lane(result, first), in[0]);
+        else
+            apply_function(lowering, node, run, at_lane(result, first), in);
+    }
+    return result;
+}
