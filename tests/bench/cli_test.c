@@ -1,6 +1,8 @@
 /* The program as a user runs it: from an empty folder, with no OpenCL settings. */
 #include "checks.h"
 
+#include <math.h>
+
 #define SMALL " --dir=FWD_I mb1ic16oc16iw8kw1"
 #define LIST_FILE "bench --mode=L --matmul --batch=a"
 
@@ -113,9 +115,9 @@ static const Script scripts[] = {
      2,
      {"the shape is (16, 16, 1): expected (1, 16, 8)"}},
     {"bench --engine=sim --mode=R --save=." SMALL
-     "; sed -i '1s/<f4/<i4/' src.npy; bench --engine=sim --load=." SMALL,
+     "; sed -i '1s/<f4/<c8/' src.npy; bench --engine=sim --load=." SMALL,
      2,
-     {"the type is '<i4': expected float32"}},
+     {"the type is '<c8': expected little-endian integers or floats"}},
 };
 
 static ShellResult run_in(const char *folder, const char *commands)
@@ -177,10 +179,63 @@ START_TEST(files_are_in_logical_order_whatever_the_layout)
 }
 END_TEST
 
+/* Each is loaded as the s32 bias of a product of zeros, and so comes back as dst. */
+static const struct {
+    const char *type;
+    const void *values;
+    int32_t expected[2];
+    const char *saved_type;
+} biases[] = {
+    {"|b1", (uint8_t[]){1, 0}, {1, 0}, "<f4"},
+    {"|i1", (int8_t[]){-128, 127}, {-128, 127}, "<f4"},
+    {"|u1", (uint8_t[]){255, 1}, {255, 1}, "<f4"},
+    {"<i2", (int16_t[]){-32768, 300}, {-32768, 300}, "<f4"},
+    {"<u2", (uint16_t[]){65535, 300}, {65535, 300}, "<f4"},
+    {"<i4", (int32_t[]){16790289, -INT32_MAX}, {16790289, -INT32_MAX}, "<i4"},
+    {"<i4", (int32_t[]){16790288, INT32_MIN}, {16790288, INT32_MIN}, "<f4"},
+    {"<u4", (uint32_t[]){UINT32_MAX, 7}, {INT32_MAX, 7}, "<i4"},
+    {"<i8", (int64_t[]){INT64_MIN, -16790289}, {INT32_MIN, -16790289}, "<i4"},
+    {"<u8", (uint64_t[]){UINT64_MAX, 16790289}, {INT32_MAX, 16790289}, "<i4"},
+    {"<f2", (uint16_t[]){0x7bff, 0xc100}, {65504, -2}, "<f4"},
+    {"<f4", (float[]){INFINITY, NAN}, {INT32_MAX, 0}, "<i4"},
+    {"<f8", (double[]){16790289, 2.5000000001}, {16790289, 3}, "<i4"},
+};
+
+START_TEST(files_keep_every_bit_of_an_s32)
+{
+    char *folder = make_temporary_folder();
+    char *dictionary =
+        format_text("{'descr': '%s', 'fortran_order': False, 'shape': (2,), }", biases[_i].type);
+    write_npy(folder, "bia", dictionary, biases[_i].values, 2 * (size_t)(biases[_i].type[2] - '0'));
+    write_npy(folder, "src", "{'descr': '<f4', 'fortran_order': False, 'shape': (1,), }", &(float){0}, 4);
+    ShellResult result = run_in(folder, "bench --engine=sim --load=. --save=out --matmul --dt=s8:s8:s32 "
+                                        "--bia-dt=s32 1x1:1x2 && cmp out/bia.npy out/dst.npy");
+    ck_assert_msg(result.status == 0, "%s", result.output);
+    size_t size = 0;
+    char *path = format_text("%s/out/dst.npy", folder), *contents = read_file(path, &size);
+    union {
+        int32_t integers[2];
+        float floats[2];
+    } saved;
+    ck_assert_uint_eq(size, 128 + sizeof saved);
+    CHECK_CONTAINS(contents + 10, biases[_i].saved_type);
+    memcpy(&saved, contents + 128, sizeof saved);
+    for (int i = 0; i < 2; i++)
+        ck_assert_int_eq(biases[_i].saved_type[1] == 'i' ? saved.integers[i] : (int64_t)saved.floats[i],
+                         biases[_i].expected[i]);
+    free(contents);
+    free(path);
+    free(dictionary);
+    free(result.output);
+    remove_temporary_folder(folder);
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = tcase_create("cli");
     ADD_TABLE_TEST(tests, behaves_as_documented, scripts);
     tcase_add_test(tests, files_are_in_logical_order_whatever_the_layout);
+    ADD_TABLE_TEST(tests, files_keep_every_bit_of_an_s32, biases);
     return run_test_case("bench_cli", tests);
 }

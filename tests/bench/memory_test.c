@@ -36,7 +36,7 @@ START_TEST(notices_stray_writes)
         bench_create_buffer(&buffer, &(BenchPlacement){.offset.count = 1, .has_guards = true}, &error), "%s",
         error.message);
     ck_assert_uint_eq(buffer.memory.offset % 64, sizeof(float));
-    ck_assert(bench_upload(&buffer, XEJIT_F32, values, &error));
+    ck_assert(bench_upload(&buffer, XEJIT_F32, values, NULL, &error));
     ck_assert(bench_check_unchanged(&buffer, &error));
     size_t offset = buffer.memory.offset + (size_t)writes[_i].element * sizeof(float);
     CHECK_CL(clEnqueueWriteBuffer(opened.queue, buffer.memory.buffer, CL_TRUE, offset, sizeof stray, &stray,
@@ -48,7 +48,7 @@ START_TEST(notices_stray_writes)
     else
         ck_assert(values[4] == 5 && values[5] == stray);
 
-    ck_assert(bench_upload(&buffer, XEJIT_F32, NULL, &error));
+    ck_assert(bench_upload(&buffer, XEJIT_F32, NULL, NULL, &error));
     ck_assert_int_eq(bench_download(&buffer, values, NULL, &error), !buffer.tensor.block_count);
     ck_assert(isnan(values[0]) && isnan(values[5]));
     bench_destroy_buffer(&buffer);

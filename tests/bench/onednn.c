@@ -476,7 +476,7 @@ static bool suits_int8_path(const BenchProblem *problem, BenchFill fill)
     /* CPUs without VNNI saturate large products, so this is for small integers only. */
     return problem->driver == BENCH_CONV && fill == BENCH_FILL_INTEGERS &&
            tensors[XEJIT_ARG_WEIGHTS].type == XEJIT_S8 && tensors[XEJIT_ARG_SRC_ZERO_POINTS].type &&
-           fabsf(problem->zero_points[XEJIT_ARG_SRC].value) <= UINT8_MAX &&
+           fabs(problem->zero_points[XEJIT_ARG_SRC].value) <= UINT8_MAX &&
            !tensors[XEJIT_ARG_WEIGHTS_ZERO_POINTS].type && !tensors[XEJIT_ARG_SRC_SCALES].type &&
            !tensors[XEJIT_ARG_WEIGHTS_SCALES].type;
 }

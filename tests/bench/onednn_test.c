@@ -21,11 +21,18 @@ static bool compare_exact_reference(const BenchProblem *problem, BenchFill fill,
                                     BenchTally *tally, BenchError *error)
 {
     BenchData exact = {0};
-    bool done = bench_fill(problem, fill, &exact, error) && bench_reference(problem, &exact, error);
-    const BenchTensor *dst = &problem->tensors[XEJIT_ARG_DST];
+    bool done = bench_fill(problem, fill, &exact, error);
+    /* Both get the inputs that oneDNN got, which were floats. */
+    for (int arg = 0; done && arg < BENCH_ARG_COUNT; arg++)
+        for (int64_t i = 0; exact.s32_inputs[arg] && i < bench_element_count(&problem->tensors[arg].shape);
+             i++)
+            bench_set_input(problem, &exact, arg, i, exact.inputs[arg][i]);
+    done = done && bench_reference(problem, &exact, error);
+    xejit_arg output = bench_main_output(problem);
+    const BenchTensor *dst = &problem->tensors[output];
     for (int64_t i = 0; done && i < bench_element_count(&dst->shape); i++) {
-        BenchRange range = exact.expected[XEJIT_ARG_DST][i];
-        in_f32->outputs[XEJIT_ARG_DST][i] = bench_round(dst->type, range.low / 2 + range.high / 2);
+        BenchRange range = exact.expected[output][i];
+        in_f32->outputs[output][i] = bench_round(dst->type, range.low / 2 + range.high / 2);
     }
     if (done)
         bench_compare(problem, in_f32, tally, stdout, 3);

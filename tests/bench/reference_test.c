@@ -80,7 +80,7 @@ START_TEST(matches_worked_examples_exactly)
     BenchData data = filled(&problem, BENCH_FILL_INTEGERS);
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++)
         for (int i = 0; data.inputs[arg] && i < bench_element_count(&problem.tensors[arg].shape); i++)
-            data.inputs[arg][i] = (float)i + 1;
+            bench_set_input(&problem, &data, arg, i, i + 1);
     compute(&problem, &data);
     xejit_arg output = bench_main_output(&problem);
     for (int i = 0; i < bench_element_count(&problem.tensors[output].shape); i++) {
@@ -101,7 +101,7 @@ static void copy_results(const BenchProblem *problem, const BenchData *source, B
                                                                   source->expected[arg][i].high / 2);
     }
     if (source->s32_expected)
-        memcpy(data->s32_output, source->s32_expected,
+        memcpy(data->s32_outputs[XEJIT_ARG_DST], source->s32_expected,
                sizeof(int32_t) * (size_t)bench_element_count(&problem->tensors[XEJIT_ARG_DST].shape));
 }
 
@@ -129,8 +129,7 @@ static void round_src_to_f16(const BenchProblem *problem, BenchData *data)
 
 static void ignore_first_zero_point(const BenchProblem *problem, BenchData *data)
 {
-    (void)problem;
-    data->inputs[XEJIT_ARG_SRC_ZERO_POINTS][0] = 0;
+    bench_set_input(problem, data, XEJIT_ARG_SRC_ZERO_POINTS, 0, 0);
 }
 
 static void use_the_next_groups_mean(const BenchProblem *problem, BenchData *data)
@@ -238,17 +237,18 @@ START_TEST(demands_pytorchs_special_values)
 }
 END_TEST
 
-static void set_all(const BenchProblem *problem, BenchData *data, int arg, float value)
+static void set_all(const BenchProblem *problem, BenchData *data, int arg, double value)
 {
     for (int i = 0; data->inputs[arg] && i < bench_element_count(&problem->tensors[arg].shape); i++)
-        data->inputs[arg][i] = value;
+        bench_set_input(problem, data, arg, i, value);
 }
 
 static int64_t errors_with_result(const BenchProblem *problem, BenchData *data, int32_t result)
 {
-    data->outputs[XEJIT_ARG_DST][0] = (float)result;
-    if (data->s32_output)
-        data->s32_output[0] = result;
+    xejit_arg output = bench_main_output(problem);
+    data->outputs[output][0] = (float)result;
+    if (data->s32_outputs[output])
+        data->s32_outputs[output][0] = result;
     return error_count(problem, data);
 }
 
@@ -258,7 +258,7 @@ static int64_t errors_with_result(const BenchProblem *problem, BenchData *data, 
  */
 static const struct {
     const char *text;
-    float factor, other;
+    double factor, other;
     int32_t right, wrong;
 } integer_results[] = {
     {S8_TO_S32 "--attr-post-ops=relu 1x1041:1041x1", 127, 0, 16790289, 16790288},
@@ -266,6 +266,11 @@ static const struct {
     {S8_TO_S32 "--attr-post-ops=sum:-2:1 1x1041:1041x1", 127, 3, 16790285, 16790284},
     {S8_TO_S32 "--attr-zero-points=dst:common:2 1x1041:1041x1", 127, 0, 16790291, 16790292},
     {S8_TO_S32 "--attr-zero-points=src:common:40000 1x1:1x1", 1, 0, -39999, -32896},
+    /* Operands and zero points keep the bits that a float lacks. */
+    {S8_TO_S32 "--bia-dt=s32 1x1:1x1", 0, 16777217, 16777217, 16777216},
+    {S8_TO_S32 "--attr-post-ops=sum:1:2147483644 1x1:1x1", 0, INT32_MAX, 3, 0},
+    {S8_TO_S32 "--attr-post-ops=sub:s32 1x1:1x1", 0, INT32_MAX, -INT32_MAX, INT32_MIN},
+    {S8_TO_S32 "--attr-zero-points=src:common:2147483647 1x1:1x1", 1, 0, -2147483646, INT32_MIN},
     /* A sum does not wrap, and only the result saturates. */
     {S8_TO_S32 "1x140000:140000x1", -128, 0, INT32_MAX, -2001207296},
     {S8_TO_S32 "--bia-dt=s32 1x140000:140000x1", -128, -0x1p31f, 146276352, -1},
@@ -302,12 +307,45 @@ START_TEST(rejects_an_s32_product_that_went_through_f32)
 {
     BenchProblem problem = parse("--matmul --dt=s32 1x2:2x1");
     BenchData data = filled(&problem, BENCH_FILL_INTEGERS);
-    memcpy(data.inputs[XEJIT_ARG_SRC], (float[]){4097, -4096}, 2 * sizeof(float));
-    memcpy(data.inputs[XEJIT_ARG_WEIGHTS], (float[]){4097, 4098}, 2 * sizeof(float));
+    for (int i = 0; i < 2; i++) {
+        bench_set_input(&problem, &data, XEJIT_ARG_SRC, i, i ? -4096 : 4097);
+        bench_set_input(&problem, &data, XEJIT_ARG_WEIGHTS, i, 4097 + i);
+    }
     compute(&problem, &data);
     ck_assert_int_eq(errors_with_result(&problem, &data, 1), 0);
     ck_assert_int_eq(errors_with_result(&problem, &data, 0), 1);
     bench_free_data(&data);
+}
+END_TEST
+
+static const char *const integer_gradients[] = {"--dir=BWD_D --dt=s32:s8:s8 mb1ic1oc1041iw1kw1",
+                                                "--dir=BWD_W --dt=s8:s32:s8 mb1ic1oc1iw1041kw1"};
+
+START_TEST(demands_exact_gradients)
+{
+    BenchProblem problem = parse(integer_gradients[_i]);
+    BenchData data = filled(&problem, BENCH_FILL_INTEGERS);
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++)
+        set_all(&problem, &data, arg, 127);
+    compute(&problem, &data);
+    ck_assert_int_eq(errors_with_result(&problem, &data, 16790289), 0);
+    ck_assert_int_eq(errors_with_result(&problem, &data, 16790288), 1);
+    bench_free_data(&data);
+}
+END_TEST
+
+START_TEST(the_large_fill_shows_an_operand_that_went_through_f32)
+{
+    BenchProblem problem = parse("--matmul " S8_TO_S32 "--bia-dt=s32 1x1:1x256");
+    BenchData right = filled(&problem, BENCH_FILL_LARGE), wrong = filled(&problem, BENCH_FILL_LARGE);
+    for (int i = 0; i < 256; i++)
+        bench_set_input(&problem, &wrong, XEJIT_ARG_BIAS, i, wrong.inputs[XEJIT_ARG_BIAS][i]);
+    compute(&problem, &right);
+    compute(&problem, &wrong);
+    copy_results(&problem, &wrong, &right);
+    ck_assert_int_gt(error_count(&problem, &right), 32);
+    bench_free_data(&right);
+    bench_free_data(&wrong);
 }
 END_TEST
 
@@ -355,6 +393,8 @@ int main(void)
     tcase_add_test(tests, rejects_truncation_and_unwritten_elements);
     ADD_TABLE_TEST(tests, demands_pytorchs_special_values, special_values);
     ADD_TABLE_TEST(tests, demands_exact_integers, integer_results);
+    ADD_TABLE_TEST(tests, demands_exact_gradients, integer_gradients);
+    tcase_add_test(tests, the_large_fill_shows_an_operand_that_went_through_f32);
     tcase_add_test(tests, rejects_an_s32_product_that_went_through_f32);
     ADD_TABLE_TEST(tests, lets_an_f32_epilogue_round, f32_epilogues);
     tcase_add_test(tests, rejects_a_variance_from_raw_moments);

@@ -12,7 +12,7 @@ enum { CHUNK = 1 << 16 };
 
 /* Uniform from `low` to `high`. */
 typedef struct Distribution {
-    float low, high;
+    double low, high;
     bool is_whole;
     bool is_signed;    /* takes either sign at random */
     bool is_exponent;  /* of a power of two */
@@ -58,9 +58,9 @@ static float normalizer(const BenchProblem *problem, bool counts_weights)
     return fmaxf(wanted / sum, 0x1p-10f);
 }
 
-static Distribution constant(float value)
+static Distribution constant(double value)
 {
-    return between(value, value);
+    return (Distribution){value, value, .is_whole = false};
 }
 
 static Distribution scales_distribution(const BenchProblem *problem, int arg, bool integers)
@@ -138,8 +138,22 @@ typedef struct Filling {
     xejit_type type;
     uint64_t seed;
     float *values;
+    int32_t *s32_values; /* or NULL */
     int64_t count;
 } Filling;
+
+/* Gives large values the low bits that their floats lack, so that a result shows if a kernel drops them. */
+static void fill_s32(const Filling *filling, int64_t first, int64_t count)
+{
+    const Distribution *from = &filling->distribution;
+    for (int64_t i = first; i < first + count; i++) {
+        int32_t value = (int32_t)(from->low == from->high ? from->low : filling->values[i]);
+        if (from->is_bit_count)
+            value ^= (int32_t)(bench_hash(filling->seed + (uint64_t)i) >> 56);
+        filling->s32_values[i] = value;
+        filling->values[i] = (float)value;
+    }
+}
 
 /* A value depends only on the seed and its index, so a smaller batch is a prefix of a larger one. */
 BENCH_VECTORISED static void fill_chunk(const void *context, int64_t chunk, int worker)
@@ -148,13 +162,14 @@ BENCH_VECTORISED static void fill_chunk(const void *context, int64_t chunk, int 
     const Filling filling = *(const Filling *)context;
     const Distribution from = filling.distribution;
     int64_t first = chunk * CHUNK, count = bench_min(CHUNK, filling.count - first);
-    float *values = filling.values + first, width = from.high - from.low + (float)from.is_whole;
+    float *values = filling.values + first;
+    float low = (float)from.low, width = (float)from.high - low + (float)from.is_whole;
     uint32_t sign_bit = from.is_signed;
     for (int64_t i = 0; i < count; i++) {
         uint32_t bits = (uint32_t)bench_hash(filling.seed + (uint64_t)(first + i));
         float offset = (float)(int32_t)(bits >> 9) * 0x1p-23f * width;
         values[i] =
-            (from.low + (from.is_whole ? floorf(offset) : offset)) * (float)(1 - 2 * (int)(bits & sign_bit));
+            (low + (from.is_whole ? floorf(offset) : offset)) * (float)(1 - 2 * (int)(bits & sign_bit));
     }
     for (int64_t i = 0; from.is_exponent && i < count; i++)
         values[i] = exp2f(values[i]);
@@ -162,6 +177,8 @@ BENCH_VECTORISED static void fill_chunk(const void *context, int64_t chunk, int 
         values[i] = copysignf(exp2f(fabsf(values[i])), values[i]);
     if (!from.is_whole)
         bench_round_all(filling.type, values, count);
+    if (filling.s32_values)
+        fill_s32(&filling, first, count);
 }
 
 /* Gives each group its own mean and spread, and each channel its own mean, so that a mix-up shows. */
@@ -245,29 +262,45 @@ xejit_type bench_input_type(const BenchProblem *problem, int arg)
     return arg == XEJIT_ARG_DST ? bench_sum_type(problem) : XEJIT_TYPE_NONE;
 }
 
+void bench_set_input(const BenchProblem *problem, BenchData *data, int arg, int64_t index, double value)
+{
+    xejit_type type = bench_input_type(problem, arg);
+    if (bench_types[type].is_integer)
+        value = isnan(value) ? 0 : fmax(INT32_MIN, fmin(rint(value), INT32_MAX));
+    if (type == XEJIT_S32)
+        data->s32_inputs[arg][index] = (int32_t)value;
+    data->inputs[arg][index] = type == XEJIT_S32 ? (float)value : bench_round(type, (float)value);
+}
+
+static bool allocate_values(xejit_type type, int64_t count, float **values, int32_t **s32_values,
+                            BenchError *error)
+{
+    *values = bench_allocate((size_t)count, sizeof **values, error);
+    if (type != XEJIT_S32 || !*values)
+        return *values;
+    *s32_values = bench_allocate((size_t)count, sizeof **s32_values, error);
+    return *s32_values;
+}
+
 bool bench_fill(const BenchProblem *problem, BenchFill fill, BenchData *data, BenchError *error)
 {
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
         const BenchTensor *tensor = &problem->tensors[arg];
         int64_t count = bench_element_count(&tensor->shape);
-        if (tensor->type && tensor->is_output) {
-            data->outputs[arg] = bench_allocate((size_t)count, sizeof(float), error);
-            if (!data->outputs[arg])
-                return false;
-        }
-        if (arg == XEJIT_ARG_DST && tensor->type == XEJIT_S32) {
-            data->s32_output = bench_allocate((size_t)count, sizeof(int32_t), error);
-            if (!data->s32_output)
-                return false;
-        }
+        if (tensor->type && tensor->is_output &&
+            !allocate_values(tensor->type, count, &data->outputs[arg], &data->s32_outputs[arg], error))
+            return false;
         xejit_type type = bench_input_type(problem, arg);
         if (!type)
             continue;
-        data->inputs[arg] = bench_allocate((size_t)count, sizeof(float), error);
-        if (!data->inputs[arg])
+        if (!allocate_values(type, count, &data->inputs[arg], &data->s32_inputs[arg], error))
             return false;
-        Filling filling = {distribution_of(problem, arg, type, fill), type,
-                           bench_hash((uint64_t)arg * BENCH_FILL_COUNT + fill), data->inputs[arg], count};
+        Filling filling = {distribution_of(problem, arg, type, fill),
+                           type,
+                           bench_hash((uint64_t)arg * BENCH_FILL_COUNT + fill),
+                           data->inputs[arg],
+                           data->s32_inputs[arg],
+                           count};
         bench_run_parallel(fill_chunk, &filling, bench_divide_up(count, CHUNK));
     }
     if (problem->driver == BENCH_GNORM)
@@ -284,8 +317,9 @@ void bench_free_data(BenchData *data)
         free(data->expected[arg]);
         free(data->may_be_nan[arg]);
         free(data->outputs[arg]);
+        free(data->s32_inputs[arg]);
+        free(data->s32_outputs[arg]);
     }
-    free(data->s32_output);
     free(data->s32_expected);
     *data = (BenchData){0};
 }

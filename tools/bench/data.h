@@ -1,4 +1,4 @@
-/* A case's values on the host: dense floats in logical order, whatever the device's types and layouts. */
+/* A case's values on the host: dense and in logical order, whatever the device's types and layouts. */
 #ifndef BENCH_DATA_H
 #define BENCH_DATA_H
 
@@ -26,9 +26,10 @@ typedef struct BenchData {
     BenchRange *expected[BENCH_ARG_COUNT];
     bool *may_be_nan[BENCH_ARG_COUNT]; /* or NULL: the elements for which NaN is right too */
     float *outputs[BENCH_ARG_COUNT];
-    /* An s32 dst, with the bits that a float lacks. One value is expected only where every step is of
-     * integers. */
-    int32_t *s32_output, *s32_expected;
+    /* A float lacks the low bits of an s32, so tensors of that type are held here too. These are the values,
+     * and the floats above are their roundings, for the reference's f32 steps. */
+    int32_t *s32_inputs[BENCH_ARG_COUNT], *s32_outputs[BENCH_ARG_COUNT];
+    int32_t *s32_expected; /* of the main output, only where every step is of integers */
 } BenchData;
 
 /* How many of the fills, from the first, apply to this problem. */
@@ -37,6 +38,8 @@ int bench_fill_count(const BenchProblem *problem);
 bool bench_fill(const BenchProblem *problem, BenchFill fill, BenchData *data, BenchError *error);
 /* The type that holds inputs[arg]; NONE where the operation does not read it. */
 xejit_type bench_input_type(const BenchProblem *problem, int arg);
+/* Rounds the value to the input's type. */
+void bench_set_input(const BenchProblem *problem, BenchData *data, int arg, int64_t index, double value);
 void bench_free_data(BenchData *data);
 
 /* A well-mixed function of its argument, the same everywhere. */

@@ -63,7 +63,7 @@ enum { BENCH_PER_OC = -1, BENCH_PER_OCIC = -2, BENCH_PER_DIM_1 = -3, BENCH_PER_T
 typedef struct BenchQuantization {
     xejit_type type;
     int mask;
-    float value; /* for a mask of 0 */
+    double value; /* for a mask of 0 */
 } BenchQuantization;
 
 typedef enum BenchPostOpKind { BENCH_SUM, BENCH_ELTWISE, BENCH_BINARY } BenchPostOpKind;

@@ -1,4 +1,4 @@
-/* Data types on the host, where every value is a float. */
+/* Data types on the host, and their conversions to and from float. */
 #ifndef BENCH_TYPES_H
 #define BENCH_TYPES_H
 

@@ -65,17 +65,16 @@ static bool parse_mask(BenchProblem *problem, const char *text, int *mask, Bench
 
 /* ---- Scales and zero points ---- */
 
-static bool parse_common_value(const char *text, bool is_scale, float *value, BenchError *error)
+static bool parse_common_value(const char *text, bool is_scale, double *value, BenchError *error)
 {
-    int64_t integer;
-    if (is_scale)
-        return bench_parse_real(text, value, error) &&
-               ((isfinite(*value) && *value != 0) ||
-                bench_bad_input(error, "expected a finite scale other than 0, not '%.100s'", text));
-    if (!bench_parse_integer(text, -(1 << 24), 1 << 24, &integer, error))
+    int64_t zero_point = 0;
+    float scale = 0;
+    if (is_scale ? !bench_parse_real(text, &scale, error)
+                 : !bench_parse_integer(text, INT32_MIN, INT32_MAX, &zero_point, error))
         return false;
-    *value = (float)integer;
-    return true;
+    *value = is_scale ? scale : (double)zero_point;
+    return !is_scale || (isfinite(scale) && scale != 0) ||
+           bench_bad_input(error, "expected a finite scale other than 0, not '%.100s'", text);
 }
 
 static bool parse_quantization_entry(BenchProblem *problem, const char *text, bool is_scale,
@@ -150,7 +149,7 @@ static bool parse_sum(BenchProblem *problem, const BenchFields *fields, BenchPos
     if (fields->count > 4)
         return bench_bad_input(error, "expected sum[:SCALE[:ZERO_POINT[:TYPE]]]");
     if ((fields->count > 1 && !bench_parse_real(fields->at[1], &op->scale, error)) ||
-        (fields->count > 2 && !bench_parse_integer(fields->at[2], -(1 << 24), 1 << 24, &zero_point, error)))
+        (fields->count > 2 && !bench_parse_integer(fields->at[2], INT32_MIN, INT32_MAX, &zero_point, error)))
         return false;
     op->zero_point = (int32_t)zero_point;
     return fields->count < 4 || bench_parse_type(problem, fields->at[3], &op->type, error);

@@ -15,8 +15,15 @@
 #define MAGIC "\x93NUMPY"
 enum { MAGIC_LENGTH = 6, MAX_HEADER = 4096, HEADER_ALIGNMENT = 64, MAX_FILE_RANK = 16 };
 
+/* NumPy's kind is 'f', 'i', 'u' or 'b' for bool. */
+typedef struct ElementType {
+    char kind;
+    size_t bytes;
+} ElementType;
+
 typedef struct Header {
-    bool is_double, is_fortran;
+    ElementType type;
+    bool is_fortran;
     int rank;
     int64_t sizes[MAX_FILE_RANK];
 } Header;
@@ -52,6 +59,23 @@ static bool parse_shape(const char *text, Header *header, BenchError *error)
            bench_bad_input(error, "expected a shape such as (2, 3) in the header, not '%.30s'", text);
 }
 
+static bool parse_type(const char *text, ElementType *type, BenchError *error)
+{
+    static const char names[][4] = {"<f2", "<f4", "<f8", "|i1", "<i2", "<i4",
+                                    "<i8", "|u1", "<u2", "<u4", "<u8", "|b1"};
+    int length = (int)strcspn(text, "'\"\n");
+    for (size_t i = 0; i < BENCH_COUNT(names); i++) {
+        if (length == 3 && strncmp(text, names[i], 3) == 0) {
+            *type = (ElementType){text[1], (size_t)(text[2] - '0')};
+            return true;
+        }
+    }
+    return bench_bad_input(error,
+                           "the type is '%.*s': expected little-endian integers or floats of up to 64 bits, "
+                           "as from astype(numpy.float32)",
+                           length, text);
+}
+
 static bool read_header(FILE *file, Header *header, BenchError *error)
 {
     unsigned char start[MAGIC_LENGTH + 2], length_bytes[4] = {0};
@@ -65,11 +89,9 @@ static bool read_header(FILE *file, Header *header, BenchError *error)
         fread(dictionary, length, 1, file) != 1)
         return bench_bad_input(error, "expected a whole header, of at most %d bytes", MAX_HEADER);
     const char *type = value_of(dictionary, "descr"), *order = value_of(dictionary, "fortran_order");
-    *header = (Header){.is_double = bench_after(type, "<f8"), .is_fortran = bench_after(order, "True")};
-    if (!header->is_double && !bench_after(type, "<f4"))
-        return bench_bad_input(error,
-                               "the type is '%.*s': expected float32 ('<f4'), as from astype(numpy.float32)",
-                               (int)strcspn(type, "'\"\n"), type);
+    *header = (Header){.is_fortran = bench_after(order, "True")};
+    if (!parse_type(type, &header->type, error))
+        return false;
     if (!header->is_fortran && !bench_after(order, "False"))
         return bench_bad_input(error, "expected fortran_order in the header");
     return parse_shape(value_of(dictionary, "shape"), header, error);
@@ -106,7 +128,28 @@ static int64_t logical_index(const Header *header, int64_t position)
     return index;
 }
 
-static bool read_tensor(FILE *file, const BenchProblem *problem, int arg, float *values, BenchError *error)
+/* A double holds every value that a tensor's type tells from its neighbours. */
+static bool read_element(FILE *file, ElementType type, double *value)
+{
+    union {
+        uint64_t bits;
+        float f32;
+        double f64;
+    } element = {0};
+    if (fread(&element, type.bytes, 1, file) != 1)
+        return false;
+    if (type.kind == 'f') {
+        if (type.bytes == 2)
+            bench_load(XEJIT_F16, &(uint16_t){(uint16_t)element.bits}, 1, &element.f32, 1);
+        *value = type.bytes == 8 ? element.f64 : element.f32;
+        return true;
+    }
+    uint64_t sign = type.kind == 'i' ? UINT64_C(1) << (8 * type.bytes - 1) : 0;
+    *value = sign ? (double)(int64_t)((element.bits ^ sign) - sign) : (double)element.bits;
+    return true;
+}
+
+static bool read_tensor(FILE *file, const BenchProblem *problem, int arg, BenchData *data, BenchError *error)
 {
     const BenchShape *shape = &problem->tensors[arg].shape;
     Header header;
@@ -120,17 +163,12 @@ static bool read_tensor(FILE *file, const BenchProblem *problem, int arg, float 
         return bench_bad_input(error, "the shape is %s: expected %s", found, wanted);
     }
     int64_t count = bench_element_count(shape);
-    xejit_type type = bench_input_type(problem, arg);
     for (int64_t i = 0; i < count; i++) {
-        union {
-            float narrow;
-            double wide;
-        } value;
-        if (fread(&value, header.is_double ? sizeof value.wide : sizeof value.narrow, 1, file) != 1)
+        double value;
+        if (!read_element(file, header.type, &value))
             return bench_bad_input(error, "the data ends after %" PRId64 " values: expected %" PRId64, i,
                                    count);
-        values[logical_index(&header, i)] =
-            bench_round(type, header.is_double ? (float)value.wide : value.narrow);
+        bench_set_input(problem, data, arg, logical_index(&header, i), value);
     }
     return fgetc(file) == EOF ||
            bench_bad_input(error, "expected the file to end after %" PRId64 " values", count);
@@ -145,7 +183,7 @@ static bool load(const char *folder, const char *name, const BenchProblem *probl
     if (!file)
         return errno == ENOENT || bench_bad_input(error, "%s: %s", path, strerror(errno));
     *found = true;
-    bool done = read_tensor(file, problem, arg, data->inputs[arg], error);
+    bool done = read_tensor(file, problem, arg, data, error);
     fclose(file);
     return done || bench_fail_in(error, "%s", path);
 }
@@ -184,22 +222,33 @@ bool bench_load_inputs(const char *folder, const BenchProblem *problem, BenchDat
 
 /* ---- Writing ---- */
 
-static bool save(const char *folder, const char *name, const BenchShape *shape, const float *values,
-                 BenchError *error)
+static bool floats_hold_all(const int32_t *values, size_t count)
 {
-    char path[PATH_MAX] = "", dictionary[256] = "{'descr': '<f4', 'fortran_order': False, 'shape': ";
+    for (size_t i = 0; i < count; i++)
+        if ((double)(float)values[i] != values[i])
+            return false;
+    return true;
+}
+
+static bool save(const char *folder, const char *name, const BenchShape *shape, const float *values,
+                 const int32_t *s32_values, BenchError *error)
+{
+    size_t count = (size_t)bench_element_count(shape);
+    bool needs_integers = s32_values && !floats_hold_all(s32_values, count);
+    char path[PATH_MAX] = "", dictionary[256] = "";
+    BENCH_APPEND(dictionary,
+                 "{'descr': '%s', 'fortran_order': False, 'shape': ", needs_integers ? "<i4" : "<f4");
     BENCH_APPEND(path, "%s/%s.npy", folder, name);
     print_shape(dictionary, sizeof dictionary, shape->sizes, shape->rank);
     BENCH_APPEND(dictionary, ", }");
     int prefix = MAGIC_LENGTH + 4;
     int length =
         ((int)strlen(dictionary) + prefix + HEADER_ALIGNMENT) / HEADER_ALIGNMENT * HEADER_ALIGNMENT - prefix;
-    size_t count = (size_t)bench_element_count(shape);
     ToolOutput file;
     if (tool_open_output(&file, path)) {
         fprintf(file.stream, MAGIC "%c%c%c%c%-*s\n", 1, 0, length % 256, length / 256, length - 1,
                 dictionary);
-        fwrite(values, sizeof(float), count, file.stream);
+        fwrite(needs_integers ? (const void *)s32_values : values, sizeof(float), count, file.stream);
     }
     return tool_close_output(&file) ||
            bench_bad_input(error, "cannot write %s: %s", path, strerror(file.error));
@@ -225,9 +274,10 @@ bool bench_save_tensors(const char *folder, const BenchProblem *problem, const B
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
         const BenchShape *shape = &problem->tensors[arg].shape;
         const float *input = data->inputs[arg], *output = data->outputs[arg];
-        if (input && !save(folder, output ? old_dst_name : bench_arg_name(arg), shape, input, error))
+        if (input && !save(folder, output ? old_dst_name : bench_arg_name(arg), shape, input,
+                           data->s32_inputs[arg], error))
             return false;
-        if (output && !save(folder, bench_arg_name(arg), shape, output, error))
+        if (output && !save(folder, bench_arg_name(arg), shape, output, data->s32_outputs[arg], error))
             return false;
     }
     return true;

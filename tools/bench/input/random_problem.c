@@ -205,7 +205,7 @@ static void put_forward_options(Generator *generator, int rank, bool is_matmul)
                                          "wei:common:0.25|wei:per_oc|wei:per_oc|wei:per_oc:bf16",
                                          "dst:common:2|dst:common:0.7|dst:per_oc"};
     const char *const zero_points[] = {
-        is_matmul ? "src:common:2|src:common:-3|src:common:128|src:common:40000|src:common:-16777215"
+        is_matmul ? "src:common:2|src:common:-3|src:common:128|src:common:40000|src:common:-16777217"
                   : "src:common:2|src:common:40000|src:per_dim_1|src:per_dim_1",
         "wei:common:1|wei:common:-2:s8|wei:common:1|wei:common:-1001", "dst:common:3|dst:per_dim_1"};
     int kind = below(generator, 8);

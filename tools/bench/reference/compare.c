@@ -65,16 +65,16 @@ BENCH_VECTORISED static bool screen(xejit_type type, const BenchRange *ranges, c
     return !outside;
 }
 
-static void compare_s32(const BenchTensor *dst, const BenchData *data, BenchTally *tally, FILE *out,
-                        int64_t limit)
+static void compare_s32(int arg, const BenchTensor *tensor, const BenchData *data, BenchTally *tally,
+                        FILE *out, int64_t limit)
 {
-    for (int64_t i = 0, count = bench_element_count(&dst->shape); i < count; i++) {
-        int64_t expected = data->s32_expected[i], got = data->s32_output[i];
+    for (int64_t i = 0, count = bench_element_count(&tensor->shape); i < count; i++) {
+        int64_t expected = data->s32_expected[i], got = data->s32_outputs[arg][i];
         tally->total++;
         tally->telling += expected != 0;
         if (got == expected || tally->errors++ >= limit)
             continue;
-        print_place(out, XEJIT_ARG_DST, dst, i);
+        print_place(out, arg, tensor, i);
         fprintf(out, "exp:%12" PRId64 " got:%12" PRId64 " diff:%8" PRId64 " allowed:0\n", expected, got,
                 (int64_t)imaxabs(expected - got));
     }
@@ -85,8 +85,8 @@ void bench_compare(const BenchProblem *problem, const BenchData *data, BenchTall
 {
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
         const BenchTensor *tensor = &problem->tensors[arg];
-        if (arg == XEJIT_ARG_DST && data->s32_expected) {
-            compare_s32(tensor, data, tally, out, limit);
+        if (arg == (int)bench_main_output(problem) && data->s32_expected) {
+            compare_s32(arg, tensor, data, tally, out, limit);
             continue;
         }
         const BenchRange *expected = data->expected[arg];

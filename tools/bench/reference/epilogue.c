@@ -4,7 +4,7 @@
 #include "reference/range.h"
 #include "reference/reference.h"
 
-enum { CHUNK = 1024, CHUNKS_PER_TASK = 16 };
+enum { CHUNK = BENCH_MOST_INTEGERS, CHUNKS_PER_TASK = 16 };
 
 typedef struct Step {
     BenchPostOp op;
@@ -41,11 +41,15 @@ BENCH_VECTORISED static void add_all(BenchRange *restrict ranges, const float *o
                                  -bench_float_below(-((double)ranges[i].high + operands[i]))};
 }
 
-static void apply_to_integers(const BenchPostOp *op, BenchInteger *values, const float *operands,
-                              int64_t count)
+static void apply_to_integers(const Epilogue *epilogue, const Step *step, int64_t first, int64_t count)
 {
+    const BenchShape *shape = &epilogue->problem->tensors[XEJIT_ARG_DST].shape;
+    BenchInteger *values = epilogue->integers + first;
+    int32_t operands[CHUNK] = {0};
+    if (step->op.kind != BENCH_ELTWISE)
+        bench_broadcast_integers(epilogue->problem, epilogue->data, step->arg, shape, first, count, operands);
     for (int64_t i = 0; i < count; i++)
-        values[i] = bench_post_op_integer(op, values[i], (int64_t)operands[i]);
+        values[i] = bench_post_op_integer(&step->op, values[i], operands[i]);
 }
 
 static void apply_steps(const void *context, int64_t task, int worker)
@@ -59,11 +63,13 @@ static void apply_steps(const void *context, int64_t task, int worker)
         int64_t count = bench_min(CHUNK, end - first);
         float operands[CHUNK] = {0};
         for (const Step *step = epilogue->steps; step < epilogue->steps + epilogue->step_count; step++) {
+            if (epilogue->integers) {
+                apply_to_integers(epilogue, step, first, count);
+                continue;
+            }
             if (step->op.kind != BENCH_ELTWISE)
                 bench_broadcast(epilogue->problem, epilogue->data, step->arg, shape, first, count, operands);
-            if (epilogue->integers)
-                apply_to_integers(&step->op, epilogue->integers + first, operands, count);
-            else if (step->arg == XEJIT_ARG_BIAS && are_finite(operands, count))
+            if (step->arg == XEJIT_ARG_BIAS && are_finite(operands, count))
                 add_all(ranges, operands, count);
             else
                 for (int64_t i = 0; i < count; i++)
@@ -107,7 +113,7 @@ bool bench_has_integer_epilogue(const BenchProblem *problem)
     for (const Step *step = epilogue.steps; step < epilogue.steps + epilogue.step_count; step++)
         if (!bench_is_integer_post_op(&step->op, bench_input_type(problem, step->arg)))
             return false;
-    return bench_types[problem->tensors[XEJIT_ARG_DST].type].is_integer;
+    return bench_types[problem->tensors[bench_main_output(problem)].type].is_integer;
 }
 
 void bench_integer_epilogue(const BenchProblem *problem, const BenchData *data, BenchInteger *values)

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { CHUNK = 1024, DIGIT_BITS = 8 };
+enum { CHUNK = BENCH_MOST_INTEGERS, DIGIT_BITS = 8 };
 
 static int64_t count_of(const BenchProblem *problem, int arg)
 {
@@ -19,16 +19,17 @@ static int64_t count_of(const BenchProblem *problem, int arg)
  * element has a higher one. */
 static bool take_digits(const BenchProblem *problem, const BenchData *data, int arg, int place, float *digits)
 {
+    const BenchShape *shape = &problem->tensors[arg].shape;
     int zero_points = XEJIT_ARG_SRC_ZERO_POINTS + arg;
     int64_t total = count_of(problem, arg), higher = 0;
     for (int64_t first = 0; first < total; first += CHUNK) {
         int64_t count = bench_min(CHUNK, total - first);
-        float zero_point[CHUNK] = {0};
-        if (data->inputs[zero_points])
-            bench_broadcast(problem, data, zero_points, &problem->tensors[arg].shape, first, count,
-                            zero_point);
+        int32_t values[CHUNK], zero_point[CHUNK] = {0};
+        bench_broadcast_integers(problem, data, arg, shape, first, count, values);
+        if (arg <= XEJIT_ARG_WEIGHTS && data->inputs[zero_points])
+            bench_broadcast_integers(problem, data, zero_points, shape, first, count, zero_point);
         for (int64_t i = 0; i < count; i++) {
-            int64_t centred = (int64_t)data->inputs[arg][first + i] - (int64_t)zero_point[i];
+            int64_t centred = (int64_t)values[i] - zero_point[i];
             int64_t rest = llabs(centred) >> place * DIGIT_BITS, digit = rest % (1 << DIGIT_BITS);
             digits[first + i] = (float)(centred < 0 ? -digit : digit);
             higher |= rest >> DIGIT_BITS;
@@ -41,25 +42,28 @@ static bool take_digits(const BenchProblem *problem, const BenchData *data, int 
 static bool sum_exactly(const BenchProblem *problem, const BenchData *data, BenchInteger *sums,
                         BenchError *error)
 {
-    size_t count = (size_t)count_of(problem, XEJIT_ARG_DST);
-    float *src = bench_allocate((size_t)count_of(problem, XEJIT_ARG_SRC), sizeof(float), error);
-    float *weights = bench_allocate((size_t)count_of(problem, XEJIT_ARG_WEIGHTS), sizeof(float), error);
+    xejit_arg factors[2];
+    bench_find_factors(problem, factors);
+    int a = (int)factors[0], b = (int)factors[1];
+    size_t count = (size_t)count_of(problem, (int)bench_main_output(problem));
+    float *a_digits = bench_allocate((size_t)count_of(problem, a), sizeof(float), error);
+    float *b_digits = bench_allocate((size_t)count_of(problem, b), sizeof(float), error);
     double *part = bench_allocate(count, sizeof(double), error);
-    bool done = src && weights && part, src_has_more = true;
-    for (int src_place = 0; done && src_has_more; src_place++) {
-        src_has_more = take_digits(problem, data, XEJIT_ARG_SRC, src_place, src);
-        bool weights_have_more = true;
-        for (int weights_place = 0; done && weights_have_more; weights_place++) {
-            weights_have_more = take_digits(problem, data, XEJIT_ARG_WEIGHTS, weights_place, weights);
+    bool done = a_digits && b_digits && part, a_has_more = true;
+    for (int a_place = 0; done && a_has_more; a_place++) {
+        a_has_more = take_digits(problem, data, a, a_place, a_digits);
+        bool b_has_more = true;
+        for (int b_place = 0; done && b_has_more; b_place++) {
+            b_has_more = take_digits(problem, data, b, b_place, b_digits);
             memset(part, 0, count * sizeof *part);
-            done = bench_add_forward_products(problem, src, weights, part, error);
-            BenchInteger unit = (BenchInteger)1 << (src_place + weights_place) * DIGIT_BITS;
+            done = bench_add_products(problem, a_digits, b_digits, part, error);
+            BenchInteger unit = (BenchInteger)1 << (a_place + b_place) * DIGIT_BITS;
             for (size_t i = 0; i < count; i++)
                 sums[i] += (int64_t)part[i] * unit;
         }
     }
-    free(src);
-    free(weights);
+    free(a_digits);
+    free(b_digits);
     free(part);
     return done;
 }
@@ -123,22 +127,25 @@ static bool may_be_depthwise(const BenchProblem *problem)
 
 bool bench_has_exact_sums(const BenchProblem *problem)
 {
-    const BenchType *src = &bench_types[problem->tensors[XEJIT_ARG_SRC].type];
-    const BenchType *weights = &bench_types[problem->tensors[XEJIT_ARG_WEIGHTS].type];
-    if (problem->direction != XEJIT_FORWARD || !src->is_integer || !weights->is_integer)
+    xejit_arg factors[2];
+    bench_find_factors(problem, factors);
+    const BenchType *a = &bench_types[problem->tensors[factors[0]].type];
+    const BenchType *b = &bench_types[problem->tensors[factors[1]].type];
+    if (problem->driver == BENCH_GNORM || !a->is_integer || !b->is_integer)
         return false;
     BenchShape unused;
     return has_integer_result(problem) ||
-           (src->bytes == 1 && weights->bytes == 1 && !may_be_depthwise(problem) &&
-            scales_over_dst(problem, XEJIT_ARG_SRC, &unused) &&
+           (problem->direction == XEJIT_FORWARD && a->bytes == 1 && b->bytes == 1 &&
+            !may_be_depthwise(problem) && scales_over_dst(problem, XEJIT_ARG_SRC, &unused) &&
             scales_over_dst(problem, XEJIT_ARG_WEIGHTS, &unused));
 }
 
 static bool expect_saturated(const BenchProblem *problem, BenchData *data, const BenchInteger *results,
                              BenchError *error)
 {
-    xejit_type type = problem->tensors[XEJIT_ARG_DST].type;
-    size_t count = (size_t)count_of(problem, XEJIT_ARG_DST);
+    int output = (int)bench_main_output(problem);
+    xejit_type type = problem->tensors[output].type;
+    size_t count = (size_t)count_of(problem, output);
     if (type == XEJIT_S32) {
         data->s32_expected = bench_allocate(count, sizeof(int32_t), error);
         if (!data->s32_expected)
@@ -148,7 +155,7 @@ static bool expect_saturated(const BenchProblem *problem, BenchData *data, const
     int32_t most = type == XEJIT_S32 ? INT32_MAX : (int32_t)bench_types[type].most;
     for (size_t i = 0; i < count; i++) {
         int32_t result = results[i] < least ? least : results[i] > most ? most : (int32_t)results[i];
-        data->expected[XEJIT_ARG_DST][i] = bench_around(result, 0);
+        data->expected[output][i] = bench_around(result, 0);
         if (data->s32_expected)
             data->s32_expected[i] = result;
     }
@@ -157,7 +164,8 @@ static bool expect_saturated(const BenchProblem *problem, BenchData *data, const
 
 bool bench_reference_integers(const BenchProblem *problem, BenchData *data, BenchError *error)
 {
-    BenchInteger *sums = bench_allocate((size_t)count_of(problem, XEJIT_ARG_DST), sizeof *sums, error);
+    size_t count = (size_t)count_of(problem, (int)bench_main_output(problem));
+    BenchInteger *sums = bench_allocate(count, sizeof *sums, error);
     bool done = sums && sum_exactly(problem, data, sums, error);
     if (done && has_integer_result(problem)) {
         bench_integer_epilogue(problem, data, sums);
@@ -167,5 +175,7 @@ bool bench_reference_integers(const BenchProblem *problem, BenchData *data, Benc
         bench_reference_epilogue(problem, data);
     }
     free(sums);
+    if (done && data->expected[XEJIT_ARG_DIFF_BIAS])
+        bench_reference_bias_gradient(problem, data);
     return done;
 }

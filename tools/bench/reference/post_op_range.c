@@ -139,7 +139,7 @@ static BenchRange binary(xejit_binary function, BenchRange x, float y)
 
 static BenchRange sum(const BenchPostOp *op, BenchRange x, float old)
 {
-    BenchRange term = bench_range_multiply(bench_around((double)old - op->zero_point, 0), op->scale);
+    BenchRange term = bench_range_multiply(bench_around((double)old - (float)op->zero_point, 0), op->scale);
     if (op->zero_point && !bench_is_power_of_two(op->scale)) /* the scale may apply to each part */
         term = bench_range_widen(term, 0, 4 * BENCH_F32_ROUNDOFF * fabs((double)op->scale * op->zero_point));
     BenchRange fused =

@@ -87,14 +87,21 @@ static BenchContraction describe(const BenchProblem *problem, xejit_arg *args)
     return contraction;
 }
 
-bool bench_add_forward_products(const BenchProblem *problem, const float *src, const float *weights,
-                                double *sums, BenchError *error)
+void bench_find_factors(const BenchProblem *problem, xejit_arg factors[2])
 {
-    xejit_arg args[BENCH_OPERAND_COUNT];
+    factors[0] = problem->direction == XEJIT_BACKWARD_DATA ? XEJIT_ARG_WEIGHTS : XEJIT_ARG_SRC;
+    factors[1] = problem->direction == XEJIT_FORWARD ? XEJIT_ARG_WEIGHTS : XEJIT_ARG_DIFF_DST;
+}
+
+bool bench_add_products(const BenchProblem *problem, const float *first, const float *second, double *sums,
+                        BenchError *error)
+{
+    xejit_arg args[BENCH_OPERAND_COUNT], factors[2];
     BenchContraction contraction = describe(problem, args);
+    bench_find_factors(problem, factors);
     for (int operand = 0; operand < BENCH_OPERAND_COUNT; operand++)
-        if (args[operand] != XEJIT_ARG_DST)
-            contraction.values[operand] = args[operand] == XEJIT_ARG_SRC ? src : weights;
+        if (operand != (int)contraction.result)
+            contraction.values[operand] = args[operand] == factors[0] ? first : second;
     return bench_contract(&contraction, false, sums, error);
 }
 
@@ -189,14 +196,16 @@ BENCH_VECTORISED static bool bound_sums(const BenchProblem *problem, const Bench
     return done;
 }
 
-static void bound_bias_gradient(const BenchProblem *problem, BenchData *data)
+void bench_reference_bias_gradient(const BenchProblem *problem, BenchData *data)
 {
     const BenchSizes *sizes = &problem->sizes;
     const float *diff_dst = data->inputs[XEJIT_ARG_DIFF_DST];
     int64_t total = count_of(problem, XEJIT_ARG_DIFF_DST), terms = total / sizes->oc;
     int64_t positions = sizes->mb ? terms / sizes->mb : 0;
     double roundoff = bench_sum_roundoff(terms) + operand_roundoff(problem, XEJIT_ARG_DIFF_DST);
-    if (are_small_integers(diff_dst, total, 8))
+    bool is_integer = bench_types[problem->tensors[XEJIT_ARG_DIFF_DST].type].is_integer &&
+                      bench_types[problem->tensors[XEJIT_ARG_DIFF_BIAS].type].is_integer;
+    if (is_integer || are_small_integers(diff_dst, total, 8))
         roundoff = 0;
     for (int64_t channel = 0; channel < sizes->oc; channel++) {
         double sum = 0, magnitude = 0;
@@ -223,6 +232,6 @@ bool bench_reference_products(const BenchProblem *problem, BenchData *data, Benc
     free(copies[0]);
     free(copies[1]);
     if (done && data->expected[XEJIT_ARG_DIFF_BIAS])
-        bound_bias_gradient(problem, data);
+        bench_reference_bias_gradient(problem, data);
     return done;
 }

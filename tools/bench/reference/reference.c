@@ -2,8 +2,12 @@
 
 #include "parallel.h"
 
-void bench_broadcast_values(const float *array, BenchShape own, const BenchShape *shape, int64_t first,
-                            int64_t count, float *values)
+#include <string.h>
+
+enum { WORD_BYTES = 4 };
+
+void bench_broadcast_values(const void *array, BenchShape own, const BenchShape *shape, int64_t first,
+                            int64_t count, void *values)
 {
     if (own.rank < shape->rank)
         own = (BenchShape){shape->rank, {1, own.sizes[0], 1, 1, 1, 1}};
@@ -27,9 +31,9 @@ void bench_broadcast_values(const float *array, BenchShape own, const BenchShape
             stride *= own.sizes[d];
             rest /= shape->sizes[d];
         }
-        const float *from = array + offset;
+        const char *from = (const char *)array + offset * WORD_BYTES;
         for (int64_t i = 0, length = bench_min(run - within, count - done); i < length; i++)
-            values[done++] = from[varies ? i : 0];
+            memcpy((char *)values + done++ * WORD_BYTES, from + (varies ? i : 0) * WORD_BYTES, WORD_BYTES);
     }
 }
 
@@ -37,6 +41,20 @@ void bench_broadcast(const BenchProblem *problem, const BenchData *data, int arg
                      int64_t first, int64_t count, float *values)
 {
     bench_broadcast_values(data->inputs[arg], problem->tensors[arg].shape, shape, first, count, values);
+}
+
+void bench_broadcast_integers(const BenchProblem *problem, const BenchData *data, int arg,
+                              const BenchShape *shape, int64_t first, int64_t count, int32_t *values)
+{
+    if (data->s32_inputs[arg]) {
+        bench_broadcast_values(data->s32_inputs[arg], problem->tensors[arg].shape, shape, first, count,
+                               values);
+        return;
+    }
+    float bytes[BENCH_MOST_INTEGERS];
+    bench_broadcast(problem, data, arg, shape, first, count, bytes);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = (int32_t)bytes[i];
 }
 
 static bool allocate_ranges(const BenchProblem *problem, BenchData *data, BenchError *error)

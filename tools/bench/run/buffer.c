@@ -199,7 +199,7 @@ static bool may_overlap(const xejit_tensor *tensor)
     return false;
 }
 
-bool bench_upload(BenchBuffer *buffer, xejit_type type, float *values, BenchError *error)
+bool bench_upload(BenchBuffer *buffer, xejit_type type, float *values, int32_t *s32_values, BenchError *error)
 {
     if (!buffer->image && !create_image(buffer, error))
         return false;
@@ -208,9 +208,15 @@ bool bench_upload(BenchBuffer *buffer, xejit_type type, float *values, BenchErro
     if (values) {
         xejit_tensor tensor = buffer->tensor;
         tensor.type = type;
-        bench_scatter(&tensor, values, buffer->image + buffer->memory.offset);
-        if (may_overlap(&tensor))
-            bench_gather(&tensor, buffer->image + buffer->memory.offset, values);
+        unsigned char *elements = buffer->image + buffer->memory.offset;
+        bench_scatter(&tensor, values, elements);
+        if (s32_values)
+            bench_scatter_s32(&tensor, s32_values, elements);
+        if (may_overlap(&tensor)) {
+            bench_gather(&tensor, elements, values);
+            if (s32_values)
+                bench_gather_s32(&tensor, elements, s32_values);
+        }
     }
     return copy_image(buffer, true, error);
 }

@@ -29,9 +29,10 @@ bool bench_allocate_on_device(BenchBuffer *buffer, bool is_usm, BenchError *erro
 /* Copies the start of `from` to `offset` in `to`. */
 bool bench_copy_on_device(const BenchBuffer *to, size_t offset, const BenchBuffer *from, size_t size,
                           BenchError *error);
-/* Writes poison, and then `values` as `type` unless they are NULL. Where elements overlap, `values` is
- * updated to what they hold. */
-bool bench_upload(BenchBuffer *buffer, xejit_type type, float *values, BenchError *error);
+/* Writes poison, and then `values` as `type` unless they are NULL. `s32_values`, unless NULL, are the same
+ * with all their bits. Where elements overlap, both are updated to what they hold. */
+bool bench_upload(BenchBuffer *buffer, xejit_type type, float *values, int32_t *s32_values,
+                  BenchError *error);
 /* Reads an output, into `values` and `s32_values` unless NULL. Fails if anything but its elements changed, or
  * padding is not 0. */
 bool bench_download(BenchBuffer *buffer, float *values, int32_t *s32_values, BenchError *error);

@@ -118,6 +118,8 @@ static bool fits_host(const Case *run)
         /* The values, the image and the simulator's memory; for an output, the reference's sums and ranges
          * too. */
         size_t each = sizeof(float) + 2 * bench_types[tensor->type].bytes;
+        if (tensor->type == XEJIT_S32)
+            each += sizeof(int32_t);
         if (tensor->is_output && run->settings->mode == BENCH_MODE_CHECK)
             each += sizeof(double) + sizeof(BenchInteger) + sizeof(BenchRange);
         bytes += (double)bench_element_count(&tensor->shape) * (double)each;
@@ -129,10 +131,14 @@ static bool fits_host(const Case *run)
 /* A new fill would not do: where images overlap in memory, the first was overwritten by the others. */
 static void take_first_image(Case *run)
 {
-    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++)
-        if (run->data.inputs[arg] && run->whole_batch->inputs[arg])
-            memcpy(run->data.inputs[arg], run->whole_batch->inputs[arg],
-                   (size_t)bench_element_count(&run->problem->tensors[arg].shape) * sizeof(float));
+    const BenchData *whole = run->whole_batch;
+    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
+        size_t count = (size_t)bench_element_count(&run->problem->tensors[arg].shape);
+        if (run->data.inputs[arg] && whole->inputs[arg])
+            memcpy(run->data.inputs[arg], whole->inputs[arg], count * sizeof(float));
+        if (run->data.s32_inputs[arg] && whole->s32_inputs[arg])
+            memcpy(run->data.s32_inputs[arg], whole->s32_inputs[arg], count * sizeof(int32_t));
+    }
 }
 
 static bool prepare(Case *run, BenchFill fill, uint64_t shuffle_seed)
@@ -149,8 +155,9 @@ static bool prepare(Case *run, BenchFill fill, uint64_t shuffle_seed)
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
         int source =
             problem->in_place && arg == (int)bench_main_output(problem) ? overwritten_input(problem) : arg;
-        if (run->buffers[arg].size && !bench_upload(&run->buffers[arg], bench_input_type(problem, source),
-                                                    run->data.inputs[source], run->error))
+        if (run->buffers[arg].size &&
+            !bench_upload(&run->buffers[arg], bench_input_type(problem, source), run->data.inputs[source],
+                          run->data.s32_inputs[source], run->error))
             return false;
     }
     return true;
@@ -160,11 +167,10 @@ static bool collect(Case *run)
 {
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
         BenchBuffer *buffer = &run->buffers[arg];
-        int32_t *s32_values = arg == XEJIT_ARG_DST ? run->data.s32_output : NULL;
         bool is_written = run->data.outputs[arg] || arg == XEJIT_ARG_SCRATCH;
-        if (buffer->size &&
-            !(is_written ? bench_download(buffer, run->data.outputs[arg], s32_values, run->error)
-                         : bench_check_unchanged(buffer, run->error)))
+        if (buffer->size && !(is_written ? bench_download(buffer, run->data.outputs[arg],
+                                                          run->data.s32_outputs[arg], run->error)
+                                         : bench_check_unchanged(buffer, run->error)))
             return false;
     }
     const char *folder = run->settings->save_folder;
@@ -216,20 +222,25 @@ static bool check(Case *run)
     return true;
 }
 
+static double output_at(const BenchData *data, int arg, int64_t index)
+{
+    return data->s32_outputs[arg] ? (double)data->s32_outputs[arg][index] : data->outputs[arg][index];
+}
+
 /* Compares the latest run's outputs with the start of `earlier`'s. */
 static bool same_bits(Case *run, const BenchData *earlier, const char *change)
 {
     BenchTally *tally = &run->result->tally;
     *tally = (BenchTally){0};
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
-        const float *before = earlier->outputs[arg], *now = run->data.outputs[arg];
-        int64_t count = before && now ? bench_element_count(&run->problem->tensors[arg].shape) : 0;
+        bool is_output = earlier->outputs[arg] && run->data.outputs[arg];
+        int64_t count = is_output ? bench_element_count(&run->problem->tensors[arg].shape) : 0;
         for (int64_t i = 0; i < count; i++) {
-            bool same = isnan(now[i]) ? isnan(before[i])
-                                      : now[i] == before[i] && !signbit(now[i]) == !signbit(before[i]);
+            double before = output_at(earlier, arg, i), now = output_at(&run->data, arg, i);
+            bool same = isnan(now) ? isnan(before) : now == before && !signbit(now) == !signbit(before);
             if (!same && tally->errors++ < PRINTED_MISMATCHES)
-                fprintf(run->out, "[%4" PRId64 "][%s] first:%.9g then:%.9g\n", i, bench_arg_name(arg),
-                        (double)before[i], (double)now[i]);
+                fprintf(run->out, "[%4" PRId64 "][%s] first:%.10g then:%.10g\n", i, bench_arg_name(arg),
+                        before, now);
         }
         tally->total += count;
     }

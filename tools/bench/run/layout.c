@@ -125,15 +125,27 @@ int64_t bench_gather(const xejit_tensor *tensor, const void *memory, float *valu
 }
 
 typedef struct IntegerTransfer {
-    const int32_t *memory;
-    int32_t *values;
+    const int32_t *from;
+    int32_t *to;
 } IntegerTransfer;
+
+static void store_s32_run(void *context, const BenchRun *run)
+{
+    const IntegerTransfer *transfer = context;
+    for (int64_t i = 0; run->index >= 0 && i < run->count; i++)
+        transfer->to[run->offset + i * run->step] = transfer->from[run->index + i];
+}
 
 static void load_s32_run(void *context, const BenchRun *run)
 {
     const IntegerTransfer *transfer = context;
     for (int64_t i = 0; run->index >= 0 && i < run->count; i++)
-        transfer->values[run->index + i] = transfer->memory[run->offset + i * run->step];
+        transfer->to[run->index + i] = transfer->from[run->offset + i * run->step];
+}
+
+void bench_scatter_s32(const xejit_tensor *tensor, const int32_t *values, void *memory)
+{
+    bench_for_each_run(tensor, store_s32_run, &(IntegerTransfer){values, memory});
 }
 
 void bench_gather_s32(const xejit_tensor *tensor, const void *memory, int32_t *values)

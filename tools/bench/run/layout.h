@@ -19,7 +19,8 @@ size_t bench_span_bytes(const xejit_tensor *tensor);
 void bench_scatter(const xejit_tensor *tensor, const float *values, void *memory);
 /* Returns the number of padding elements that are not zero. */
 int64_t bench_gather(const xejit_tensor *tensor, const void *memory, float *values);
-/* The elements of an s32 tensor, which a float may not hold. */
+/* The elements of an s32 tensor, which a float may not hold. These two leave out the padding. */
+void bench_scatter_s32(const xejit_tensor *tensor, const int32_t *values, void *memory);
 void bench_gather_s32(const xejit_tensor *tensor, const void *memory, int32_t *values);
 
 #endif
