@@ -54,6 +54,11 @@ static const struct {
      "(W) add (8|M0) a0.0<1>:uw a0.0<1;1,0>:uw 704:uw\n(W) movi (8|M0) r10.0<1>:ud r[a0.0]<8;8,1>:ud "
      "null<0;1,0>:ud\n",
      {0, 3, 2, 1}},
+    /* Only the first address names the register. oneDNN's Hilbert order leaves it out of the others. */
+    {"(W) mov (8|M0) r11.0<1>:ud r7.0<1;1,0>:uw\n(W) mov (8|M0) a0.0<1>:uw 0x48C0:uv\n"
+     "(W) add (1|M0) a0.0<1>:uw a0.0<0;1,0>:uw 704:uw\n(W) movi (8|M0) r10.0<1>:ud r[a0.0]<8;8,1>:ud "
+     "null<0;1,0>:ud\n",
+     {0, 3, 2, 1}},
     {LANES_BELOW(1) "(f0.0.any) " ADD(1) "(f0.0.all) " ADD(2) "(~f0.0) " ADD(4), {1, 5, 5, 5}},
     {LANES_BELOW(2) "(f0.0) if (16|M0) OTHER END\n" ADD(1) "else (16|M0) END END\nOTHER:\n" ADD(
          2) "END:\nendif (16|M0) AFTER\nAFTER:\n" ADD(4),

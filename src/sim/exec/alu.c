@@ -60,6 +60,13 @@ static bool resolve_indirect(const Alu *alu, unsigned index, uint32_t lanes)
         uint64_t address = load_bits(alu->thread->registers + SIM_ADDRESS_AT + 2 * (word % 32), 2);
         uint16_t at = (uint16_t)(address + (uint16_t)operand->address_offset +
                                  (permutes ? 0 : region_offset(operand, lane)));
+        if (permutes) { /* the first address names the register, and each lane's only a place in it */
+            uint64_t first =
+                load_bits(alu->thread->registers + SIM_ADDRESS_AT + 2 * operand->address_index, 2);
+            unsigned grf_bytes = kernel->gpu->grf_bytes;
+            at = (uint16_t)((first + (uint16_t)operand->address_offset) / grf_bytes * grf_bytes +
+                            at % grf_bytes);
+        }
         if (at + bytes > kernel->info.grf_count * kernel->gpu->grf_bytes || at % bytes)
             return THREAD_FAULT(
                 alu->thread, alu->instruction, "indirect register",
