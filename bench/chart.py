@@ -5,7 +5,7 @@ from html import escape
 from math import log2
 from statistics import geometric_mean
 
-LABELS, PANEL, GAP, TOP, ROW = 150, 330, 30, 64, 18
+LABELS, PANEL, GAP, TOP, ROW = 270, 300, 30, 64, 16
 TICKS = (0.25, 0.5, 1, 2, 4, 8)
 
 

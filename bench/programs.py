@@ -90,6 +90,8 @@ def measure(library: Library, mode: str, repeats: int, words: str, *, on_intel_d
         library = library.having(XEJIT_PEER_IDLE_DRIVER="1", XEJIT_DRIVER_SECONDS="3600")
     lines = run(library, [*command, mode, str(repeats), words]).splitlines()
     records = [json.loads(line) for line in lines if line.startswith("{")]
+    if not records:
+        raise Unavailable("no layer matches --match")
     return {record.pop("problem"): Case(**record) for record in records}
 
 
