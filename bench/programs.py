@@ -85,6 +85,10 @@ def program(name: str) -> Path:
 def measure(library: Library, mode: str, repeats: int, words: str, *, on_intel_driver: bool = False) -> Cases:
     """Costs on the host: see measure.c."""
     command: list[str | Path] = [program("xejit-peer-measure" if library.path else "xejit-measure")]
+    if mode == "create":
+        # Each creation has a new engine. Whether glibc gives the last one's pages back to the kernel is
+        # chance, and faulting them in again costs about as much as one of xejit's creations.
+        library = library.having(MALLOC_TRIM_THRESHOLD_=str(256 << 20), MALLOC_MMAP_THRESHOLD_=str(32 << 20))
     if on_intel_driver:
         command = [*ON_INTEL_DRIVER, *command]
         library = library.having(XEJIT_PEER_IDLE_DRIVER="1", XEJIT_DRIVER_SECONDS="3600")
