@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "ir/clock.h"
+#include "planner/text_file.h"
 #include "runtime/engine.h"
 
 typedef struct Build {
@@ -104,9 +105,12 @@ static void build(Job *job, void *context)
         load(job, engine, kernel, binary.zebin);
     }
 
-    if (engine->verbosity)
-        printf("xejit_verbose,create,%s,%s,%g\n", kernel->name, kernel->description,
-               milliseconds_now() - start);
+    if (engine->verbosity) {
+        Text time = {.job = job};
+        print_numbers(&time, &(double){milliseconds_now() - start}, 1);
+        printf("xejit_verbose,create,%s,%s,%s\n", kernel->name, kernel->description,
+               time.chars + strlen(" "));
+    }
     if (lists)
         printf("// plan\n%s// IR\n%s// IR after allocation\n%s// assembly\n%s", plan.chars, ir.chars,
                allocated.chars, assembly.chars);

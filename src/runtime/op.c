@@ -90,17 +90,6 @@ static void schedule_until_it_fits(Job *job, Sequencing *sequencing, Schedule *s
     }
 }
 
-/* A later release may give these words a meaning, which this one must not ignore. */
-static void check_reserved(Job *job, const xejit_tensor *tensor, xejit_arg arg)
-{
-    for (size_t i = 0; i < COUNT_OF(tensor->reserved); i++)
-        if (tensor->reserved[i])
-            job_fail(
-                job, XEJIT_INVALID_ARGUMENT,
-                "%s has reserved words that are not zero: start from a zeroed tensor, or use a newer xejit",
-                arg_name(arg));
-}
-
 static bool is_output(const Request *request, xejit_arg arg)
 {
     switch (arg) {
@@ -138,7 +127,6 @@ static void describe_op(Job *job, const Sequencing *sequencing, const Schedule *
         const xejit_tensor *tensor = schedule->tensors[arg];
         if (!tensor)
             continue;
-        check_reserved(job, tensor, arg);
         op->tensors[op->tensor_count++] =
             (DeclaredTensor){arg, is_output(&op->request, arg), (size_t)tensor_span(tensor), *tensor};
         op->declared_args |= UINT64_C(1) << arg;

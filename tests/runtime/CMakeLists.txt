@@ -1,4 +1,4 @@
-foreach(area errors answers cache devices failures export memories lifetimes)
+foreach(area errors answers cache devices failures export memories lifetimes locale)
     xejit_add_test(runtime-${area} SOURCES test_${area}.c LIBRARIES xejit-static Threads::Threads)
     add_dependencies(test-runtime-${area} xejit-sim)
     set_property(TEST runtime-${area} APPEND PROPERTY ENVIRONMENT XEJIT_SIM_AUDIT=1)
