@@ -12,9 +12,9 @@ enum { AXIS_BATCH, AXIS_GROUP, AXIS_CHANNEL, AXIS_DEPTH, AXIS_HEIGHT, AXIS_WIDTH
 enum { WEIGHTS_GROUP, WEIGHTS_OC, WEIGHTS_IC };                                     /* then the same three */
 enum { AXIS_ROW = 4, AXIS_COLUMN };                                                 /* matrices */
 
-/* Beside the post-ops: a bias, three scales, the output's zero points, seven items that correct for the
+/* Beside the post-ops: a bias, three scales, the output's zero points, up to 18 items that correct for the
  * inputs', and an estimate. */
-enum { MAX_EPILOGUE_ITEMS = XEJIT_MAX_POST_OPS + 13 };
+enum { MAX_EPILOGUE_ITEMS = XEJIT_MAX_POST_OPS + 24 };
 
 /* A kernel's tensors. It reads A and B and writes C; epilogue item i reads SLOT_EPILOGUE + i. */
 enum { SLOT_A, SLOT_B, SLOT_C, SLOT_EXTRA, SLOT_EPILOGUE = 10, SLOTS = SLOT_EPILOGUE + MAX_EPILOGUE_ITEMS };

@@ -62,6 +62,9 @@ static const Case cases[] = {
     {1041, 127, 127, {{SRC_ZERO_POINT, .operand = 126}, {WEIGHTS_ZERO_POINT, .operand = 128}}, -1041},
     {3, 5, 7, {{SRC_ZERO_POINT, .operand = 4}, {WEIGHTS_ZERO_POINT, .operand = 700000008}}, -2100000003},
     {1041, 5, 7, {{SRC_ZERO_POINT, .operand = 5}, {WEIGHTS_ZERO_POINT, .operand = INT32_MIN}}, 0},
+    {140000, 127, 127, {{SRC_ZERO_POINT, .operand = 126}}, 17780000},
+    /* Two huge corrections that cancel. */
+    {129124, 127, 125, {{SRC_ZERO_POINT, .operand = 1837023648}, {WEIGHTS_ZERO_POINT, .operand = 125}}, 0},
 };
 
 static cl_mem filled_buffer(const void *element, size_t element_bytes, int64_t count)

@@ -104,7 +104,21 @@ static void multiply_by(const Exact *exact, Wide x, Wide factor)
     emit_max(program, exact->lanes, x.estimate, x.estimate, float_immediate(-LARGEST_WHOLE));
 }
 
-/* Moves each source to its target where `test` compares so with zero. `test` may be the last target. */
+static void copy(const Exact *exact, Wide to, Wide from)
+{
+    emit_mov(exact->gen->program, exact->lanes, to.low, from.low);
+    emit_mov(exact->gen->program, exact->lanes, to.estimate, from.estimate);
+}
+
+static Wide copy_of(const Exact *exact, Wide x)
+{
+    Wide result = new_wide(exact, exact->lanes);
+    copy(exact, result, x);
+    return result;
+}
+
+/* Moves each source to its target where `test` compares so with zero. `test` may be the last target. Sources
+ * are plain, since Intel's compiler negates and converts in moves that have no predicate. */
 static void move_where(Exact *exact, Operand test, Condition condition, const Operand *targets,
                        const Operand *sources, int count)
 {
@@ -152,9 +166,7 @@ static void combine(Exact *exact, xejit_binary function, Wide x, Wide y)
     case XEJIT_MIN: replace_where(exact, difference(exact, x, y), CONDITION_GT, x, y); break;
     case XEJIT_MAX: replace_where(exact, difference(exact, x, y), CONDITION_LT, x, y); break;
     case XEJIT_PRELU: {
-        Wide scaled = new_wide(exact, exact->lanes);
-        emit_mov(exact->gen->program, exact->lanes, scaled.low, y.low);
-        emit_mov(exact->gen->program, exact->lanes, scaled.estimate, y.estimate);
+        Wide scaled = copy_of(exact, y);
         multiply_by(exact, scaled, x);
         replace_where(exact, x.estimate, CONDITION_LT, x, scaled);
         break;
@@ -166,12 +178,8 @@ static void combine(Exact *exact, xejit_binary function, Wide x, Wide y)
 /* x = factor * x^exponent, by repeated squaring. */
 static void raise_to(const Exact *exact, Wide x, int exponent, Wide factor)
 {
-    Program *program = exact->gen->program;
-    Wide power = new_wide(exact, exact->lanes);
-    emit_mov(program, exact->lanes, power.low, x.low);
-    emit_mov(program, exact->lanes, power.estimate, x.estimate);
-    emit_mov(program, exact->lanes, x.low, factor.low);
-    emit_mov(program, exact->lanes, x.estimate, factor.estimate);
+    Wide power = copy_of(exact, x);
+    copy(exact, x, factor);
     for (; exponent; exponent /= 2) {
         if (exponent % 2)
             multiply_by(exact, x, power);
@@ -207,7 +215,7 @@ static void apply_function(Exact *exact, const EpilogueItem *item, const Slot *s
         combine(exact, XEJIT_MAX, x, alpha);
         combine(exact, XEJIT_MIN, x, beta);
         break;
-    case XEJIT_ABS: replace_where(exact, x.estimate, CONDITION_LT, x, negative(x)); break;
+    case XEJIT_ABS: replace_where(exact, x.estimate, CONDITION_LT, x, copy_of(exact, negative(x))); break;
     case XEJIT_SQUARE: multiply_by(exact, x, x); break;
     case XEJIT_POW: raise_to(exact, x, item->variant, alpha); break;
     default: break; /* rounding changes no integer */
@@ -354,11 +362,14 @@ static void apply_to_part(Generator *gen, const OutputPart *part, bool gives_int
     while (next_batch(&exact)) {
         Wide x = batch_values(&exact);
         Operand wraps = settle(&exact, x);
-        /* Converting an estimate that is out of range saturates it. */
-        if (gives_integers)
-            move_where(&exact, wraps, CONDITION_NE, &x.low, &x.estimate, 1);
-        else
+        if (!gives_integers) {
             emit_mov(gen->program, exact.lanes, with_type(x.low, TYPE_F), x.estimate);
+            continue;
+        }
+        /* Converting an estimate that is out of range saturates it. */
+        Operand saturated = new_vector(gen->program, TYPE_D, exact.lanes);
+        emit_mov(gen->program, exact.lanes, saturated, x.estimate);
+        move_where(&exact, wraps, CONDITION_NE, &x.low, &saturated, 1);
     }
 }
 

@@ -225,13 +225,8 @@ static Memory multiply_addends(Schedule *schedule, const Product *product, const
     return add_auxiliary(schedule, &term, XEJIT_S32);
 }
 
-static Slot *add_exact_item(Job *job, Problem *problem, int position, EpilogueItem item,
-                            const Memory *operand)
+static Slot *add_exact_item(Problem *problem, int position, EpilogueItem item, const Memory *operand)
 {
-    if (problem->item_count == MAX_EPILOGUE_ITEMS)
-        job_fail(
-            job, XEJIT_UNIMPLEMENTED,
-            "so many post-ops beside s32 zero points that vary along the reduction: give those as s8 or u8");
     add_binary_item(problem, XEJIT_ADD, operand);
     Slot *slot = &problem->slots[SLOT_EPILOGUE + position];
     size_t later = (size_t)(problem->item_count - 1 - position);
@@ -259,13 +254,13 @@ static int add_corrections(Schedule *schedule, const Product *product)
             continue;
         for (const Addend *side = a; side; side = side == a ? b : NULL)
             if (side->factor.type)
-                add_exact_item(job, product->problem, position++, (EpilogueItem){.kind = ITEM_FACTOR},
+                add_exact_item(product->problem, position++, (EpilogueItem){.kind = ITEM_FACTOR},
                                &side->factor);
         Memory sums = multiply_addends(schedule, product, a, b);
         EpilogueItem term = {.kind = ITEM_BINARY,
                              .function = a == of_a || b == of_b ? XEJIT_SUB : XEJIT_ADD,
                              .is_scaled = shift != 0};
-        Slot *slot = add_exact_item(job, product->problem, position++, term, &sums);
+        Slot *slot = add_exact_item(product->problem, position++, term, &sums);
         slot->whole_scale = 1LL << shift;
         slot->scale = float_bits((float)slot->whole_scale);
     }
@@ -282,9 +277,40 @@ static double largest_factor(const Product *product, int slot, bool is_depthwise
     return (double)(zero_points && varies_along_reduction(product, slot) ? largest_of(XEJIT_U8) : largest);
 }
 
-static bool is_taken_by_bytes(const Product *product, int slot)
+/* An s32 zero point multiplies both the other input's sums and those of its zero points. These terms can be
+ * huge and cancel, and then their own estimates, which round, may be off by 2^31. */
+static bool corrections_may_cancel(const Product *product, int slot)
 {
-    return product->zero_points[slot].type == XEJIT_S32 && varies_along_reduction(product, slot);
+    int other = slot == SLOT_A ? SLOT_B : SLOT_A;
+    xejit_type others = product->zero_points[other].type;
+    if (product->zero_points[slot].type != XEJIT_S32 || !others)
+        return false;
+    /* Taken by bytes, even -1 is a difference of huge terms. */
+    if (others == XEJIT_S32 && varies_along_reduction(product, other))
+        return true;
+    double largest_sum =
+        reduction_length(product) * (double)largest_of(product->problem->slots[other].memory.type);
+    return largest_sum * (double)largest_of(XEJIT_S32) > 0x1p54;
+}
+
+/* Whether an estimate of the bytes' own product is too little, since the corrections need one too. */
+static bool corrections_need_estimate(const Product *product, bool may_wrap)
+{
+    bool is_needed = reduction_length(product) * (double)largest_of(XEJIT_U8) > INT32_MAX;
+    for (int slot = SLOT_A; slot <= SLOT_B; slot++)
+        is_needed |=
+            corrections_may_cancel(product, slot) || (may_wrap && varies_along_reduction(product, slot));
+    return is_needed;
+}
+
+/* The same sums in floating point tell how often those in s32 have wrapped. bf16 holds any byte. */
+static void add_estimate(Schedule *schedule, const Product *product, int position)
+{
+    Product estimate = without_epilogue(schedule->job, product);
+    bool has_zero_points = product->zero_points[SLOT_A].type || product->zero_points[SLOT_B].type;
+    estimate.multiplied_as = has_zero_points ? XEJIT_F32 : XEJIT_BF16;
+    Memory sums = add_auxiliary(schedule, &estimate, XEJIT_F32);
+    add_exact_item(product->problem, position, (EpilogueItem){.kind = ITEM_ESTIMATE}, &sums);
 }
 
 void prepare_exact_product(Schedule *schedule, Product *product, bool is_depthwise)
@@ -295,9 +321,8 @@ void prepare_exact_product(Schedule *schedule, Product *product, bool is_depthwi
         xejit_type type = problem->slots[slot].memory.type, zero_points = product->zero_points[slot].type;
         if (is_integer && type == XEJIT_S32)
             job_fail(schedule->job, XEJIT_UNIMPLEMENTED,
-                     "an integer result from an s32 input, which is multiplied as f32 and so could round: "
-                     "make the "
-                     "output f32, or the inputs s8 or u8");
+                     "an integer result from an s32 input, which is multiplied as f32 and so could "
+                     "round: make the output f32, or the inputs s8 or u8");
         has_bytes &= element_bytes(type) == 1;
         has_zero_points |= zero_points != XEJIT_TYPE_NONE;
     }
@@ -319,19 +344,14 @@ void prepare_exact_product(Schedule *schedule, Product *product, bool is_depthwi
         product->multiplied_as = XEJIT_F32;
         return;
     }
-    Product estimate = *product;
-    int position = 0;
     if (has_zero_points && !is_depthwise) {
-        /* Products of two high bytes are huge, and cancel beyond what their own estimates can follow. */
-        may_wrap |= is_taken_by_bytes(product, SLOT_A) && is_taken_by_bytes(product, SLOT_B);
-        position = add_corrections(schedule, product);
+        int position = add_corrections(schedule, product);
+        if (corrections_need_estimate(product, may_wrap)) {
+            add_estimate(schedule, product, position);
+            may_wrap = false;
+        }
         memset(product->zero_points, 0, sizeof product->zero_points);
     }
-    if (!may_wrap)
-        return;
-    /* The same sums in floating point tell how often those in s32 have wrapped. bf16 holds any byte. */
-    estimate = without_epilogue(schedule->job, &estimate);
-    estimate.multiplied_as = has_zero_points ? XEJIT_F32 : XEJIT_BF16;
-    Memory sums = add_auxiliary(schedule, &estimate, XEJIT_F32);
-    add_exact_item(schedule->job, problem, position, (EpilogueItem){.kind = ITEM_ESTIMATE}, &sums);
+    if (may_wrap)
+        add_estimate(schedule, product, 0);
 }
