@@ -91,17 +91,6 @@ static void schedule_until_it_fits(Job *job, Sequencing *sequencing, Schedule *s
     }
 }
 
-/* A later release may give these words a meaning, which this one must not ignore. */
-static void check_reserved(Job *job, const xejit_tensor *tensor, xejit_arg arg)
-{
-    for (size_t i = 0; i < COUNT_OF(tensor->reserved); i++)
-        if (tensor->reserved[i])
-            job_fail(
-                job, XEJIT_INVALID_ARGUMENT,
-                "%s has reserved words that are not zero: start from a zeroed tensor, or use a newer xejit",
-                arg_name(arg));
-}
-
 static void describe_op(Job *job, const Sequencing *sequencing, const Schedule *schedule)
 {
     xejit_op *op = sequencing->op;
@@ -122,7 +111,6 @@ static void describe_op(Job *job, const Sequencing *sequencing, const Schedule *
         const xejit_tensor *tensor = schedule->tensors[arg];
         if (!tensor)
             continue;
-        check_reserved(job, tensor, arg);
         op->tensors[op->tensor_count++] =
             (DeclaredTensor){arg, schedule->outputs >> arg & 1, (size_t)tensor_span(tensor), *tensor};
         op->declared_args |= UINT64_C(1) << arg;
