@@ -1,5 +1,5 @@
 /* Random numbers from Philox 4x32-10 (Salmon et al., "Parallel random numbers: as easy as 1, 2, 3"). */
-#include "ir/expand_expr.h"
+#include "ir/expand_float.h"
 
 /* The key is the seed, and the counter's last two words are 0. Returns the first two words. */
 static Expr philox(Expr seed, Expr counter)
@@ -32,7 +32,7 @@ Expr expand_random(int function, Expr seed, Expr counter)
     Expr first = uniform(low_half(bits));
     if (function == XEJIT_FN_RANDOM_UNIFORM)
         return first;
-    /* Box and Muller's transform. */
+    /* Box and Muller's transform, where cos(2 pi u) = sin(pi (|2 u - 1| - 1/2)). */
     Expr radius = rough_sqrt(mul(unary(XEJIT_FN_LOG, add(first, K(0x1p-24))), K(-2)));
-    return mul(radius, unary(XEJIT_FN_COS, mul(uniform(high_half(bits)), K(6.283185307179586))));
+    return mul(radius, sin_pi(sub(magnitude(mad(uniform(high_half(bits)), K(2), K(-1))), K(0.5))));
 }
