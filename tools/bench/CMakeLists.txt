@@ -14,7 +14,8 @@ set_source_files_properties(reference/contraction.c PROPERTIES COMPILE_OPTIONS "
 
 add_executable(xejit-bench main.c)
 xejit_strict(xejit-bench)
-target_link_libraries(xejit-bench PRIVATE xejit-bench-core xejit)
+# fused/ needs the library's internal names: the graph and its interpreter.
+target_link_libraries(xejit-bench PRIVATE xejit-bench-core xejit-static)
 add_dependencies(xejit-bench xejit-sim)
 
 configure_file(inputs/conv/shapes_resnet_50_v1_5

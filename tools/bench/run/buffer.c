@@ -15,7 +15,7 @@ enum { GUARD = 256, PAGE = 4096, SPARSE_ABOVE = 16 << 20, PIECE = 1 << 18 };
 
 static const char *name_of(const BenchBuffer *buffer)
 {
-    return bench_arg_name((int)buffer->memory.arg);
+    return buffer->memory.arg == XEJIT_ARG_FAULT ? "the fault flag" : bench_arg_name((int)buffer->memory.arg);
 }
 
 static size_t element_bytes(const BenchBuffer *buffer)
@@ -63,8 +63,8 @@ bool bench_allocate_on_device(BenchBuffer *buffer, bool is_usm, BenchError *erro
                       buffer->size, name_of(buffer), status);
 }
 
-static bool copy(const BenchBuffer *buffer, bool to_device, size_t offset, size_t size, void *host,
-                 BenchError *error)
+bool bench_copy_with_host(const BenchBuffer *buffer, bool to_device, size_t offset, size_t size, void *host,
+                          BenchError *error)
 {
     cl_int status;
     if (buffer->memory.usm) {
@@ -88,7 +88,7 @@ bool bench_copy_on_device(const BenchBuffer *to, size_t offset, const BenchBuffe
                           BenchError *error)
 {
     if (to->memory.usm)
-        return copy(to, true, offset, size, from->memory.usm, error);
+        return bench_copy_with_host(to, true, offset, size, from->memory.usm, error);
     cl_int status = clEnqueueCopyBuffer(to->queue, from->memory.buffer, to->memory.buffer, 0, offset, size, 0,
                                         NULL, NULL);
     return status == CL_SUCCESS ||
@@ -180,7 +180,8 @@ static bool next_piece(const BenchBuffer *buffer, Piece *piece)
 static bool copy_image(BenchBuffer *buffer, bool to_device, BenchError *error)
 {
     for (Piece piece = {0}; next_piece(buffer, &piece);)
-        if (!copy(buffer, to_device, piece.offset, piece.size, buffer->image + piece.offset, error))
+        if (!bench_copy_with_host(buffer, to_device, piece.offset, piece.size, buffer->image + piece.offset,
+                                  error))
             return false;
     return true;
 }
@@ -272,7 +273,7 @@ bool bench_check_unchanged(BenchBuffer *buffer, BenchError *error)
 {
     unsigned char now[PIECE];
     for (Piece piece = {0}; next_piece(buffer, &piece);)
-        if (!copy(buffer, false, piece.offset, piece.size, now, error) ||
+        if (!bench_copy_with_host(buffer, false, piece.offset, piece.size, now, error) ||
             !check_same(buffer, piece, now, "to the input", error))
             return false;
     return true;

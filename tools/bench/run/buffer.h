@@ -26,6 +26,9 @@ typedef struct BenchPlacement {
 bool bench_create_buffer(BenchBuffer *buffer, const BenchPlacement *placement, BenchError *error);
 /* For a buffer that holds no one tensor. It comes with its size set instead. */
 bool bench_allocate_on_device(BenchBuffer *buffer, bool is_usm, BenchError *error);
+/* `offset` is from the start of the buffer. It waits for the copy. */
+bool bench_copy_with_host(const BenchBuffer *buffer, bool to_device, size_t offset, size_t size, void *host,
+                          BenchError *error);
 /* Copies the start of `from` to `offset` in `to`. */
 bool bench_copy_on_device(const BenchBuffer *to, size_t offset, const BenchBuffer *from, size_t size,
                           BenchError *error);

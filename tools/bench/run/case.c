@@ -290,11 +290,10 @@ static bool check_repeatable(Case *run)
     return same;
 }
 
-static bool has_timed_enough(const Case *run, double start)
+bool bench_has_timed_enough(const ToolDevice *device, const BenchSettings *settings, int64_t runs,
+                            double start)
 {
-    const BenchSettings *settings = run->settings;
-    int64_t runs = run->result->timed_runs;
-    if (run->device->is_simulator) /* the model gives every further run the same time */
+    if (device->is_simulator) /* the model gives every further run the same time */
         return true;
     if (settings->fixed_runs)
         return runs >= settings->fixed_runs;
@@ -337,12 +336,24 @@ static bool measure(Case *run)
         result->least_time = result->timed_runs++ ? fmin(result->least_time, time) : time;
         result->most_time = fmax(result->most_time, time);
         total += time;
-    } while (!has_timed_enough(run, start));
+    } while (!bench_has_timed_enough(run->device, run->settings, result->timed_runs, start));
     result->mean_time = total / (double)result->timed_runs;
     return charge(run, BENCH_EXECUTE, true);
 }
 
-/* Times the case once more, with the variables set that make the simulator explain its times. */
+void bench_start_explaining(const BenchSettings *settings)
+{
+    setenv("XEJIT_SIM_PROFILE", settings->profiles ? "1" : "", 1);
+    setenv("XEJIT_SIM_TRACE", settings->trace_file ? settings->trace_file : "", 1);
+}
+
+void bench_stop_explaining(void)
+{
+    unsetenv("XEJIT_SIM_PROFILE");
+    unsetenv("XEJIT_SIM_TRACE");
+}
+
+/* Times the case once more, while the simulator explains its times. */
 static bool explain(Case *run)
 {
     const BenchSettings *settings = run->settings;
@@ -352,12 +363,10 @@ static bool explain(Case *run)
         return bench_bad_input(run->error, "--profile and --trace need the simulator: add --engine=sim");
     if (!warm_up(run))
         return false;
-    setenv("XEJIT_SIM_PROFILE", settings->profiles ? "1" : "", 1);
-    setenv("XEJIT_SIM_TRACE", settings->trace_file ? settings->trace_file : "", 1);
+    bench_start_explaining(settings);
     double time;
     bool timed = time_run(run, &time);
-    unsetenv("XEJIT_SIM_PROFILE");
-    unsetenv("XEJIT_SIM_TRACE");
+    bench_stop_explaining();
     return charge(run, BENCH_EXECUTE, timed);
 }
 

@@ -40,6 +40,12 @@ typedef struct BenchResult {
 } BenchResult;
 
 double bench_milliseconds(void);
+/* After `runs` timed runs, which began at `start`. */
+bool bench_has_timed_enough(const ToolDevice *device, const BenchSettings *settings, int64_t runs,
+                            double start);
+/* Between these two, the simulator explains its times as --profile and --trace ask. */
+void bench_start_explaining(const BenchSettings *settings);
+void bench_stop_explaining(void);
 /* Prints mismatches, and what the settings' verbosity asks for, to `out`. */
 void bench_run_case(ToolDevice *device, const BenchSettings *settings, const BenchProblem *problem, FILE *out,
                     BenchResult *result);

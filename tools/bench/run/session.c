@@ -8,7 +8,7 @@
 
 enum { LISTED_FAILURES = 10, MAX_IMPLEMENTATIONS = 64 };
 
-static const char *const status_names[BENCH_STATUS_COUNT] = {
+const char *const bench_status_names[BENCH_STATUS_COUNT] = {
     "PASSED", "SKIPPED", "MISTRUSTED",  "UNIMPLEMENTED", "INVALID_ARGUMENTS",
     "FAILED", "LISTED",  "INITIALIZED", "EXECUTED"};
 
@@ -61,7 +61,7 @@ static void record(Session *session, const BenchResult *result, const char *line
 static void report(Session *session, const BenchCase *item, const BenchResult *result, double milliseconds)
 {
     char line[BENCH_MAX_REPRO + 2 * sizeof result->cause.message] = "";
-    BENCH_APPEND(line, "%" PRId64 ":%s", item->index, status_names[result->status]);
+    BENCH_APPEND(line, "%" PRId64 ":%s", item->index, bench_status_names[result->status]);
     if (result->cause.message[0])
         BENCH_APPEND(line, " (%s)", result->cause.message);
     if (result->tally.errors)
@@ -109,12 +109,24 @@ static bool run_case(void *context, const BenchCase *item, BenchError *error)
     return true;
 }
 
-static int64_t failure_count(const Session *session)
+static int64_t failure_count(const int64_t *counts)
 {
     int64_t count = 0;
     for (int status = 0; status < BENCH_STATUS_COUNT; status++)
-        count += is_failure((BenchStatus)status) ? session->counts[status] : 0;
+        count += is_failure((BenchStatus)status) ? counts[status] : 0;
     return count;
+}
+
+int64_t bench_print_counts(FILE *out, int64_t cases, const int64_t *counts)
+{
+    fprintf(out,
+            "tests:%" PRId64 " passed:%" PRId64 " skipped:%" PRId64 " mistrusted:%" PRId64
+            " unimplemented:%" PRId64 " invalid_arguments:%" PRId64 " failed:%" PRId64 " listed:%" PRId64
+            "\n",
+            cases, counts[BENCH_PASSED] + counts[BENCH_INITIALIZED] + counts[BENCH_EXECUTED],
+            counts[BENCH_SKIPPED], counts[BENCH_MISTRUSTED], counts[BENCH_STATUS_UNIMPLEMENTED],
+            counts[BENCH_INVALID_ARGUMENTS], failure_count(counts), counts[BENCH_LISTED]);
+    return failure_count(counts);
 }
 
 static void print_times(const Session *session, double total)
@@ -135,7 +147,6 @@ static void print_times(const Session *session, double total)
 static void print_summary(const Session *session, double total)
 {
     FILE *out = session->out;
-    const int64_t *counts = session->counts;
     const Implementation *implementations = session->implementations;
     if (implementations[0].uses)
         fputs("===== Implementation statistics =====\n", out);
@@ -146,13 +157,7 @@ static void print_summary(const Session *session, double total)
         fputs("===== Failed cases summary =====\n", out);
     for (int i = 0; i < session->failure_count; i++)
         fprintf(out, "%s\n", session->failures[i]);
-    fprintf(out,
-            "tests:%" PRId64 " passed:%" PRId64 " skipped:%" PRId64 " mistrusted:%" PRId64
-            " unimplemented:%" PRId64 " invalid_arguments:%" PRId64 " failed:%" PRId64 " listed:%" PRId64
-            "\n",
-            session->cases, counts[BENCH_PASSED] + counts[BENCH_INITIALIZED] + counts[BENCH_EXECUTED],
-            counts[BENCH_SKIPPED], counts[BENCH_MISTRUSTED], counts[BENCH_STATUS_UNIMPLEMENTED],
-            counts[BENCH_INVALID_ARGUMENTS], failure_count(session), counts[BENCH_LISTED]);
+    bench_print_counts(out, session->cases, session->counts);
     print_times(session, total);
 }
 
@@ -173,5 +178,5 @@ int bench_run_session(int count, const char *const *arguments, FILE *out, FILE *
         free(session.failures[i]);
     if (error.kind == BENCH_BAD_INPUT || session.saw_bad_input)
         return BENCH_EXIT_BAD_INPUT;
-    return error.kind || failure_count(&session) ? BENCH_EXIT_FAILURE : BENCH_EXIT_SUCCESS;
+    return error.kind || failure_count(session.counts) ? BENCH_EXIT_FAILURE : BENCH_EXIT_SUCCESS;
 }
