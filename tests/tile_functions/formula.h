@@ -37,5 +37,7 @@ bool is_primitive_node(const Graph *graph, const Node *node);
 int64_t draw_integer(Random *random, xejit_type type);
 
 TCase *integer_tests(void);
+TCase *float_tests(void);
+TCase *reduction_tests(void);
 
 #endif
