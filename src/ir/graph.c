@@ -77,6 +77,7 @@ bool *find_live_nodes(Job *job, const Graph *graph)
         for (int value = graph->count - 1; value > 0; value--) {
             const Node *node = &graph->nodes[value];
             is_live[value] |= node->op == NODE_STORE || node->op == NODE_END ||
+                              (node->op == NODE_LOAD && graph->reports_faults) ||
                               (node->op == NODE_NEXT && is_live[node->operands[0]]);
             for (int i = 0; i < 3 && is_live[value]; i++) {
                 Value operand = node->operands[i];

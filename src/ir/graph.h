@@ -123,7 +123,7 @@ static inline bool constant_in(const Graph *graph, Value value, int64_t *bits)
 
 /* Unpacks a NODE_AT list, and returns its length. */
 int coordinates_in(const Graph *graph, Value list, Value coordinates[XEJIT_MAX_RANK]);
-/* Which nodes the stores, the loops and the grid depend on. */
+/* Which nodes the stores, the loops and the grid depend on. Where faults are reported, every load counts. */
 bool *find_live_nodes(Job *job, const Graph *graph);
 
 /* Of all that decides a tiled graph's code. */

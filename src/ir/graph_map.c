@@ -87,7 +87,7 @@ Value build_map(Graph *graph, int function, Value a, Value b, Value c)
 {
     xejit_type type = check_operands(graph, function, (Value[]){a, b, c});
     int64_t bits;
-    if (commutes(function) && integer_in(graph, a, &bits)) {
+    if (commutes(function) && integer_in(graph, a, &bits) && !integer_in(graph, b, &bits)) {
         Value constant = a;
         a = b;
         b = constant;

@@ -256,7 +256,8 @@ void draw_store(Draft *draft, Phrase value)
         draw_element_type(draft, value.is_rough || !one_in(draft, 5) ? value.type : XEJIT_TYPE_NONE);
     int position = draw_tensor(draft);
     const DraftTensor *tensor = position >= 0 ? &draft->tensors[position] : NULL;
-    bool scatters = one_in(draft, 5);
+    /* A long scatter is slow to simulate. */
+    bool scatters = one_in(draft, draft->points > 4000 ? 25 : 5);
     if (tensor && (tensor->overlaps || (!scatters && (!tensor->fits_space || dims & ~tensor->dims))))
         position = -1;
     Access access = {position, "", 0};

@@ -32,7 +32,7 @@ typedef struct Draft {
     Text declarations, steps, words;
     int rank;
     Dims reduced;
-    int64_t sizes[MAX_DIMS];
+    int64_t sizes[MAX_DIMS], points;
     bool is_plain; /* its tensors are dense and aligned, as most real ones are */
     DraftTensor tensors[XEJIT_MAX_FUSED_TENSORS];
     int tensor_count, scalar_count;

@@ -295,7 +295,7 @@ RandomKernel random_kernel(Job *job, uint64_t seed)
     draft->state = seed;
     draft->is_plain = one_in(draft, 3);
     draw_space(draft);
-    int64_t points = count_along(draft, all_dims(draft));
+    int64_t points = draft->points = count_along(draft, all_dims(draft));
     int steps =
         points > 2000 ? DRAW_OF(draft, 1, 2, 3, 4, 6) : DRAW_OF(draft, 1, 2, 3, 4, 5, 6, 8, 10, 14, 24);
     int crowded_step = points < 700 && one_in(draft, 25) ? draw_below(draft, steps) : -1, room = MAX_OUTPUTS;

@@ -88,6 +88,9 @@ static Range range_at_sample(int function, xejit_type type, int64_t a, int64_t b
     float value = float_from_bits(evaluate_map(function, type, a, b, c));
     if (tolerance.ulps)
         return around(value, tolerance);
+    /* Past 2^24, a quotient's floor is rounded. */
+    if (function == XEJIT_FN_FLOOR_DIV && fabsf(value) > 0x1p24F)
+        return around(value, tolerances[XEJIT_FN_DIV]);
     /* PyTorch leaves open the sign of these functions' zeros. */
     bool has_either_zero = function == XEJIT_FN_MIN || function == XEJIT_FN_MAX
                                ? a != b && float_from_bits(a) == float_from_bits(b)
