@@ -17,7 +17,7 @@ set(XEJIT_EACH_GPU_TESTS
     fused-tiling integers
     bench_cli bench_end_to_end bench_memory bench_onednn builder conv-first-layer conv-strides depthwise emit-passes gnorm-api gnorm-range gnorm-tools
     plan-commands plan-selection planner-forced runtime-answers runtime-cache runtime-errors runtime-export
-    runtime-failures runtime-lifetimes runtime-memories sim-launch sim-mutation-launch)
+    runtime-failures runtime-lifetimes runtime-memories sim-launch sim-mutation-launch tile-function-kernels)
 
 # xejit_add_test(NAME SOURCES file... [LIBRARIES target...] [LAUNCHER word...]): one Check program, run by ctest.
 function(xejit_add_test name)

@@ -107,13 +107,14 @@ static Expr shift_pair(bool is_left, Expr a, Expr count)
 /* Whether the function of two extended values is the extension of its 32-bit result. */
 static bool commutes_with_extension(int function)
 {
-    return function >= XEJIT_FN_MIN && function <= XEJIT_FN_SHIFT_RIGHT && function != XEJIT_FN_NOT &&
-           function != XEJIT_FN_SHIFT_LEFT;
+    return function >= XEJIT_FN_MIN && function <= XEJIT_FN_SHIFT_RIGHT && function != XEJIT_FN_SHIFT_LEFT;
 }
 
 Expr expand_pair(int function, Expr a, Expr b)
 {
     xejit_type type = type_of(a);
+    if (functions[function].operand_count == 1)
+        b = a;
     if (type == XEJIT_S64 && commutes_with_extension(function) && is_extended_from(a, XEJIT_S32) &&
         is_extended_from(b, XEJIT_S32)) {
         Expr narrow = binary(function, cast(a, XEJIT_S32), cast(b, XEJIT_S32));

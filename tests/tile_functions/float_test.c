@@ -4,15 +4,6 @@
 #include "bounds.h"
 #include "formula.h"
 
-static const Bound *bound_of(xejit_function function)
-{
-    const Bound *bound = bounds;
-    while (bound < bounds + bound_count && bound->function != function)
-        bound++;
-    ck_assert_msg(bound < bounds + bound_count, "%s has no bound", functions[function].name);
-    return bound;
-}
-
 /* Constants and bitcasts take no instruction. */
 static int count_nodes(const Formula *formula, Dims dims)
 {
@@ -62,6 +53,7 @@ START_TEST(every_function_keeps_its_bound_and_its_size)
     for (int function = 0; function < XEJIT_FN_WHERE; function++)
         if (functions[function].types >> XEJIT_F32 & 1) {
             const Bound *bound = bound_of(function);
+            ck_assert_msg(bound, "%s has no bound", functions[function].name);
             int nodes = check_bound(bound, -1, 0, 30000);
             ck_assert_msg(nodes == bound->nodes, "%s takes %d nodes: expected %d", functions[function].name,
                           nodes, bound->nodes);
@@ -121,8 +113,7 @@ START_TEST(normal_numbers_follow_box_and_muller)
         draw_rough_ulps(&random, MAX_ROUGH_ULPS, rough_ulps);
         float got = float_from_bits(run_formula(&formula, x, rough_ulps));
         float expected = float_from_bits(evaluate_map(XEJIT_FN_RANDOM_NORMAL, XEJIT_S64, x[0], x[1], 0));
-        /* The reference's cosine of a quarter turn is not quite 0. */
-        if (!(fabsf(got - expected) <= 1e-6 * fabsf(expected) + 1e-14))
+        if (!is_near_normal_number(got, expected))
             ck_abort_msg("counter %d gives %a: expected %a", trial, got, expected);
     }
     release_formula(&formula);

@@ -116,17 +116,3 @@ void draw_rough_ulps(Random *random, int limit, int rough_ulps[ROUGH_PATTERN])
     for (int i = 0; i < ROUGH_PATTERN; i++)
         rough_ulps[i] = RANDOM_OF(random, -limit, limit, random_below(random, 2 * limit + 1) - limit);
 }
-
-int64_t draw_integer(Random *random, xejit_type type)
-{
-    int shift = random_below(random, 8 * element_bytes(type));
-    uint64_t bits = random_bits(random);
-    switch (random_below(random, 5)) {
-    case 0: bits %= 70; break;
-    case 1: bits = (UINT64_C(1) << shift) + bits % 3 - 1; break;
-    case 2: bits = (UINT64_C(1) << RANDOM_OF(random, 0, 31, 32, 63)) + bits % 3 - 1; break;
-    case 3: bits >>= 63 - shift; break;
-    default: break;
-    }
-    return wrap_to(type, (int64_t)(random_one_in(random, 3) ? 0 - bits : bits));
-}

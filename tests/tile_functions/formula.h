@@ -5,7 +5,7 @@
 #include <check.h>
 
 #include "ir/interpret.h"
-#include "support/random.h"
+#include "operands.h"
 
 typedef struct Formula {
     Job job;
@@ -33,8 +33,6 @@ enum { MAX_ROUGH_ULPS = 2, MAX_ROUGH_ULPS_WHEN_EXACT = 4 };
 void draw_rough_ulps(Random *random, int limit, int rough_ulps[ROUGH_PATTERN]);
 
 bool is_primitive_node(const Graph *graph, const Node *node);
-/* Of any magnitude, and often beside a power of two. */
-int64_t draw_integer(Random *random, xejit_type type);
 
 TCase *integer_tests(void);
 TCase *float_tests(void);

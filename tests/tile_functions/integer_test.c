@@ -1,6 +1,4 @@
 /* The expansions of integer functions, casts and random bits must be exact. */
-#include <math.h>
-
 #include "formula.h"
 
 static const xejit_type value_types[] = {XEJIT_BOOL, XEJIT_S32, XEJIT_U32, XEJIT_S64, XEJIT_U64, XEJIT_F32};
@@ -92,28 +90,6 @@ START_TEST(every_integer_function_is_exact)
     }
 }
 END_TEST
-
-/* Rounding goes wrong at a tie, or one bit away from it. */
-static int64_t draw_beside_tie(Random *random, xejit_type type)
-{
-    int shift = random_below(random, 40);
-    uint64_t tie = (random_bits(random) >> 39 | 1 << 24 | 1) << shift;
-    uint64_t bits = tie + ((uint64_t)RANDOM_OF(random, -1, 0, 1) << random_below(random, shift + 1));
-    return wrap_to(type, (int64_t)(random_one_in(random, 2) ? 0 - bits : bits));
-}
-
-static int64_t draw_for_cast(Random *random, xejit_type type)
-{
-    static const float specials[] = {NAN,    INFINITY, -INFINITY, -0.0F, 0.75F,
-                                     -0.75F, 0x1p64F,  -0x1p64F,  1e-45F};
-    if (type != XEJIT_F32)
-        return random_one_in(random, 2) ? draw_beside_tie(random, type) : draw_integer(random, type);
-    switch (random_below(random, 4)) {
-    case 0: return bits_from_float(specials[random_below(random, COUNT_OF(specials))]);
-    case 1: return wrap_to(type, (int64_t)random_bits(random));
-    default: return bits_from_float((float)draw_integer(random, XEJIT_S64)) ^ RANDOM_OF(random, 0, 0, 1);
-    }
-}
 
 START_TEST(every_cast_is_exact)
 {
