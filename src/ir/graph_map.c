@@ -15,7 +15,7 @@ static xejit_type check_operands(const Graph *graph, int function, const Value o
         job_fail(job, XEJIT_INVALID_ARGUMENT, "the condition of `where` is %s: expected a bool",
                  element_type_names[type_of_value(graph, operands[0])]);
     xejit_type type = type_of_value(graph, operands[first]);
-    for (int i = first + 1; i < known->operand_count; i++)
+    for (int i = first + 1; i < 3 && operands[i]; i++)
         if (type_of_value(graph, operands[i]) != type)
             job_fail(job, XEJIT_INVALID_ARGUMENT, "%s was given %s and %s: cast one to the other's type",
                      known->name, element_type_names[type],

@@ -43,7 +43,7 @@ static int64_t operand_from(const Input *input, int64_t bits)
 static void check_function(Random *random, int function, xejit_type type, const Form forms[2], int trials)
 {
     Formula formula;
-    Input inputs[3];
+    Input inputs[3] = {0};
     Value operands[3] = {0};
     int count = functions[function].operand_count;
     begin_formula(&formula);

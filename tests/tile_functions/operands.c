@@ -76,7 +76,7 @@ static void relate_operands(Random *random, xejit_function function, float x[2])
                (float)RANDOM_OF(random, 1, -1);
     } else if (function == XEJIT_FN_POW) {
         x[0] = fabsf(x[0]);
-        x[1] = (float)(draw_between(random, -150, 129) / log2(x[0]));
+        x[1] = (float)(draw_between(random, -150, 129) / log2f(x[0]));
     } else if (function == XEJIT_FN_SQRT) {
         float root = ldexpf(draw_whole(random, 12), scale / 2);
         x[0] = root * root;
