@@ -103,6 +103,7 @@ typedef enum AccessKind {
     ACCESS_PACKED_B,
     ACCESS_STAGED,
     ACCESS_STAGED_TRANSPOSED,
+    ACCESS_BLOCK_OR_LANES, /* each thread picks, by its own address and edges */
     ACCESS_KINDS
 } AccessKind;
 

@@ -379,7 +379,7 @@ static bool are_small_enough(const Schedule *schedule, int first, int registers,
     const Target *target = schedule->target;
     for (int i = first; i < schedule->step_count; i++) {
         const Graph *graph = schedule->steps[i]->key.graph;
-        if (8 * peak_bytes(schedule->job, graph, target->grf_bytes) > 5 * registers * target->grf_bytes ||
+        if (8 * peak_bytes(schedule->job, graph, target->grf_bytes) > 6 * registers * target->grf_bytes ||
             (elements > 2 * target->simd &&
              instructions_in(schedule->job, graph, 2 * target->simd) > MOST_INSTRUCTIONS))
             return false;

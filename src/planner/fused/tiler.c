@@ -62,11 +62,14 @@ Value is_inside(Tiler *tiler, Dims dims)
 {
     Graph *graph = tiler->graph;
     Value inside = build_constant(graph, XEJIT_BOOL, true);
-    for (int dim = 0; dim < MAX_DIMS; dim++)
-        if (dims >> dim & 1 && side_along(tiler, dim) >= 0)
-            inside =
-                build_binary(graph, XEJIT_FN_AND, inside,
-                             build_binary(graph, XEJIT_FN_LT, tile_indices(tiler, dim), tiler->sizes[dim]));
+    for (int dim = 0; dim < MAX_DIMS; dim++) {
+        int side = side_along(tiler, dim);
+        if (!(dims >> dim & 1) || side < 0)
+            continue;
+        Value left = build_binary(graph, XEJIT_FN_SUB, tiler->sizes[dim], tiler->starts[dim]);
+        inside = build_binary(graph, XEJIT_FN_AND, inside,
+                              build_binary(graph, XEJIT_FN_LT, build_index(graph, side), left));
+    }
     return inside;
 }
 

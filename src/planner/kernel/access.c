@@ -8,7 +8,8 @@ static const char *const kind_names[ACCESS_KINDS] = {"",
                                                      "packed rows",
                                                      "packed columns",
                                                      "rows through SLM",
-                                                     "columns through SLM"};
+                                                     "columns through SLM",
+                                                     "1D blocks or scattered lanes"};
 
 static bool is_2d(AccessKind kind)
 {

@@ -13,6 +13,25 @@ static const Opcode opcodes[FUNCTION_COUNT] = {
     [PRIMITIVE_SQRT] = OP_SQRT, [PRIMITIVE_RSQRT] = OP_RSQRT, [PRIMITIVE_EXP2] = OP_EXP2,
     [PRIMITIVE_LOG2] = OP_LOG2};
 
+bool bounds_columns(const Graph *graph, const Node *node)
+{
+    const Node *index = node_of(graph, node->operands[0]);
+    return node->op == NODE_MAP && node->detail == XEJIT_FN_LT && index->op == NODE_INDEX &&
+           graph->dimensions[index->detail].place == PLACE_COLUMNS &&
+           lane_count(extents_of(graph, dims_of(graph, node->operands[1]))) == 1;
+}
+
+static void test_columns(Lowering *lowering, Value bound, int first, Mode mode)
+{
+    Generator *gen = lowering->gen;
+    if (lowering->lane_indices.file == FILE_NULL)
+        remember(gen, &lowering->lane_indices,
+                 with_type(emit_lane_indices(gen->program, FLAG_LANES), TYPE_W));
+    Operand left = value_of(gen, offset_by(scalar_of(lowering, bound), -first));
+    mode.condition = CONDITION_LT;
+    emit(gen->program, OP_CMP, mode, no_operand, lowering->lane_indices, left, no_operand);
+}
+
 /* A comparison that has no registers of its own is made again, straight into the flag. */
 void test_elements(Lowering *lowering, Value condition, Extents whole, int first, Mode mode)
 {
@@ -20,6 +39,10 @@ void test_elements(Lowering *lowering, Value condition, Extents whole, int first
     bool compares_again = node->op == NODE_MAP && conditions[node->detail] &&
                           lowering->values[condition].data.file == FILE_NULL &&
                           longest_run(lowering, whole, node->operands, 2) >= mode.lanes;
+    if (compares_again && bounds_columns(lowering->graph, node)) {
+        test_columns(lowering, node->operands[1], first % whole.columns, mode);
+        return;
+    }
     Operand left = elements_at(lowering, compares_again ? node->operands[0] : condition, whole, first);
     Operand right =
         compares_again ? elements_at(lowering, node->operands[1], whole, first) : int_immediate(0);
@@ -90,14 +113,23 @@ static void convert(Program *program, const Node *cast, int count, Operand resul
     emit_mov(program, count, result, from);
 }
 
-static void choose(Lowering *lowering, const Node *node, Extents whole, int first, int count, Operand result)
+/* All the mask flags are set before the first is used, since a flag is slow to arrive. */
+static void choose(Lowering *lowering, const Node *node, Extents whole, int run, Operand result)
 {
-    Operand yes = elements_at(lowering, node->operands[1], whole, first),
-            no = elements_at(lowering, node->operands[2], whole, first);
-    Mode mode = lanes_testing(count, CONDITION_NE, next_flag(lowering));
-    test_elements(lowering, node->operands[0], whole, first, mode);
-    emit(lowering->gen->program, OP_SEL, lanes_where(count, mode.flag), with_type(result, TYPE_D),
-         with_type(yes, TYPE_D), with_type(no, TYPE_D), no_operand);
+    Generator *gen = lowering->gen;
+    /* A comparison takes a flag to get its registers, so that comes first. */
+    data_of(lowering, node->operands[1]);
+    data_of(lowering, node->operands[2]);
+    int runs = lane_count(whole) / run, flags = guard_flag(gen) / 2;
+    for (int used = 0, tested = 0; used < runs; used++) {
+        for (; tested < min_int(runs, used + flags); tested++)
+            test_elements(lowering, node->operands[0], whole, tested * run,
+                          lanes_testing(run, CONDITION_NE, mask_flag(gen, tested)));
+        emit(gen->program, OP_SEL, lanes_where(run, mask_flag(gen, used)),
+             with_type(at_lane(result, used * run), TYPE_D),
+             with_type(elements_at(lowering, node->operands[1], whole, used * run), TYPE_D),
+             with_type(elements_at(lowering, node->operands[2], whole, used * run), TYPE_D), no_operand);
+    }
 }
 
 Operand lower_elementwise(Lowering *lowering, Value value)
@@ -115,11 +147,11 @@ Operand lower_elementwise(Lowering *lowering, Value value)
     if (is_where || (node->op == NODE_MAP && conditions[node->detail]))
         run = min_int(run, FLAG_LANES);
     Operand result = new_data(lowering, node->type, lane_count(whole));
+    if (is_where) {
+        choose(lowering, node, whole, run, result);
+        return result;
+    }
     for (int first = 0; first < lane_count(whole); first += run) {
-        if (is_where) {
-            choose(lowering, node, whole, first, run, at_lane(result, first));
-            continue;
-        }
         Operand in[3] = {{0}};
         for (int i = 0; i < 3 && node->operands[i]; i++)
             in[i] = elements_at(lowering, node->operands[i], whole, first);

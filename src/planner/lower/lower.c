@@ -162,7 +162,7 @@ int peak_bytes(Job *job, const Graph *graph, int register_bytes)
             end = value;
         }
         bool is_deferred = is_comparison(node) || node->op == NODE_AT || node->op == NODE_BITCAST;
-        for (int i = 0; i < 3 && is_live[value]; i++) {
+        for (int i = bounds_columns(graph, node); i < 3 && is_live[value]; i++) {
             int operand = (int)node->operands[i], use = is_deferred ? last_uses[value] : value;
             last_uses[operand] =
                 max_int(last_uses[operand], value > loop && operand < loop ? max_int(use, end) : use);
@@ -172,7 +172,7 @@ int peak_bytes(Job *job, const Graph *graph, int register_bytes)
     for (int value = 1, bytes = 0; value < graph->count; value++) {
         const Node *node = &graph->nodes[value];
         int lanes = lane_count(extents_of(graph, node->dims));
-        bool has_registers = is_live[value] && node->type && node->op != NODE_CONSTANT &&
+        bool has_registers = last_uses[value] && node->type && node->op != NODE_CONSTANT &&
                              node->op != NODE_RANGE && node->op != NODE_BITCAST && !is_comparison(node);
         int own = !has_registers ? 0 : lanes == 1 ? 4 : (int)round_up(4 * lanes, register_bytes);
         freed[last_uses[value]] += own;

@@ -3,17 +3,18 @@
 #ifndef XEJIT_PLANNER_LOWER_LOWERING_H
 #define XEJIT_PLANNER_LOWER_LOWERING_H
 
-#include "planner/kernel/access.h"
 #include "planner/lower/lower.h"
+#include "planner/lower/rectangle.h"
 
 enum { FLAG_LANES = 32 };
+
+typedef struct PendingLoad PendingLoad;
 
 typedef struct Lowered {
     bool is_scalar, has_scalar;
     Scalar scalar;
     Operand data;
-    Access *load; /* one that was sent, and that nothing has waited for yet */
-    Tile sent;
+    PendingLoad *load; /* one that was sent, and that nothing has waited for yet */
 } Lowered;
 
 typedef struct Lowering {
@@ -23,6 +24,7 @@ typedef struct Lowering {
     Lowered *values;
     Dims thread_dims;
     Scalar threads[MAX_DIMS], groups[MAX_GRID]; /* this thread's indices */
+    Operand lane_indices;                       /* FLAG_LANES words, made on first use */
     int flag_turn, loop_depth;
     int exchange_bytes, exchanges; /* of SLM: the largest that threads make, and how many there have been */
 } Lowering;
@@ -45,6 +47,9 @@ static inline bool is_uniform(const Lowering *lowering, Value value)
     return !(dims_of(lowering->graph, value) & ~lowering->thread_dims);
 }
 
+/* Whether it compares the index along the columns with a uniform bound, which takes no vector of indices. */
+bool bounds_columns(const Graph *graph, const Node *node);
+
 static inline int next_flag(Lowering *lowering)
 {
     return mask_flag(lowering->gen, lowering->flag_turn++);
@@ -65,6 +70,8 @@ int longest_run(const Lowering *lowering, Extents whole, const Value *values, in
 /* The value broadcast to `whole`, in registers from the start of one. */
 Operand broadcast_to(Lowering *lowering, Value value, Extents whole);
 Operand new_data(Lowering *lowering, xejit_type type, int lanes);
+/* The first element of a vector, which can then be freed. */
+Operand as_scalar(Lowering *lowering, xejit_type type, Operand data);
 /* Sets `mode`'s flag for the elements from `first` on where a bool is true. */
 void test_elements(Lowering *lowering, Value condition, Extents whole, int first, Mode mode);
 

@@ -1,13 +1,12 @@
-/* Loads and stores of rectangles: those whose coordinates are ranges or uniform, under a uniform mask. */
+/* Loads and stores: by 2D blocks, by runs, or with an address for each element. */
+#include "planner/kernel/messages.h"
 #include "planner/lower/lowering.h"
 
-typedef struct Rectangle {
-    int slot;
-    Site site;
-    Extents extents;    /* of the value */
-    bool is_transposed; /* the site's rows are the value's columns */
-    Guards guards;
-} Rectangle;
+struct PendingLoad {
+    Rectangle rectangle;
+    SentRuns runs;
+    Tile blocks; /* of a 2D load */
+};
 
 /* ROWS or COLUMNS where a coordinate is a range along that side of the tile, and otherwise -1. */
 static int side_of(const Lowering *lowering, Value coordinate)
@@ -29,24 +28,11 @@ static bool is_rectangle(const Lowering *lowering, const Node *access)
     return is_uniform(lowering, access->operands[1]) && !(beyond & ~lowering->thread_dims);
 }
 
-/* A fused pair cannot branch apart, so there a rectangle that is not wanted has no rows instead. */
-static void fold_guards(Generator *gen, Rectangle *rectangle)
-{
-    if (!gen->target->fuses_eus || !rectangle->guards.count || is_planning(gen))
-        return;
-    Scalar *rows = &rectangle->site.sides[ROWS].count;
-    Operand wanted = value_of(gen, *rows), kept = new_scalar(gen->program, TYPE_D);
-    test_guards(gen, &rectangle->guards);
-    emit(gen->program, OP_SEL, lanes_where(1, guard_flag(gen)), kept, wanted, int_immediate(0), no_operand);
-    *rows = scalar_in(gen, kept);
-    rectangle->guards.count = 0;
-}
-
 static Rectangle find_rectangle(Lowering *lowering, const Node *access)
 {
     Generator *gen = lowering->gen;
     const Graph *graph = lowering->graph;
-    Rectangle rectangle = {.slot = (int)access->number, .extents = extents_of(graph, access->dims)};
+    Rectangle rectangle = {.slot = (int)access->number};
     Site *site = &rectangle.site;
     Value at[XEJIT_MAX_RANK];
     unsigned taken = 0;
@@ -73,11 +59,11 @@ static Rectangle find_rectangle(Lowering *lowering, const Node *access)
     if (access->operands[1])
         add_guard(&rectangle.guards, offset_by(scalar_of(lowering, access->operands[1]), 1), constant(1));
     /* A column of values lies in the registers just as a row does. */
-    bool is_matrix = rectangle.extents.rows > 1 && rectangle.extents.columns > 1;
+    Extents extents = extents_of(graph, access->dims);
+    bool is_matrix = extents.rows > 1 && extents.columns > 1;
     rectangle.is_transposed = is_matrix && graph->views[rectangle.slot].is_transposed;
-    if (rectangle.is_transposed || (!is_matrix && rectangle.extents.rows > 1))
+    if (rectangle.is_transposed || (!is_matrix && extents.rows > 1))
         *site = swapped_sides(site);
-    fold_guards(gen, &rectangle);
     return rectangle;
 }
 
@@ -94,60 +80,76 @@ void choose_messages(Lowering *lowering, const Node *access)
     /* A 2D store passes L1 by, where a later load might find the old line. */
     bool suits_2d = row_bytes >= (rows > 1 ? LINE_BYTES / 2 : LINE_BYTES) &&
                     !lowering->graph->views[rectangle.slot].is_reread;
-    choose_access(gen, rectangle.slot, site, BY_BLOCKS | BY_LANES);
+    AccessKind kind = best_kind_of_run(gen, &rectangle);
     bool has_long_blocks =
-        gen->key->slots[rectangle.slot].access == ACCESS_BLOCK && (rows == 1 || row_bytes > 2 * LINE_BYTES);
-    if (suits_2d && !has_long_blocks)
-        choose_access(gen, rectangle.slot, site, BY_2D | BY_BLOCKS | BY_LANES);
+        kind != ACCESS_LANES && (rows == 1 || (kind == ACCESS_BLOCK && row_bytes > 2 * LINE_BYTES));
+    if (gen->target->has_block_2d && suits_2d && !has_long_blocks &&
+        !block_2d_rule(gen, rectangle.slot, site, false))
+        kind = ACCESS_2D;
+    gen->key->slots[rectangle.slot].access = (uint8_t)kind;
 }
 
-static Layout site_layout(const Site *site, Type type)
+static bool moves_in_2d(const Generator *gen, const Rectangle *rectangle)
 {
-    return plain_layout(type, site->sides[ROWS].size, site->sides[COLUMNS].size, site->sides[COLUMNS].size);
+    return gen->key->slots[rectangle->slot].access == ACCESS_2D;
+}
+
+/* The site's rows, one after another. */
+static Tile tile_in(const Generator *gen, const Site *site, Operand data)
+{
+    int rows = site->sides[ROWS].size, columns = site->sides[COLUMNS].size;
+    return (Tile){plain_layout(data.type, rows, columns, columns), data,
+                  (int)round_up(rows * columns * type_bytes(data.type), gen->target->grf_bytes)};
 }
 
 void lower_load(Lowering *lowering, Value value)
 {
     Generator *gen = lowering->gen;
-    const Node *load = node_of(lowering->graph, value);
-    Lowered *lowered = &lowering->values[value];
-    if (!is_rectangle(lowering, load)) {
-        lowered->data = gather(lowering, load);
+    const Node *node = node_of(lowering->graph, value);
+    if (!is_rectangle(lowering, node)) {
+        lowering->values[value].data = gather(lowering, node);
         return;
     }
-    Rectangle rectangle = find_rectangle(lowering, load);
-    /* Scattered lanes arrive a dword apart, so they are widened at once. */
-    bool is_widened = gen->key->slots[rectangle.slot].access == ACCESS_LANES && !rectangle.is_transposed;
-    Layout layout =
-        site_layout(&rectangle.site, is_widened ? register_type(load->type) : type_of(gen, rectangle.slot));
-    lowered->load = open_load(gen, NULL, rectangle.slot, &rectangle.site, layout);
-    add_guards(&lowered->load->guards, &rectangle.guards);
-    lowered->sent = send_load_or_zero(lowered->load);
+    PendingLoad *load = lowering->values[value].load = JOB_NEW(gen->job, PendingLoad, 1);
+    const Rectangle *rectangle = &load->rectangle;
+    load->rectangle = find_rectangle(lowering, node);
+    if (!moves_in_2d(gen, rectangle)) {
+        load->runs = send_runs(gen, rectangle);
+        return;
+    }
+    const Side *sides = rectangle->site.sides;
+    Layout layout = plain_layout(type_of(gen, rectangle->slot), sides[ROWS].size, sides[COLUMNS].size,
+                                 sides[COLUMNS].size);
+    Access *access = open_load(gen, NULL, rectangle->slot, &rectangle->site, layout);
+    add_guards(&access->guards, &rectangle->guards);
+    load->blocks = send_load_or_zero(access);
+}
+
+static Tile in_rows(Generator *gen, const Tile *tile, Type type)
+{
+    const Layout *layout = &tile->layout;
+    return in_layout(gen, tile, plain_layout(type, layout->rows, layout->columns, layout->columns));
 }
 
 Operand receive_load(Lowering *lowering, Value value)
 {
     Generator *gen = lowering->gen;
-    const Node *load = node_of(lowering->graph, value);
-    Lowered *lowered = &lowering->values[value];
-    const Access *access = lowered->load;
-    Extents extents = extents_of(lowering->graph, load->dims);
-    Tile tile = lowered->sent;
-    if (extents.rows > 1 && extents.columns > 1 && lowering->graph->views[access->slot].is_transposed) {
-        tile = finish_load(access, &tile, BANK_ANY);
+    const Node *node = node_of(lowering->graph, value);
+    const PendingLoad *load = lowering->values[value].load;
+    const Rectangle *rectangle = &load->rectangle;
+    lowering->values[value].load = NULL;
+    /* Narrow elements take fewer moves to transpose. */
+    Type type = rectangle->is_transposed ? type_of(gen, rectangle->slot) : register_type(node->type);
+    Tile tile = moves_in_2d(gen, rectangle)
+                    ? in_rows(gen, &load->blocks, type)
+                    : tile_in(gen, &rectangle->site, receive_runs(gen, rectangle, &load->runs, type));
+    if (rectangle->is_transposed) {
         tile = transposed_tile(gen, &tile);
+        tile = in_rows(gen, &tile, register_type(node->type));
     }
-    lowered->load = NULL;
-    Layout layout = tile.layout;
-    Operand data =
-        in_layout(gen, &tile,
-                  plain_layout(register_type(load->type), layout.rows, layout.columns, layout.columns))
-            .data;
-    if (lane_count(extents) > 1)
-        return data;
-    Operand scalar = new_data(lowering, load->type, 1);
-    emit_mov(gen->program, 1, scalar, data);
-    return scalar;
+    return lane_count(extents_of(lowering->graph, node->dims)) > 1
+               ? tile.data
+               : as_scalar(lowering, node->type, tile.data);
 }
 
 void lower_store(Lowering *lowering, const Node *store)
@@ -161,18 +163,21 @@ void lower_store(Lowering *lowering, const Node *store)
     Operand data = broadcast_to(lowering, store->operands[2], extents);
     Rectangle rectangle = find_rectangle(lowering, store);
     Type type = type_of(gen, rectangle.slot);
-    Layout layout = rectangle.is_transposed
-                        ? plain_layout(data.type, extents.rows, extents.columns, extents.columns)
-                        : site_layout(&rectangle.site, data.type);
-    Tile tile = {layout, data, (int)round_up(4 * lane_count(extents), gen->target->grf_bytes)};
-    /* Storing would saturate an integer, and transposing overwrites its tile. */
-    if (rectangle.is_transposed || (type != data.type && !type_is_float(type))) {
-        layout.type = type;
-        tile = new_tile(gen, layout, BANK_ANY);
+    Site site = rectangle.is_transposed ? swapped_sides(&rectangle.site) : rectangle.site;
+    Tile tile = tile_in(gen, &site, data);
+    /* A 2D store would saturate an integer, and transposing overwrites its tile. */
+    if (rectangle.is_transposed ||
+        (moves_in_2d(gen, &rectangle) && type != data.type && !type_is_float(type))) {
+        tile.layout.type = type;
+        tile = new_tile(gen, tile.layout, BANK_ANY);
         emit_mov(gen->program, lane_count(extents), tile.data, data);
     }
     if (rectangle.is_transposed)
         tile = transposed_tile(gen, &tile);
+    if (!moves_in_2d(gen, &rectangle)) {
+        store_runs(gen, &rectangle, tile.data);
+        return;
+    }
     begin_guarded(gen, &rectangle.guards);
     store_tile(gen, rectangle.slot, &rectangle.site, &tile);
     end_guarded(gen, &rectangle.guards);

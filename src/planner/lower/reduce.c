@@ -112,11 +112,8 @@ static Operand fold_threads(Lowering *lowering, xejit_reduction reduction, int d
 
 static Operand as_value(Lowering *lowering, const Node *node, Operand data)
 {
-    if (lane_count(extents_of(lowering->graph, node->dims)) > 1)
-        return data;
-    Operand scalar = new_data(lowering, node->type, 1);
-    emit_mov(lowering->gen->program, 1, scalar, data);
-    return scalar;
+    return lane_count(extents_of(lowering->graph, node->dims)) > 1 ? data
+                                                                   : as_scalar(lowering, node->type, data);
 }
 
 Operand lower_reduce(Lowering *lowering, const Node *node)

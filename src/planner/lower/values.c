@@ -94,6 +94,13 @@ Operand new_data(Lowering *lowering, xejit_type type, int lanes)
                       : new_vector(program, type_in_registers(type), lanes);
 }
 
+Operand as_scalar(Lowering *lowering, xejit_type type, Operand data)
+{
+    Operand scalar = new_data(lowering, type, 1);
+    emit_mov(lowering->gen->program, 1, scalar, data);
+    return scalar;
+}
+
 /* An index, or a range whose start is `base`. */
 static Operand count_from(Lowering *lowering, const Node *node, Operand base)
 {
