@@ -63,7 +63,7 @@ typedef struct Node {
 typedef enum Place { PLACE_WHOLE, PLACE_COLUMNS, PLACE_ROWS, PLACE_THREADS } Place;
 
 typedef struct Dimension {
-    int32_t extent; /* a power of two; 0 in a whole graph, whose sizes come with the launch */
+    int32_t extent; /* a power of two, unless of threads; 0 in a whole graph, which has sizes instead */
     int32_t place;
 } Dimension;
 

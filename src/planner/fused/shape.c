@@ -137,13 +137,24 @@ static int64_t size_of_side(const Space *space, const TileSide *side)
     return side->dim == NO_DIM ? 1 : space->sizes[side->dim];
 }
 
-/* A width that divides the size needs no tail, and so can move by blocks. */
-static int even_columns(int64_t size, int limit)
+/* A width that divides the size needs no tail. Failing that, a tile is one long row where that leaves few
+ * lanes idle, since each row has an alignment of its own. */
+static int columns_for(int64_t size, int limit)
 {
-    int divisor = (int)min_int64(size & -size, limit);
-    return divisor >= min_int(FEWEST_ELEMENTS, limit)
-               ? divisor
-               : covering(size, size > limit ? max_int(limit / 4, min_int(limit, UNEVEN_COLUMNS)) : limit);
+    int divisor = (int)min_int64(size & -size, limit), extent = covering(size, limit);
+    if (divisor >= min_int(FEWEST_ELEMENTS, limit))
+        return divisor;
+    return size > limit && 2 * round_up(size, extent) > 3 * size ? extent / 2 : extent;
+}
+
+/* Idle threads would keep other work-groups off the core. Each count is a kernel, so there are few. */
+static int threads_to_hold(int64_t tiles)
+{
+    static const uint8_t counts[] = {1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, MOST_THREADS};
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        if (counts[i] >= tiles)
+            return counts[i];
+    return 2 * USUAL_THREADS;
 }
 
 /* As many as leave an eighth of them idle at most. */
@@ -165,7 +176,7 @@ static void size_sides(const Space *space, TileShape *shape, bool transposes, in
     else if (sums_rows && !sums_columns)
         columns->extent = covering(width, min_int(SUMMED_COLUMNS, elements));
     else
-        columns->extent = even_columns(width, elements);
+        columns->extent = columns_for(width, elements);
     /* A row that one work-group can hold is read only once. */
     if (sums_columns && !transposes && width <= (int64_t)MOST_THREADS * elements)
         columns->extent = max_int(columns->extent, covering(divide_up(width, MOST_THREADS), elements));
@@ -176,11 +187,11 @@ static void size_sides(const Space *space, TileShape *shape, bool transposes, in
 
     int64_t across = divide_up(width, columns->extent), down = divide_up(height, rows->extent);
     if (sums_columns)
-        columns->threads = covering(across, across <= MOST_THREADS ? MOST_THREADS : 2 * USUAL_THREADS);
+        columns->threads = threads_to_hold(across);
     else
         columns->threads = sums_rows ? 1 : threads_for(across, transposes ? 2 : USUAL_THREADS);
     rows->threads =
-        covering(down, max_int((sums_rows ? 2 * USUAL_THREADS : USUAL_THREADS) / columns->threads, 1));
+        covering(down, floor_power_of_two(max_int((sums_rows ? 2 * USUAL_THREADS : USUAL_THREADS) / columns->threads, 1)));
 }
 
 static int threads_in(const TileShape *shape)
@@ -206,12 +217,12 @@ TileShape choose_tile_shape(const Schedule *schedule, const Space *space, int el
             break;
     }
     int64_t wanted = 2 * resident / (groups * threads_in(&shape));
-    if (may_split && wanted >= 4 && steps >= 4) {
+    if (may_split && wanted >= 2 && steps >= 4) {
         int64_t run = divide_up(steps, min_int64(min_int64(wanted, MOST_SPLITS), steps / 2));
         shape.splits = divide_up(steps, run);
     }
     /* A fused pair needs two threads, if one has nothing to do. */
-    if (target->fuses_eus && threads_in(&shape) == 1 && shape.sides[COLUMNS].dim != NO_DIM)
-        shape.sides[COLUMNS].threads = 2;
+    if (target->fuses_eus && threads_in(&shape) % 2 && shape.sides[COLUMNS].dim != NO_DIM)
+        shape.sides[COLUMNS].threads++;
     return shape;
 }

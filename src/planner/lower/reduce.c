@@ -84,10 +84,11 @@ static Operand read_members(Program *program, Operand start, Type type, int coun
     return data;
 }
 
-static int members_at_once(const Lowering *lowering, int dim, int count)
+/* From member `first` on: a power of two, which never grows. */
+static int members_at_once(const Lowering *lowering, int dim, int count, int first)
 {
     int fit = REGISTERS_READ_AT_ONCE * lowering->gen->target->simd / count;
-    return min_int(max_int(fit, 1), lowering->graph->dimensions[dim].extent);
+    return floor_power_of_two(min_int(max_int(fit, 1), lowering->graph->dimensions[dim].extent - first));
 }
 
 /* A loop's next iteration may write the same area. */
@@ -101,13 +102,13 @@ static Operand fold_threads(Lowering *lowering, xejit_reduction reduction, int d
 {
     Program *program = lowering->gen->program;
     Operand start = publish(lowering, dim, data, count), total = no_operand;
-    int batch = members_at_once(lowering, dim, count);
-    for (int first = 0; first < lowering->graph->dimensions[dim].extent; first += batch) {
+    for (int first = 0, batch; first < lowering->graph->dimensions[dim].extent; first += batch) {
+        batch = members_at_once(lowering, dim, count, first);
         Operand parts = read_members(program, start, data.type, count, first, batch);
         total = first ? combined(program, reduction, batch * count, total, parts, total) : parts;
     }
     end_exchange(lowering);
-    return fold_rows(program, reduction, total, (Extents){batch, count});
+    return fold_rows(program, reduction, total, (Extents){members_at_once(lowering, dim, count, 0), count});
 }
 
 static Operand as_value(Lowering *lowering, const Node *node, Operand data)
@@ -155,10 +156,12 @@ static Operand scan_threads(Lowering *lowering, int dim, bool is_exclusive, Oper
     Operand start = publish(lowering, dim, data, count), sums = new_vector(program, data.type, count);
     Operand last = value_of(gen, offset_by(lowering->threads[dim], -is_exclusive)), parts = no_operand;
     emit_zero(program, sums, 4 * count);
-    int batch = members_at_once(lowering, dim, count), run = min_int(count, FLAG_LANES);
+    int batch = 1, run = min_int(count, FLAG_LANES);
     for (int member = 0; member < lowering->graph->dimensions[dim].extent; member++) {
-        if (member % batch == 0)
+        if (member % batch == 0) {
+            batch = members_at_once(lowering, dim, count, member);
             parts = read_members(program, start, data.type, count, member, batch);
+        }
         int flag = next_flag(lowering);
         emit_compare(program, run, flag, last, CONDITION_GE, int_immediate(member));
         for (int first = 0; first < count; first += run)
