@@ -239,7 +239,7 @@ static void reach_goals(Tiler *tiler, Pass *pass, State *nexts)
 }
 
 /* Returns the state of each goal that is a reduction, in each thread. */
-static const State *run_pass(Launch *launch, bool *is_goal, bool loops)
+static State *run_pass(Launch *launch, bool *is_goal, bool loops)
 {
     Tiler *tiler = &launch->tiler;
     const Space *space = tiler->space;
@@ -274,15 +274,16 @@ static void reduce_at_depth(Launch *launch, int depth, Value split)
     bool *is_goal = JOB_NEW(tiler->job, bool, space->graph->count);
     for (int value = 1; value < space->graph->count; value++)
         is_goal[value] = space->graph->nodes[value].op == NODE_REDUCE && space->depths[value] == depth;
-    const State *states = run_pass(launch, is_goal, launch->steps != 0);
+    State *states = run_pass(launch, is_goal, launch->steps != 0);
+    /* No result is used until all have been asked for, so that they can share barriers. */
+    for (Value value = 1; value < (Value)space->graph->count; value++)
+        if (is_goal[value])
+            states[value] = collapse_state(tiler->graph, &states[value], thread_dims(tiler, space->reduced));
     for (Value value = 1; value < (Value)space->graph->count; value++) {
-        if (!is_goal[value])
-            continue;
-        State state = collapse_state(tiler->graph, &states[value], thread_dims(tiler, space->reduced));
-        if (launch->is_split)
-            leave_state(launch, value, &state, split);
-        else
-            tiler->values[value] = result_of_state(tiler, &state);
+        if (is_goal[value] && launch->is_split)
+            leave_state(launch, value, &states[value], split);
+        else if (is_goal[value])
+            tiler->values[value] = result_of_state(tiler, &states[value]);
     }
 }
 

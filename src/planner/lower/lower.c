@@ -77,20 +77,24 @@ static Value lower_loop(Lowering *lowering, Value loop)
     for (Value value = 1; value < loop; value++)
         if (lowering->values[value].load)
             data_of(lowering, value);
+    finish_exchanges(lowering);
+    int exchanges_before = lowering->exchange_count;
     Operand index = new_scalar(gen->program, TYPE_D), remaining = new_scalar(gen->program, TYPE_D);
     emit_mov(gen->program, 1, index, int_immediate(0));
     emit_mov(gen->program, 1, remaining, data_of(lowering, node_of(lowering->graph, loop)->operands[0]));
     emit_compare(gen->program, 1, loop_flag(gen), remaining, CONDITION_GT, int_immediate(0));
     begin_if(gen, lanes_where(1, loop_flag(gen)));
     begin_loop(gen);
-    lowering->loop_depth++;
     lowering->values[loop].scalar = scalar_in(gen, index);
     lowering->values[loop].has_scalar = true;
 
     Value end = lower_nodes(lowering, loop + 1);
     advance_carries(lowering, loop, end);
     emit2(gen->program, OP_ADD, 1, index, index, int_immediate(1));
-    lowering->loop_depth--;
+    finish_exchanges(lowering);
+    /* The next iteration writes the same areas of SLM. */
+    if (lowering->exchange_count > exchanges_before)
+        emit_barrier(gen->program);
     end_loop(gen, remaining);
     end_if(gen);
     return end;
@@ -117,8 +121,8 @@ static Value lower_nodes(Lowering *lowering, Value first)
         case NODE_BITCAST: lowered->data = lower_elementwise(lowering, value); break;
         case NODE_LOAD: lower_load(lowering, value); break;
         case NODE_STORE: lower_store(lowering, node); break;
-        case NODE_REDUCE: lowered->data = lower_reduce(lowering, node); break;
-        case NODE_SCAN: lowered->data = lower_scan(lowering, node); break;
+        case NODE_REDUCE: lower_reduce(lowering, value); break;
+        case NODE_SCAN: lowered->data = lower_scan(lowering, value); break;
         case NODE_CARRY: lowered->data = new_copy(lowering, node->operands[0], node->dims); break;
         case NODE_LOOP: value = lower_loop(lowering, value); break;
         case NODE_END: return value;
@@ -140,7 +144,6 @@ void lower_graph(Generator *gen)
     find_scalars(&lowering);
     place_threads(&lowering);
     if (!is_planning(gen)) {
-        reserve_slm(&lowering);
         lower_nodes(&lowering, 1);
         return;
     }

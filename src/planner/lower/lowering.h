@@ -9,9 +9,11 @@
 enum { FLAG_LANES = 32 };
 
 typedef struct PendingLoad PendingLoad;
+typedef struct Exchange Exchange;
 
 typedef struct Lowered {
     bool is_scalar, has_scalar;
+    bool is_exchanging; /* a reduction whose threads have not yet met */
     Scalar scalar;
     Operand data;
     PendingLoad *load; /* one that was sent, and that nothing has waited for yet */
@@ -25,8 +27,9 @@ typedef struct Lowering {
     Dims thread_dims;
     Scalar threads[MAX_DIMS], groups[MAX_GRID]; /* this thread's indices */
     Operand lane_indices;                       /* FLAG_LANES words, made on first use */
-    int flag_turn, loop_depth;
-    int exchange_bytes, exchanges; /* of SLM: the largest that threads make, and how many there have been */
+    int flag_turn;
+    Exchange *exchanges;           /* those that wait for a barrier */
+    int exchange_count, slm_bytes; /* so far */
 } Lowering;
 
 /* A thread's part of a value. */
@@ -77,9 +80,10 @@ void test_elements(Lowering *lowering, Value condition, Extents whole, int first
 
 /* Each returns the node's registers. */
 Operand lower_elementwise(Lowering *lowering, Value value);
-Operand lower_reduce(Lowering *lowering, const Node *node);
-Operand lower_scan(Lowering *lowering, const Node *node);
-void reserve_slm(Lowering *lowering);
+Operand lower_scan(Lowering *lowering, Value value);
+/* Across threads it only starts an exchange, so that reductions which come together share a barrier. */
+void lower_reduce(Lowering *lowering, Value value);
+void finish_exchanges(Lowering *lowering);
 
 /* ---- Memory ---- */
 

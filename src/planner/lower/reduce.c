@@ -3,7 +3,7 @@
 #include "planner/kernel/slm.h"
 #include "planner/lower/lowering.h"
 
-enum { REGISTERS_READ_AT_ONCE = 16 };
+enum { REGISTERS_READ_AT_ONCE = 16, USUAL_SLM_BYTES = 8192 };
 
 static Operand combined(Program *program, xejit_reduction reduction, int count, Operand a, Operand b,
                         Operand result)
@@ -44,71 +44,32 @@ static Operand fold_columns(Program *program, xejit_reduction reduction, Operand
     return data;
 }
 
-/* Exchanges take turns with two areas, so that one barrier serves each. */
-void reserve_slm(Lowering *lowering)
-{
-    const Graph *graph = lowering->graph;
-    KernelInterface *interface = &lowering->gen->program->interface;
-    for (int value = 1; value < graph->count; value++) {
-        const Node *node = &graph->nodes[value];
-        if (lowering->is_live[value] && (node->op == NODE_REDUCE || node->op == NODE_SCAN) &&
-            node->number & lowering->thread_dims)
-            lowering->exchange_bytes = max_int(
-                lowering->exchange_bytes, interface->threads * 4 * lane_count(extents_of(graph, node->dims)));
-    }
-    interface->slm_bytes = 2 * lowering->exchange_bytes;
-}
+/* ---- Exchanges between threads ---- */
 
-/* Each thread leaves its `count` elements in SLM. Returns where those of the threads that differ from this
- * one only along `dim` start, one after another. */
-static Operand publish(Lowering *lowering, int dim, Operand data, int count)
-{
-    Generator *gen = lowering->gen;
-    const Dimension *dimensions = lowering->graph->dimensions;
-    Scalar team = constant(0);
-    for (int other = 0; other < lowering->graph->dim_count; other++)
-        if (other != dim && lowering->thread_dims >> other & 1)
-            team = plus(scaled(team, dimensions[other].extent), lowering->threads[other]);
-    Scalar start = offset_by(scaled(team, dimensions[dim].extent * 4 * count),
-                             lowering->exchanges++ % 2 * lowering->exchange_bytes);
-    Operand own = value_of(gen, plus(start, scaled(lowering->threads[dim], 4 * count)));
-    move_slm_bytes(gen->program, MESSAGE_STORE, own, 0, data, 4 * count);
-    emit_barrier(gen->program);
-    return value_of(gen, start);
-}
-
-static Operand read_members(Program *program, Operand start, Type type, int count, int first, int members)
-{
-    Operand data = new_vector(program, type, members * count);
-    move_slm_bytes(program, MESSAGE_LOAD, start, first * 4 * count, data, members * 4 * count);
-    return data;
-}
+/* A team is the threads that differ only along some dimensions. Each member leaves `count` elements in SLM,
+ * after those of the member before. */
+struct Exchange {
+    Value value;
+    int members, count;
+    Type type;
+    Operand start; /* of this thread's team */
+    Exchange *next;
+};
 
 /* From member `first` on: a power of two, which never grows. */
-static int members_at_once(const Lowering *lowering, int dim, int count, int first)
+static int members_at_once(const Lowering *lowering, const Exchange *exchange, int first)
 {
-    int fit = REGISTERS_READ_AT_ONCE * lowering->gen->target->simd / count;
-    return floor_power_of_two(min_int(max_int(fit, 1), lowering->graph->dimensions[dim].extent - first));
+    int fit = REGISTERS_READ_AT_ONCE * lowering->gen->target->simd / exchange->count;
+    return floor_power_of_two(min_int(max_int(fit, 1), exchange->members - first));
 }
 
-/* A loop's next iteration may write the same area. */
-static void end_exchange(const Lowering *lowering)
-{
-    if (lowering->loop_depth)
-        emit_barrier(lowering->gen->program);
-}
-
-static Operand fold_threads(Lowering *lowering, xejit_reduction reduction, int dim, Operand data, int count)
+static Operand read_members(const Lowering *lowering, const Exchange *exchange, int first)
 {
     Program *program = lowering->gen->program;
-    Operand start = publish(lowering, dim, data, count), total = no_operand;
-    for (int first = 0, batch; first < lowering->graph->dimensions[dim].extent; first += batch) {
-        batch = members_at_once(lowering, dim, count, first);
-        Operand parts = read_members(program, start, data.type, count, first, batch);
-        total = first ? combined(program, reduction, batch * count, total, parts, total) : parts;
-    }
-    end_exchange(lowering);
-    return fold_rows(program, reduction, total, (Extents){members_at_once(lowering, dim, count, 0), count});
+    int elements = members_at_once(lowering, exchange, first) * exchange->count;
+    Operand data = new_vector(program, exchange->type, elements);
+    move_slm_bytes(program, MESSAGE_LOAD, exchange->start, first * 4 * exchange->count, data, 4 * elements);
+    return data;
 }
 
 static Operand as_value(Lowering *lowering, const Node *node, Operand data)
@@ -117,9 +78,80 @@ static Operand as_value(Lowering *lowering, const Node *node, Operand data)
                                                                    : as_scalar(lowering, node->type, data);
 }
 
-Operand lower_reduce(Lowering *lowering, const Node *node)
+static void fold_members(Lowering *lowering, const Exchange *exchange)
+{
+    Program *program = lowering->gen->program;
+    const Node *node = node_of(lowering->graph, exchange->value);
+    Extents batch = {members_at_once(lowering, exchange, 0), exchange->count};
+    Operand total = read_members(lowering, exchange, 0);
+    for (int first = batch.rows, members; first < exchange->members; first += members) {
+        members = members_at_once(lowering, exchange, first);
+        combined(program, node->detail, members * exchange->count, total,
+                 read_members(lowering, exchange, first), total);
+    }
+    lowering->values[exchange->value].is_exchanging = false;
+    lowering->values[exchange->value].data =
+        as_value(lowering, node, fold_rows(program, node->detail, total, batch));
+}
+
+static void wait_for_members(Lowering *lowering)
+{
+    emit_barrier(lowering->gen->program);
+    for (; lowering->exchanges; lowering->exchanges = lowering->exchanges->next)
+        fold_members(lowering, lowering->exchanges);
+}
+
+void finish_exchanges(Lowering *lowering)
+{
+    if (lowering->exchanges)
+        wait_for_members(lowering);
+}
+
+/* Each exchange has an area of its own until SLM is crowded. Then a barrier frees them all. */
+static int reserve_slm(Lowering *lowering, int bytes)
+{
+    KernelInterface *interface = &lowering->gen->program->interface;
+    if (lowering->slm_bytes && lowering->slm_bytes + bytes > USUAL_SLM_BYTES) {
+        finish_exchanges(lowering);
+        emit_barrier(lowering->gen->program);
+        lowering->slm_bytes = 0;
+    }
+    lowering->slm_bytes += bytes;
+    lowering->exchange_count++;
+    interface->slm_bytes = max_int(interface->slm_bytes, lowering->slm_bytes);
+    return lowering->slm_bytes - bytes;
+}
+
+/* The value's node names the dimensions of the team. */
+static Exchange *publish(Lowering *lowering, Value value, Operand data)
+{
+    Generator *gen = lowering->gen;
+    const Graph *graph = lowering->graph;
+    const Node *node = node_of(graph, value);
+    Exchange *exchange = JOB_NEW(gen->job, Exchange, 1);
+    *exchange = (Exchange){
+        .value = value, .members = 1, .count = lane_count(extents_of(graph, node->dims)), .type = data.type};
+    Scalar team = constant(0), member = constant(0);
+    for (int dim = 0; dim < graph->dim_count; dim++) {
+        if (!(lowering->thread_dims >> dim & 1))
+            continue;
+        Scalar *number = node->number >> dim & 1 ? &member : &team;
+        *number = plus(scaled(*number, graph->dimensions[dim].extent), lowering->threads[dim]);
+        exchange->members *= number == &member ? graph->dimensions[dim].extent : 1;
+    }
+    int bytes = 4 * exchange->count;
+    Scalar start = offset_by(scaled(team, exchange->members * bytes),
+                             reserve_slm(lowering, gen->program->interface.threads * bytes));
+    move_slm_bytes(gen->program, MESSAGE_STORE, value_of(gen, plus(start, scaled(member, bytes))), 0, data,
+                   bytes);
+    exchange->start = value_of(gen, start);
+    return exchange;
+}
+
+void lower_reduce(Lowering *lowering, Value value)
 {
     const Graph *graph = lowering->graph;
+    const Node *node = node_of(graph, value);
     Program *program = lowering->gen->program;
     Extents whole = extents_of(graph, node->dims | (Dims)node->number), kept = extents_of(graph, node->dims);
     Operand data = broadcast_to(lowering, node->operands[0], whole);
@@ -127,11 +159,17 @@ Operand lower_reduce(Lowering *lowering, const Node *node)
         data = fold_rows(program, node->detail, data, whole);
     if (kept.columns < whole.columns)
         data = fold_columns(program, node->detail, data, (Extents){kept.rows, whole.columns});
-    for (int dim = 0; dim < graph->dim_count; dim++)
-        if ((node->number & lowering->thread_dims) >> dim & 1)
-            data = fold_threads(lowering, node->detail, dim, data, lane_count(kept));
-    return as_value(lowering, node, data);
+    if (!(node->number & lowering->thread_dims)) {
+        lowering->values[value].data = as_value(lowering, node, data);
+        return;
+    }
+    Exchange *exchange = publish(lowering, value, data);
+    exchange->next = lowering->exchanges;
+    lowering->exchanges = exchange;
+    lowering->values[value].is_exchanging = true;
 }
+
+/* ---- Prefix sums ---- */
 
 /* Each of `lines` runs of `length` elements is scanned, in units of `step` elements. A round adds to every
  * element the one that lies twice as far back as in the round before. */
@@ -149,18 +187,21 @@ static Operand scan_registers(Program *program, Operand data, int lines, int len
     return data;
 }
 
-static Operand scan_threads(Lowering *lowering, int dim, bool is_exclusive, Operand data, int count)
+static Operand scan_threads(Lowering *lowering, Value value, int dim, Operand data)
 {
     Generator *gen = lowering->gen;
     Program *program = gen->program;
-    Operand start = publish(lowering, dim, data, count), sums = new_vector(program, data.type, count);
-    Operand last = value_of(gen, offset_by(lowering->threads[dim], -is_exclusive)), parts = no_operand;
+    const Exchange *exchange = publish(lowering, value, data);
+    wait_for_members(lowering);
+    int count = exchange->count, batch = 1, run = min_int(count, FLAG_LANES);
+    bool is_exclusive = node_of(lowering->graph, value)->detail;
+    Operand last = value_of(gen, offset_by(lowering->threads[dim], -is_exclusive));
+    Operand sums = new_vector(program, data.type, count), parts = no_operand;
     emit_zero(program, sums, 4 * count);
-    int batch = 1, run = min_int(count, FLAG_LANES);
-    for (int member = 0; member < lowering->graph->dimensions[dim].extent; member++) {
+    for (int member = 0; member < exchange->members; member++) {
         if (member % batch == 0) {
-            batch = members_at_once(lowering, dim, count, member);
-            parts = read_members(program, start, data.type, count, member, batch);
+            batch = members_at_once(lowering, exchange, member);
+            parts = read_members(lowering, exchange, member);
         }
         int flag = next_flag(lowering);
         emit_compare(program, run, flag, last, CONDITION_GE, int_immediate(member));
@@ -168,18 +209,18 @@ static Operand scan_threads(Lowering *lowering, int dim, bool is_exclusive, Oper
             emit(program, OP_ADD, lanes_where(run, flag), at_lane(sums, first), at_lane(sums, first),
                  at_lane(parts, member % batch * count + first), no_operand);
     }
-    end_exchange(lowering);
     return sums;
 }
 
-Operand lower_scan(Lowering *lowering, const Node *node)
+Operand lower_scan(Lowering *lowering, Value value)
 {
     Program *program = lowering->gen->program;
+    const Node *node = node_of(lowering->graph, value);
     int dim = __builtin_ctzll((uint64_t)node->number), place = lowering->graph->dimensions[dim].place;
     Extents whole = extents_of(lowering->graph, node->dims);
     Operand data = broadcast_to(lowering, node->operands[0], whole);
     if (place == PLACE_THREADS)
-        return as_value(lowering, node, scan_threads(lowering, dim, node->detail, data, lane_count(whole)));
+        return as_value(lowering, node, scan_threads(lowering, value, dim, data));
     if (node->detail)
         job_fail(program->job, XEJIT_INTERNAL_ERROR, "only a scan across threads may be exclusive");
     return place == PLACE_ROWS ? scan_registers(program, data, 1, lane_count(whole), whole.columns)

@@ -26,8 +26,8 @@ static Scalar first_address(Generator *gen, const Rectangle *rectangle)
 {
     Scalar offset = outer_offset(gen, rectangle->slot, &rectangle->site);
     for (int side = ROWS; side <= COLUMNS; side++)
-        offset = plus(offset,
-                      offset_of(gen, rectangle->site.sides[side].index, stride_along(gen, rectangle, side)));
+        offset = plus(offset, offset_of(gen, first_coordinate(&rectangle->site, side),
+                                        stride_along(gen, rectangle, side)));
     return plus(address_of(gen, rectangle->slot), widened(offset));
 }
 

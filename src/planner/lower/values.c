@@ -127,6 +127,8 @@ Operand data_of(Lowering *lowering, Value value)
         Scalar bits = parameter(gen, &gen->problem->parameters[node->number]);
         return with_type(value_of(gen, node->type == XEJIT_BOOL ? scaled(bits, -1) : bits), type);
     }
+    if (lowered->is_exchanging)
+        finish_exchanges(lowering);
     if (lowered->load)
         lowered->data = receive_load(lowering, value);
     if (lowered->data.file != FILE_NULL)
