@@ -1,6 +1,7 @@
 /* The interpreter against answers worked out from xejit/fused.h, and the checker against wrong answers. */
 #include "fused/expected.h"
 #include "support/check_main.h"
+#include "tile_functions/bounds.h"
 
 #include <float.h>
 
@@ -95,10 +96,10 @@ END_TEST
 static const struct {
     const char *text, *words;
     int passing, failing;
-} bounds[] = {
+} margins[] = {
     {WITH_X "y = x * x + 3", "r=5 c=100", 0, 1},
     {WITH_X "y = sum(x) + 0.5", "r=5 c=1000 x.fill=-4:4", 0, 1},
-    {WITH_X "y = exp(x)", "r=5 c=100", 1, 10},
+    {WITH_X "y = exp(x)", "r=5 c=100", 1, 7},
     {WITH_X "e = exp(x - max(x))\ny = e / sum(e)", "r=5 c=1000", 8, 250},
     {WITH_X "y = sum(x)", "r=2 c=20000 x.fill=1.0:2.0", 8, 400}, /* one item is over 500 */
     {WITH_X "y = variance(x)", "r=5 c=1000", 8, 400},
@@ -119,14 +120,21 @@ static FusedTally tally_off_by(Job *job, const Trial *trial, int ulps)
 START_TEST(the_bound_has_teeth)
 {
     Job job = {0};
-    Trial trial = {.text = bounds[_i].text, .words = bounds[_i].words};
+    Trial trial = {.text = margins[_i].text, .words = margins[_i].words};
     ck_assert_msg(job_try(&job, interpret, &trial) == XEJIT_SUCCESS, "%s", job.reason);
-    FusedTally near = tally_off_by(&job, &trial, bounds[_i].passing);
+    FusedTally near = tally_off_by(&job, &trial, margins[_i].passing);
     ck_assert_int_eq(near.errors + near.undecided, 0);
-    ck_assert_int_eq(tally_off_by(&job, &trial, bounds[_i].failing).errors,
+    ck_assert_int_eq(tally_off_by(&job, &trial, margins[_i].failing).errors,
                      xejit_tensor_bytes(&trial.problem.layouts[0]) / 4);
     xejit_fused_destroy(trial.problem.fused);
     job_release(&job);
+}
+END_TEST
+
+START_TEST(the_checker_holds_functions_to_their_tested_bounds)
+{
+    for (int i = 0; i < bound_count; i++)
+        ck_assert_double_eq(function_ulps[bounds[i].function], bounds[i].ulps);
 }
 END_TEST
 
@@ -148,7 +156,8 @@ int main(void)
     TCase *tests = tcase_create("reference");
     tcase_add_test(tests, elements_have_known_answers);
     tcase_add_loop_test(tests, programs_have_known_answers, 0, COUNT_OF(programs));
-    tcase_add_loop_test(tests, the_bound_has_teeth, 0, COUNT_OF(bounds));
+    tcase_add_loop_test(tests, the_bound_has_teeth, 0, COUNT_OF(margins));
+    tcase_add_test(tests, the_checker_holds_functions_to_their_tested_bounds);
     tcase_add_test(tests, only_a_close_comparison_is_undecided);
     return run_test_case("fused reference", tests);
 }

@@ -8,15 +8,15 @@
 
 typedef struct Options {
     const char *path, *hw;
-    int64_t cores, launch;
+    int64_t launch;
     Text words;
 } Options;
 
-static int64_t number_in(Job *job, const char *argument, int64_t least)
+static int64_t launch_in(Job *job, const char *argument)
 {
     int64_t number;
     BenchError error;
-    if (!bench_parse_integer(strchr(argument, '=') + 1, least, 4096, &number, &error))
+    if (!bench_parse_integer(strchr(argument, '=') + 1, 0, MAX_STEPS, &number, &error))
         job_fail(job, XEJIT_INVALID_ARGUMENT, "'%.60s': %s", argument, error.message);
     return number;
 }
@@ -28,13 +28,11 @@ static Options read_options(Job *job, const char *const *arguments, int count)
         const char *argument = arguments[i];
         if (bench_after(argument, "--hw="))
             options.hw = bench_after(argument, "--hw=");
-        else if (bench_after(argument, "--cores="))
-            options.cores = number_in(job, argument, 1);
         else if (bench_after(argument, "--launch="))
-            options.launch = number_in(job, argument, 0);
+            options.launch = launch_in(job, argument);
         else if (*argument == '-')
             job_fail(job, XEJIT_INVALID_ARGUMENT,
-                     "'%.60s': with --fused, expected --hw=, --cores= or --launch=", argument);
+                     "'%.60s': with --fused, expected --hw= or --launch=", argument);
         else if (options.path)
             text_append(&options.words, " %s", argument);
         else
@@ -51,9 +49,7 @@ void open_fused_file(Job *job, FusedFile *file, const char *const *arguments, in
     Options options = read_options(job, arguments, count);
     const Target *target;
     pass_on(job, find_target(options.hw, &target));
-    pass_on(job, xejit_engine_create_offline(options.hw,
-                                             options.cores ? (int)options.cores : simulated_cores[target->hw],
-                                             &file->engine));
+    pass_on(job, xejit_engine_create_offline(options.hw, simulated_cores[target->hw], &file->engine));
     read_fused_problem(job, options.path, read_text_file(job, options.path, false),
                        options.words.chars ? options.words.chars : "", &file->problem);
     double start = milliseconds_now();

@@ -16,7 +16,7 @@ typedef struct FusedFile {
     int step_count;
 } FusedFile;
 
-/* `arguments` are the file, its words, and --hw, --cores and --launch. */
+/* `arguments` are the file, its words, and --hw and --launch. */
 void open_fused_file(Job *job, FusedFile *file, const char *const *arguments, int count);
 void close_fused_file(FusedFile *file);
 

@@ -24,7 +24,7 @@ static void print_help(Job *job)
     Text keys = {.job = job};
     print_descriptor_help(&keys);
     printf("usage: xejit-gen [-o FILE] [--emit=zebin|asm|ir|plan] [--time] DESCRIPTOR...\n"
-           "       xejit-gen [those] --fused [--hw=xehpc] [--cores=N] [--launch=N] FILE WORD...\n\n"
+           "       xejit-gen [those] --fused [--hw=xehpc] [--launch=N] FILE WORD...\n\n"
            "Generates one kernel. The default is zebin with -o, and asm (IGA syntax) without.\n"
            "--time prints create_ms=N: from descriptor to finished zebin, with no cache.\n\n"
            "A descriptor is one word or many, as key=value or --key value:\n%s\n"

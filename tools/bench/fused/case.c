@@ -1,6 +1,7 @@
 #include "fused/case.h"
 
 #include "run/cold_cache.h"
+#include "runtime/engine.h"
 #include "runtime/error.h"
 
 enum { GUARD = 256, PRINTED_MISMATCHES = 10 };
@@ -272,6 +273,7 @@ FusedResult run_fused_case(ToolDevice *device, const BenchSettings *settings, co
     Job job = {0};
     FusedResult result = {0};
     Run run = {&job, device, settings, item, out, .result = &result};
+    int cores = device->engine ? device->engine->cores : 0;
     xejit_status status = job_try(&job, create_and_run, &run);
     if (status != XEJIT_SUCCESS) {
         result.status = status == XEJIT_INVALID_ARGUMENT ? BENCH_INVALID_ARGUMENTS
@@ -284,6 +286,8 @@ FusedResult run_fused_case(ToolDevice *device, const BenchSettings *settings, co
         bench_stop_explaining();
     release_memory(&run);
     xejit_op_destroy(run.op);
+    if (device->engine)
+        device->engine->cores = cores;
     xejit_fused_destroy(run.problem.fused);
     job_release(&job);
     return result;

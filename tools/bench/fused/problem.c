@@ -1,13 +1,14 @@
 #include "fused/problem.h"
 
 #include "planner/text_file.h"
+#include "runtime/engine.h"
 #include "runtime/error.h"
 #include "text.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_WORDS = 256 };
+enum { MAX_WORDS = 256, MAX_CORES = 4096 };
 
 typedef struct Word {
     const char *name, *value;
@@ -215,6 +216,8 @@ void read_fused_problem(Job *job, const char *source, const char *text, const ch
     const Graph *graph = problem->graph = problem->fused->graph;
     Reader reader = {.job = job, .problem = problem};
     split_words(&reader, words);
+    const Word *cores = find_word(&reader, "space", ".cores");
+    problem->cores = cores ? (int)min_int64(size_in(&reader, cores), MAX_CORES) : -1;
     for (int i = 0; i < problem->symbols.count; i++) {
         const Symbol *symbol = &problem->symbols.items[i];
         if (symbol->kind == SYMBOL_DIMENSION)
@@ -251,6 +254,8 @@ xejit_op *create_fused_op(Job *job, xejit_engine *engine, const FusedProblem *pr
         scalars[i] = problem->graph->parameter_types[i] == XEJIT_F32
                          ? (xejit_scalar){.real = float_from_bits(problem->scalars[i])}
                          : (xejit_scalar){.integer = problem->scalars[i]};
+    if (problem->cores >= 0)
+        engine->cores = problem->cores;
     xejit_op *op;
     pass_on(job, xejit_fused_create(engine, problem->fused, problem->sizes, problem->layouts, scalars, &op));
     return op;

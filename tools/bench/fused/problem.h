@@ -5,11 +5,12 @@
 #include "ir/interpret.h"
 #include "runtime/fused_text.h"
 
-#define FUSED_WORDS_HELP                                                                  \
-    "  NAME=VALUE               a size or a scalar that the file names\n"                 \
-    "  TENSOR.shape=AxB         its sizes, in place of those that the file gives\n"       \
-    "  TENSOR.tag=ba            its dimensions, outermost first; or TENSOR.strides=AxB\n" \
-    "  TENSOR.offset=ELEMENTS   moves its pointer\n"                                      \
+#define FUSED_WORDS_HELP                                                                               \
+    "  NAME=VALUE               a size or a scalar that the file names\n"                              \
+    "  space.cores=N            plans as for so many Xe cores; 0 gives the tiles of a large problem\n" \
+    "  TENSOR.shape=AxB         its sizes, in place of those that the file gives\n"                    \
+    "  TENSOR.tag=ba            its dimensions, outermost first; or TENSOR.strides=AxB\n"              \
+    "  TENSOR.offset=ELEMENTS   moves its pointer\n"                                                   \
     "  TENSOR.fill=LOW:HIGH     its values, which are whole if both bounds are; or TENSOR.fill=any\n"
 
 typedef enum FillKind { FILL_REALS, FILL_INTEGERS, FILL_ANY } FillKind;
@@ -29,6 +30,7 @@ typedef struct FusedProblem {
     const Graph *graph;
     Symbols symbols;
     int64_t sizes[MAX_DIMS];
+    int cores;                                /* to plan for, or -1 for the engine's own */
     int64_t scalars[XEJIT_MAX_FUSED_SCALARS]; /* as bits */
     xejit_tensor layouts[XEJIT_MAX_FUSED_TENSORS];
     FusedTensor tensors[XEJIT_MAX_FUSED_TENSORS];
@@ -37,6 +39,7 @@ typedef struct FusedProblem {
 /* `source` names the text in errors. `words` are NAME=VALUE, with spaces between them. */
 void read_fused_problem(Job *job, const char *source, const char *text, const char *words,
                         FusedProblem *problem);
+/* It leaves the engine with the problem's cores, since a run may plan again. */
 xejit_op *create_fused_op(Job *job, xejit_engine *engine, const FusedProblem *problem);
 /* They have no data yet. */
 HostTensor *host_tensors_of(Job *job, const FusedProblem *problem);

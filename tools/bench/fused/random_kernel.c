@@ -38,7 +38,8 @@ static void draw_space(Draft *draft)
     draft->reduced = (Dims)DRAW_OF(draft, 0, 0, last, last, some, some, some, 1);
     int first = draw_below(draft, draft->rank);
     bool is_long = one_in(draft, 12);
-    int64_t room = is_long ? DRAW_OF(draft, 5000, 5000, 9000, 20000) : DRAW_OF(draft, 60, 200, 600, 1500);
+    int64_t room =
+        is_long ? DRAW_OF(draft, 5000, 5000, 9000, 20000) : DRAW_OF(draft, 60, 200, 600, 1100, 2200);
     for (int i = 0; i < draft->rank; i++) {
         int64_t size = is_long && !i ? DRAW_OF(draft, 128, 255, 257, 512, 1000, 1024, 2049, 4096, 5003, 16384,
                                                20011, 70001)
@@ -56,6 +57,9 @@ static void draw_space(Draft *draft)
                     draft->reduced >> dim & 1 ? "reduce " : "", dim);
         text_append(&draft->words, " d%d=%" PRId64, dim, draft->sizes[dim]);
     }
+    /* On a whole GPU, problems this small get only the smallest tiles. */
+    if (one_in(draft, 2))
+        text_append(&draft->words, " space.cores=%d", DRAW_OF(draft, 0, 0, 0, 1));
     text_append(&draft->declarations, "\n%s", one_in(draft, 3) ? "report faults\n" : "");
 }
 

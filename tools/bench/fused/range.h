@@ -40,6 +40,9 @@ typedef struct Bounded {
     Range range;
 } Bounded;
 
+/* Each f32 function's bound, as in docs/fused-functions.md. 0 means that it is correctly rounded. */
+extern const double function_ulps[XEJIT_FN_COUNT];
+
 /* `type` is that of the operands, other than the condition of `where`. */
 Range range_of_map(int function, xejit_type type, const Bounded operands[3]);
 Range range_of_cast(xejit_type from, xejit_type to, Bounded operand);

@@ -44,58 +44,43 @@ static Samples samples_of(xejit_type type, Bounded operand)
 
 /* ---- The error of one step ---- */
 
-typedef struct Tolerance {
-    double ulps, absolute;
-} Tolerance;
+const double function_ulps[XEJIT_FN_COUNT] = {
+    [XEJIT_FN_SQRT] = 1,   [XEJIT_FN_RSQRT] = 1.5, [XEJIT_FN_RECIPROCAL] = 1, [XEJIT_FN_EXP] = 6,
+    [XEJIT_FN_EXP2] = 5,   [XEJIT_FN_EXPM1] = 2,   [XEJIT_FN_LOG] = 6,        [XEJIT_FN_LOG2] = 1,
+    [XEJIT_FN_LOG10] = 1,  [XEJIT_FN_LOG1P] = 6,   [XEJIT_FN_SIN] = 3,        [XEJIT_FN_COS] = 3,
+    [XEJIT_FN_TAN] = 5,    [XEJIT_FN_ASIN] = 3,    [XEJIT_FN_ACOS] = 2,       [XEJIT_FN_ATAN] = 3,
+    [XEJIT_FN_SINH] = 8,   [XEJIT_FN_COSH] = 6,    [XEJIT_FN_TANH] = 4,       [XEJIT_FN_ASINH] = 7,
+    [XEJIT_FN_ACOSH] = 7,  [XEJIT_FN_ATANH] = 7,   [XEJIT_FN_ERF] = 2,        [XEJIT_FN_ERFC] = 5,
+    [XEJIT_FN_ERFINV] = 5, [XEJIT_FN_LGAMMA] = 6,  [XEJIT_FN_SIGMOID] = 8,    [XEJIT_FN_DIV] = 1,
+    [XEJIT_FN_ATAN2] = 3,  [XEJIT_FN_HYPOT] = 2,   [XEJIT_FN_FLOOR_DIV] = 1,  [XEJIT_FN_POW] = 4};
 
-/* Functions that are not listed are correctly rounded. */
-static const Tolerance tolerances[XEJIT_FN_COUNT] = {
-    [XEJIT_FN_SQRT] = {8},       [XEJIT_FN_RSQRT] = {8},
-    [XEJIT_FN_RECIPROCAL] = {8}, [XEJIT_FN_EXP] = {8},
-    [XEJIT_FN_EXP2] = {8},       [XEJIT_FN_EXPM1] = {8},
-    [XEJIT_FN_LOG] = {8},        [XEJIT_FN_LOG2] = {8},
-    [XEJIT_FN_LOG10] = {8},      [XEJIT_FN_LOG1P] = {8},
-    [XEJIT_FN_SIN] = {8},        [XEJIT_FN_COS] = {8},
-    [XEJIT_FN_TAN] = {8},        [XEJIT_FN_ASIN] = {8},
-    [XEJIT_FN_ACOS] = {8},       [XEJIT_FN_ATAN] = {8},
-    [XEJIT_FN_SINH] = {8},       [XEJIT_FN_COSH] = {8},
-    [XEJIT_FN_TANH] = {8},       [XEJIT_FN_ASINH] = {8},
-    [XEJIT_FN_ACOSH] = {8},      [XEJIT_FN_ATANH] = {8},
-    [XEJIT_FN_ERF] = {8},        [XEJIT_FN_ERFC] = {8},
-    [XEJIT_FN_ERFINV] = {8},     [XEJIT_FN_LGAMMA] = {8, 2e-6},
-    [XEJIT_FN_SIGMOID] = {8},    [XEJIT_FN_DIV] = {8},
-    [XEJIT_FN_ATAN2] = {8},      [XEJIT_FN_HYPOT] = {8},
-    [XEJIT_FN_POW] = {8},        [XEJIT_FN_RANDOM_NORMAL] = {8, 1e-6}};
-
-/* A relative error never changes a sign. */
-static Range around(double value, Tolerance tolerance)
+static double ulp_of(double value)
 {
-    if (!isfinite(value) || (value == 0 && !tolerance.absolute))
+    return ldexp(0x1p-23, ilogb(fmax(fabs(value), 0x1p-126)));
+}
+
+/* The error never changes the value's sign. */
+static Range around(double value, double error)
+{
+    if (!isfinite(value) || value == 0)
         return (Range){(float)value, (float)value};
-    double size = fabs(value),
-           error = tolerance.ulps * fmax(ldexp(0x1p-23, ilogb(size + 0x1p-149)), 0x1p-149);
-    float least = (float)(fmax(size - error, 0) - tolerance.absolute),
-          most = (float)(size + error + tolerance.absolute);
-    return signbit(value) ? (Range){-most, -least} : (Range){least, most};
+    float least = (float)fmax(fabs(value) - error, 0), most = (float)(fabs(value) + error);
+    return value < 0 ? (Range){-most, -least} : (Range){least, most};
 }
 
 static Range range_at_sample(int function, xejit_type type, int64_t a, int64_t b, int64_t c)
 {
-    Tolerance tolerance = tolerances[function];
-    if (tolerance.ulps && type == XEJIT_F32)
-        return around(evaluate_real(function, float_from_bits(a), float_from_bits(b), float_from_bits(c)),
-                      tolerance);
-    float value = float_from_bits(evaluate_map(function, type, a, b, c));
-    if (tolerance.ulps)
-        return around(value, tolerance);
-    /* Past 2^24, a quotient's floor is rounded. */
-    if (function == XEJIT_FN_FLOOR_DIV && fabsf(value) > 0x1p24F)
-        return around(value, tolerances[XEJIT_FN_DIV]);
-    /* PyTorch leaves open the sign of these functions' zeros. */
-    bool has_either_zero = function == XEJIT_FN_MIN || function == XEJIT_FN_MAX
-                               ? a != b && float_from_bits(a) == float_from_bits(b)
-                               : function == XEJIT_FN_SIGN && value == 0;
-    return has_either_zero ? (Range){-0.0F, 0} : (Range){value, value};
+    double ulps = function_ulps[function];
+    if (!ulps) {
+        float rounded = float_from_bits(evaluate_map(function, type, a, b, c));
+        return function == XEJIT_FN_RANDOM_NORMAL ? around(rounded, 1e-6 * fabsf(rounded))
+                                                  : (Range){rounded, rounded};
+    }
+    float x = float_from_bits(a);
+    double value = evaluate_real(function, x, float_from_bits(b), 0), error = ulps * ulp_of(value);
+    if (function == XEJIT_FN_LGAMMA && x < -2 && x > -16 && fabs(value) < 4)
+        return (Range){(float)(value - ulps * ulp_of(4)), (float)(value + ulps * ulp_of(4))};
+    return around(value, function == XEJIT_FN_FLOOR_DIV && fabs(value) < 0x1p24 ? 0 : error);
 }
 
 /* ---- Functions that are not monotonic ---- */
