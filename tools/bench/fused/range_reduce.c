@@ -92,8 +92,10 @@ static Range range_of_product(const Bounded *items, int64_t count)
     }
     if (!(largest < 0x1p126))
         return UNDECIDED;
+    /* Equal items round alike, and a tree squares their errors, so the worst case does happen. */
+    double rounding = outer * expm1((double)count * roundoff);
     double underflow = smallest < 0x1p-100 && outer ? (double)count * 0x1p-149 * largest : 0;
-    double error = outer - fabs(product) + outer * 2 * sum_error(count) + underflow + (outer ? 0x1p-149 : 0);
+    double error = outer - fabs(product) + rounding + underflow + (outer ? 0x1p-149 : 0);
     return range_between(product - error, product + error);
 }
 
