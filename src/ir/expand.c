@@ -9,7 +9,7 @@ Expr apply(int function, Expr a, Expr b, Expr c)
     xejit_type type = XEJIT_F32;
     for (int i = function == XEJIT_FN_WHERE; i < count; i++)
         if (operands[i].graph)
-            type = type_of(operands[i]);
+            type = expr_type(operands[i]);
     Value values[3] = {0};
     for (int i = 0; i < count; i++)
         values[i] = operands[i].graph   ? operands[i].value
@@ -22,8 +22,8 @@ static Expr choose_pair(Expr condition, Expr yes, Expr no)
 {
     Expr low = where(condition, low_half(yes), low_half(no));
     if (is_extended_from(yes, XEJIT_S32) && is_extended_from(no, XEJIT_S32))
-        return cast(bitcast(low, XEJIT_S32), type_of(yes));
-    return pair(type_of(yes), low, where(condition, high_half(yes), high_half(no)));
+        return cast(bitcast(low, XEJIT_S32), expr_type(yes));
+    return pair(expr_type(yes), low, where(condition, high_half(yes), high_half(no)));
 }
 
 static Expr expand_function(int function, Expr a, Expr b, Expr c)
@@ -34,7 +34,7 @@ static Expr expand_function(int function, Expr a, Expr b, Expr c)
         return NO_EXPR;
     if (function >= XEJIT_FN_RANDOM_BITS)
         return expand_random(function, a, b);
-    return type_of(a) == XEJIT_F32 ? expand_float(function, a, b) : expand_integer(function, a, b);
+    return expr_type(a) == XEJIT_F32 ? expand_float(function, a, b) : expand_integer(function, a, b);
 }
 
 static Value value_or_none(Expr x)
@@ -80,17 +80,17 @@ static Expr sum_pairs(Expr x, Dims dims, Summation summation)
     Expr bottom = sum_limb(bit_and(low_half(x), K(0xFFFF)), dims, summation);
     Expr middle = sum_limb(shr(low_half(x), K(16)), dims, summation);
     Expr top = sum_limb(high_half(x), dims, summation);
-    return add(pair(type_of(x), bottom, top), shl(cast(middle, type_of(x)), K(16)));
+    return add(pair(expr_type(x), bottom, top), shl(cast(middle, expr_type(x)), K(16)));
 }
 
 /* The best high half wins, and then the best low half beside it. */
 static Expr extreme_pair(xejit_reduction reduction, Expr x, Dims dims)
 {
-    if (type_of(x) == XEJIT_S64 && is_extended_from(x, XEJIT_S32))
+    if (expr_type(x) == XEJIT_S64 && is_extended_from(x, XEJIT_S32))
         return cast(reduce_varying(reduction, cast(x, XEJIT_S32), dims), XEJIT_S64);
     Expr high = signed_high_half(x), best = reduce_varying(reduction, high, dims);
     Expr low = where(eq(high, best), low_half(x), K(reduction == XEJIT_REDUCE_MIN ? UINT32_MAX : 0));
-    return pair(type_of(x), reduce_varying(reduction, low, dims), best);
+    return pair(expr_type(x), reduce_varying(reduction, low, dims), best);
 }
 
 /* Turns a float's bits into an s32 that sorts as the float does, and back. */
@@ -114,13 +114,13 @@ Value expand_reduce(Graph *graph, xejit_reduction reduction, Value value, Dims d
     if (reduction == XEJIT_REDUCE_ANY)
         return ne(reduce_varying(XEJIT_REDUCE_MAX, cast(x, XEJIT_S32), dims), K(0)).value;
     if (reduction == XEJIT_REDUCE_MIN || reduction == XEJIT_REDUCE_MAX)
-        return is_pair                   ? extreme_pair(reduction, x, dims).value
-               : type_of(x) == XEJIT_F32 ? extreme_float(reduction, x, dims).value
-                                         : 0;
+        return is_pair                     ? extreme_pair(reduction, x, dims).value
+               : expr_type(x) == XEJIT_F32 ? extreme_float(reduction, x, dims).value
+                                           : 0;
     if (reduction == XEJIT_REDUCE_SUM)
         return is_pair ? sum_pairs(x, dims, SUM_TOTAL).value : 0;
     if (reduction != XEJIT_REDUCE_PRODUCT || is_pair)
-        job_fail(graph->job, XEJIT_INTERNAL_ERROR, "a tile of %s has no %s", element_type_names[type_of(x)],
+        job_fail(graph->job, XEJIT_INTERNAL_ERROR, "a tile of %s has no %s", element_type_names[expr_type(x)],
                  reduction_names[reduction]);
     return 0;
 }

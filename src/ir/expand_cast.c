@@ -11,7 +11,7 @@ static Expr join_digits(Expr upper, Expr lower, double scale)
 /* Two floats hold 48 bits. Of a longer value, the lowest 16 only matter to break a tie. */
 static Expr pair_to_float(Expr x)
 {
-    bool is_signed = type_of(x) == XEJIT_S64;
+    bool is_signed = expr_type(x) == XEJIT_S64;
     if (is_extended_from(x, XEJIT_U32))
         return cast(low_half(x), XEJIT_F32);
     if (is_signed && is_extended_from(x, XEJIT_S32))
@@ -49,7 +49,7 @@ static Expr wrap_narrow(Expr x, xejit_type type)
 Value expand_cast(Graph *graph, Value value, xejit_type type)
 {
     Expr x = expr_of(graph, value);
-    xejit_type from = type_of(x);
+    xejit_type from = expr_type(x);
     if (type == XEJIT_BOOL)
         return ne(x, K(0)).value;
     if (from == XEJIT_BOOL) {

@@ -13,7 +13,7 @@ static Expr fixed_point_reciprocal(Expr divisor)
     int width = width_of(divisor);
     Expr estimate = rough_reciprocal(cast(divisor, XEJIT_F32));
     Expr reciprocal =
-        cast(mul(estimate, K((width == 32 ? 0x1p32 : 0x1p64) * (1 - 0x1p-19))), type_of(divisor));
+        cast(mul(estimate, K((width == 32 ? 0x1p32 : 0x1p64) * (1 - 0x1p-19))), expr_type(divisor));
     for (int bits = 18; bits < width; bits *= 2)
         reciprocal = add(reciprocal, multiply_high(reciprocal, mul(neg(divisor), reciprocal)));
     return reciprocal;
@@ -25,7 +25,7 @@ static Division divide_by_reciprocal(Expr a, Expr b, Expr reciprocal, int correc
     Expr quotient = multiply_high(a, reciprocal), remainder = sub(a, mul(quotient, b));
     for (int i = 0; i < corrections; i++) {
         Expr is_short = ge(remainder, b);
-        quotient = add(quotient, cast(is_short, type_of(a)));
+        quotient = add(quotient, cast(is_short, expr_type(a)));
         remainder = where(is_short, sub(remainder, b), remainder);
     }
     return (Division){quotient, remainder};
@@ -56,7 +56,7 @@ static Division divide_unsigned(Expr a, Expr b)
 /* Of signed values, whose bits it takes as unsigned. */
 static Division divide_bits(Expr a, Expr b)
 {
-    xejit_type type = type_of(a), unsigned_type = type == XEJIT_S32 ? XEJIT_U32 : XEJIT_U64;
+    xejit_type type = expr_type(a), unsigned_type = type == XEJIT_S32 ? XEJIT_U32 : XEJIT_U64;
     Division division = divide_unsigned(bitcast(a, unsigned_type), bitcast(b, unsigned_type));
     return (Division){bitcast(division.quotient, type), bitcast(division.remainder, type)};
 }
@@ -104,7 +104,7 @@ static Division divide_signed(Expr a, Expr b, bool floors)
 Expr expand_division(int function, Expr a, Expr b)
 {
     bool floors = function == XEJIT_FN_FLOOR_DIV || function == XEJIT_FN_REMAINDER;
-    Division division = is_unsigned_type(type_of(a)) ? divide_unsigned(a, b) : divide_signed(a, b, floors);
+    Division division = is_unsigned_type(expr_type(a)) ? divide_unsigned(a, b) : divide_signed(a, b, floors);
     return function == XEJIT_FN_FLOOR_DIV || function == XEJIT_FN_TRUNC_DIV ? division.quotient
                                                                             : division.remainder;
 }

@@ -27,19 +27,19 @@ static inline Expr expr_of(Graph *graph, Value value)
     return (Expr){.graph = graph, .value = value};
 }
 
-static inline xejit_type type_of(Expr x)
+static inline xejit_type expr_type(Expr x)
 {
     return type_of_value(x.graph, x.value);
 }
 
 static inline int width_of(Expr x)
 {
-    return 8 * element_bytes(type_of(x));
+    return 8 * element_bytes(expr_type(x));
 }
 
 static inline Expr constant_like(Expr x, int64_t bits)
 {
-    return expr_of(x.graph, build_constant(x.graph, type_of(x), bits));
+    return expr_of(x.graph, build_constant(x.graph, expr_type(x), bits));
 }
 
 static inline Expr cast(Expr x, xejit_type type)
@@ -65,7 +65,7 @@ static inline Expr high_half(Expr x)
 /* The high half as an s32 if `x` is signed. */
 static inline Expr signed_high_half(Expr x)
 {
-    return bitcast(high_half(x), type_of(x) == XEJIT_S64 ? XEJIT_S32 : XEJIT_U32);
+    return bitcast(high_half(x), expr_type(x) == XEJIT_S64 ? XEJIT_S32 : XEJIT_U32);
 }
 
 static inline Expr pair(xejit_type type, Expr low, Expr high)

@@ -56,14 +56,14 @@ static Expr compare_bools(int function, Expr a, Expr b)
 static Expr shift_dword(bool is_left, Expr a, Expr count)
 {
     Expr unsigned_count = bitcast(count, XEJIT_U32);
-    if (!is_left && type_of(a) == XEJIT_S32)
+    if (!is_left && expr_type(a) == XEJIT_S32)
         return shr_modulo(a, bitcast(binary(XEJIT_FN_MIN, unsigned_count, K(31)), XEJIT_S32));
     return where(lt(unsigned_count, K(32)), is_left ? shl_modulo(a, count) : shr_modulo(a, count), K(0));
 }
 
 static Expr absolute_value(Expr a)
 {
-    if (is_unsigned_type(type_of(a)) || is_non_negative(a))
+    if (is_unsigned_type(expr_type(a)) || is_non_negative(a))
         return a;
     if (width_of(a) == 32)
         return binary(XEJIT_FN_MAX, a, neg(a));
@@ -97,7 +97,7 @@ static Expr variable_power(Expr base, Expr exponent)
     }
     Expr rest = shr(exponent, K(steps));
     Expr of_odd = add(mul(rest, sub(square, K(1))), K(1));
-    return mul(result, where(has_bit(base, 0), of_odd, cast(eq(rest, K(0)), type_of(base))));
+    return mul(result, where(has_bit(base, 0), of_odd, cast(eq(rest, K(0)), expr_type(base))));
 }
 
 static Expr power(Expr base, Expr exponent)
@@ -105,7 +105,7 @@ static Expr power(Expr base, Expr exponent)
     int64_t bits;
     Expr result = integer_in(base.graph, exponent.value, &bits) ? constant_power(base, (uint64_t)bits)
                                                                 : variable_power(base, exponent);
-    if (is_unsigned_type(type_of(base)))
+    if (is_unsigned_type(expr_type(base)))
         return result;
     /* A negative exponent gives a fraction, and so 0, unless the base is 1 or -1. */
     return where(bit_and(lt(exponent, K(0)), ne(magnitude(base), K(1))), K(0), result);
@@ -113,7 +113,7 @@ static Expr power(Expr base, Expr exponent)
 
 Expr expand_integer(int function, Expr a, Expr b)
 {
-    xejit_type type = type_of(a);
+    xejit_type type = expr_type(a);
     if (type == XEJIT_BOOL)
         return compare_bools(function, a, b);
     switch (function) {

@@ -28,13 +28,13 @@ static Expr add_pairs(Expr a, Expr b)
 {
     Expr low = add(low_half(a), low_half(b));
     Expr carry = cast(lt(low, low_half(b)), XEJIT_U32);
-    return pair(type_of(a), low, add(add(high_half(a), high_half(b)), carry));
+    return pair(expr_type(a), low, add(add(high_half(a), high_half(b)), carry));
 }
 
 static Expr subtract_pairs(Expr a, Expr b)
 {
     Expr borrow = cast(lt(low_half(a), low_half(b)), XEJIT_U32);
-    return pair(type_of(a), sub(low_half(a), low_half(b)), sub(sub(high_half(a), high_half(b)), borrow));
+    return pair(expr_type(a), sub(low_half(a), low_half(b)), sub(sub(high_half(a), high_half(b)), borrow));
 }
 
 static Expr full_product(Expr a, Expr b)
@@ -46,7 +46,7 @@ static Expr multiply_pairs(Expr a, Expr b)
 {
     Expr product = full_product(low_half(a), low_half(b));
     Expr crossed = add(mul(low_half(a), high_half(b)), mul(high_half(a), low_half(b)));
-    return pair(type_of(a), low_half(product), add(high_half(product), crossed));
+    return pair(expr_type(a), low_half(product), add(high_half(product), crossed));
 }
 
 Expr multiply_high(Expr a, Expr b)
@@ -88,7 +88,7 @@ static Expr crossing_bits(bool is_left, Expr half, Expr count)
 
 static Expr shift_pair(bool is_left, Expr a, Expr count)
 {
-    xejit_type type = type_of(a);
+    xejit_type type = expr_type(a);
     Expr within = bit_and(low_half(count), K(31)), zero = constant_like(within, 0);
     Expr is_short = lt(low_half(count), K(32)), is_in_range = lt(bitcast(count, XEJIT_U64), K(64));
     if (is_left) {
@@ -98,7 +98,7 @@ static Expr shift_pair(bool is_left, Expr a, Expr count)
     }
     Expr top = signed_high_half(a);
     Expr fill = type == XEJIT_S64 ? bitcast(sign_mask(top), XEJIT_U32) : zero;
-    Expr high = bitcast(shr_modulo(top, bitcast(within, type_of(top))), XEJIT_U32);
+    Expr high = bitcast(shr_modulo(top, bitcast(within, expr_type(top))), XEJIT_U32);
     Expr low = bit_or(shr_modulo(low_half(a), within), crossing_bits(false, high_half(a), within));
     return where(is_in_range, pair(type, where(is_short, low, high), where(is_short, high, fill)),
                  pair(type, fill, fill));
@@ -112,13 +112,13 @@ static bool commutes_with_extension(int function)
 
 Expr expand_pair(int function, Expr a, Expr b)
 {
-    xejit_type type = type_of(a);
+    xejit_type type = expr_type(a);
     if (functions[function].operand_count == 1)
         b = a;
     if (type == XEJIT_S64 && commutes_with_extension(function) && is_extended_from(a, XEJIT_S32) &&
         is_extended_from(b, XEJIT_S32)) {
         Expr narrow = binary(function, cast(a, XEJIT_S32), cast(b, XEJIT_S32));
-        return type_of(narrow) == XEJIT_BOOL ? narrow : cast(narrow, type);
+        return expr_type(narrow) == XEJIT_BOOL ? narrow : cast(narrow, type);
     }
     switch (function) {
     case XEJIT_FN_NEG: return subtract_pairs(constant_like(a, 0), a);

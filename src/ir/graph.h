@@ -22,7 +22,7 @@ typedef uint32_t Value;
 /* A bit for each of a graph's dimensions. */
 typedef uint8_t Dims;
 
-enum { MAX_DIMS = XEJIT_MAX_RANK, MAX_GRID = XEJIT_MAX_RANK + 1, MAX_VIEWS = 45, MAX_PARAMETERS = 64 };
+enum { MAX_DIMS = XEJIT_MAX_RANK, MAX_GRID = XEJIT_MAX_RANK + 1, MAX_VIEWS = 45, MAX_PARAMETERS = 128 };
 enum { NO_DIM = 0xFF, MAX_LOOP_DEPTH = 8 };
 
 typedef enum NodeOp {
@@ -36,18 +36,20 @@ typedef enum NodeOp {
     NODE_MAP,       /* function `detail` of the operands */
     NODE_CAST,      /* to element type `detail` */
     NODE_BITCAST,
-    NODE_RANGE,  /* a coordinate: operand 0, which is not negative, plus the index along dimension `detail`.
-                    With NO_DIM it is operand 0 alone, which is known to be inside the view. */
-    NODE_AT,     /* a list of coordinates: the list in operand 0, or none, and then operand 1 */
-    NODE_LOAD,   /* from view `number`, at list 0 (none: at the point itself), under mask 1 (or none) */
-    NODE_STORE,  /* likewise, of operand 2. It adds if `detail` is set, which only whole graphs have. */
-    NODE_REDUCE, /* xejit_reduction `detail` of operand 0, over the Dims in `number` */
-    NODE_SCAN,   /* prefix sums over the Dims in `number`, which leave out the point itself if `detail` is set
-                  */
-    NODE_CARRY,  /* operand 0 until the next loop's first NEXT; after that loop, its last */
-    NODE_LOOP,   /* runs operand 0 times, up to its END. Its value counts from 0. */
-    NODE_NEXT,   /* carry 0 becomes operand 1. A loop's NEXTs come last in it, and take effect together. */
-    NODE_END,    /* of loop 0 */
+    NODE_ELTWISE, /* a post-op's recipe `detail`, of operand 0, with alpha and beta or none */
+    NODE_RANGE,   /* a coordinate: operand 0, which is not negative, plus the index along dimension `detail`.
+                     With NO_DIM it is operand 0 alone, which is known to be inside the view. */
+    NODE_AT,      /* a list of coordinates: the list in operand 0, or none, and then operand 1 */
+    NODE_LOAD,    /* from view `number`, at list 0 (none: at the point itself), under mask 1 (or none) */
+    NODE_STORE,   /* likewise, of operand 2. It adds if `detail` is set, which only whole graphs have. */
+    NODE_REDUCE,  /* xejit_reduction `detail` of operand 0, over the Dims in `number` */
+    NODE_MOMENT,  /* part `detail` of what the variance in operand 0 was computed from */
+    NODE_SCAN,  /* prefix sums over the Dims in `number`, which leave out the point itself if `detail` is set
+                 */
+    NODE_CARRY, /* operand 0 until the next loop's first NEXT; after that loop, its last */
+    NODE_LOOP,  /* runs operand 0 times, up to its END. Its value counts from 0. */
+    NODE_NEXT,  /* carry 0 becomes operand 1. A loop's NEXTs come last in it, and take effect together. */
+    NODE_END,   /* of loop 0 */
     NODE_OP_COUNT
 } NodeOp;
 
@@ -153,6 +155,8 @@ Value build_group(Graph *graph, int axis, Value count);
 Value build_map(Graph *graph, int function, Value a, Value b, Value c);
 Value build_cast(Graph *graph, Value value, xejit_type type);
 Value build_bitcast(Graph *graph, Value value, xejit_type type);
+/* `variant` is from eltwise_variant. The host interpreter does not know these recipes. */
+Value build_eltwise(Graph *graph, int variant, Value x, Value alpha, Value beta);
 
 static inline Value build_unary(Graph *graph, int function, Value a)
 {

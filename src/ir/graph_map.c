@@ -152,6 +152,15 @@ Value build_bitcast(Graph *graph, Value value, xejit_type type)
         graph, (Node){.op = NODE_BITCAST, .type = (uint8_t)type, .dims = from.dims, .operands = {value}});
 }
 
+Value build_eltwise(Graph *graph, int variant, Value x, Value alpha, Value beta)
+{
+    return append_node(graph, (Node){.op = NODE_ELTWISE,
+                                     .type = XEJIT_F32,
+                                     .detail = (uint8_t)variant,
+                                     .dims = dims_of(graph, x),
+                                     .operands = {x, alpha, beta}});
+}
+
 Value build_pair(Graph *graph, xejit_type type, Value low, Value high)
 {
     check_operands(graph, PRIMITIVE_PAIR, (Value[]){low, high, 0});

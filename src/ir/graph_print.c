@@ -118,6 +118,7 @@ static const char *callee_of(const Node *node)
     case NODE_MAP: return functions[node->detail].name;
     case NODE_CAST: return element_type_names[node->detail];
     case NODE_BITCAST: return "bitcast";
+    case NODE_ELTWISE: return "eltwise";
     case NODE_REDUCE: return reduction_names[node->detail];
     case NODE_SCAN: return node->detail ? "exclusive_prefix_sum" : "prefix_sum";
     case NODE_CARRY: return "carry";
@@ -141,6 +142,8 @@ static void print_call(const Printer *printer, const Node *node)
     }
     if (node->op == NODE_GROUP)
         text_append(text, "%d", node->detail);
+    if (node->op == NODE_ELTWISE)
+        text_append(text, ", recipe %d", node->detail);
     if (node->op == NODE_BITCAST)
         text_append(text, ", %s", element_type_names[node->type]);
     if (printer->is_tiled && (node->op == NODE_REDUCE || node->op == NODE_SCAN)) {

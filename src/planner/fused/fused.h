@@ -4,13 +4,31 @@
  *     stores.c      takes out the stores that must wait or keep an order, for launches of their own
  *     space.c       finds how each access walks the space, and merges dimensions
  *     shape.c       picks the tile, the threads and the splits
- *     launch.c      writes each launch's tiled graph, with tiler.c and reductions.c
+ *     launch.c      writes each launch's tiled graph, with tiler.c, reductions.c and moments.c
  */
 #ifndef XEJIT_PLANNER_FUSED_FUSED_H
 #define XEJIT_PLANNER_FUSED_FUSED_H
 
 #include "ir/graph.h"
 #include "planner/schedule/schedule.h"
+
+/* One side of a work-group's tile. */
+typedef struct TileSide {
+    int dim; /* of the space, or NO_DIM */
+    int extent, threads;
+} TileSide;
+
+/* An operation's own choice of tile. No dimension is merged and no pass is split, so the order of sums does
+ * not depend on the other sizes, such as the batch. */
+typedef struct FixedTile {
+    TileSide sides[2]; /* rows and columns */
+    Dims kept;         /* dimensions that stay where their size is 1, so that one kernel serves every size */
+    /* A reduced side that the tile covers. A reduction may then run along it alone, or along all the others.
+     * Those of one depth must agree. */
+    Dims held;
+    /* A parallel dimension, or NO_DIM. At each of its indices, passes take another part of their steps. */
+    int part_dim;
+} FixedTile;
 
 /* A whole graph, with the numbers that it is to run on. */
 typedef struct Fused {
@@ -19,6 +37,8 @@ typedef struct Fused {
     int64_t parameters[MAX_PARAMETERS];
     Memory tensors[MAX_VIEWS]; /* a view's axis i is its memory's */
     bool is_serial;            /* one thread takes the reduced dimensions, in order */
+    const FixedTile *fixed;    /* or NULL */
+    int retries;               /* how often its kernels have not fitted their registers */
 } Fused;
 
 /* With a new graph of this rank, and no tensors. */
@@ -41,7 +61,7 @@ typedef struct Resolved {
 } Resolved;
 
 Resolved resolve_fused(Job *job, const Fused *fused);
-/* The dimensions of the space that have more than one point. */
+/* The dimensions of the space that have more than one point, or are kept. */
 Dims long_dims(const Fused *fused);
 /* The dimension whose index a coordinate is, if the tensor is long enough along that axis; else NO_DIM. */
 int direct_dim(const Fused *fused, int view, int axis, Value coordinate);

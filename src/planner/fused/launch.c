@@ -24,7 +24,7 @@ typedef struct Launch {
 static bool varies_in_pass(const Space *space, Value value)
 {
     const Node *node = node_of(space->graph, value);
-    return node->dims & space->reduced ||
+    return node->dims & space->stepped ||
            (node->op == NODE_STORE && space->fused->is_serial && space->reduced);
 }
 
@@ -119,7 +119,7 @@ static Value merge_splits(Launch *launch, Value reduction)
     build_end(graph);
 
     carried = collapse_state(graph, &carried, threads);
-    return result_of_state(tiler, &carried);
+    return finish_reduction(tiler, reduction, &carried);
 }
 
 /* ---- Passes ---- */
@@ -191,7 +191,7 @@ static void start_states(Tiler *tiler, Pass *pass)
     for (Value value = 1; value < (Value)space->graph->count; value++) {
         const Node *node = node_of(space->graph, value);
         if (pass->is_goal[value] && node->op == NODE_REDUCE && pass->loops)
-            pass->states[value] = carry_state(tiler, node, thread_dims(tiler, space->reduced));
+            pass->states[value] = carry_state(tiler, node, thread_dims(tiler, dims_reduced_by(space, node)));
         if (!pass->is_input[value] || node->op != NODE_SCAN)
             continue;
         Value zero = build_constant(tiler->graph, node->type, 0);
@@ -207,7 +207,7 @@ static void move_to_step(Tiler *tiler, Value step)
 {
     Graph *graph = tiler->graph;
     for (int dim = MAX_DIMS - 1; dim >= 0; dim--) {
-        Dims reduced = tiler->space->reduced;
+        Dims reduced = tiler->space->stepped;
         if (!(reduced >> dim & 1))
             continue;
         bool is_outermost = !(reduced & ((1 << dim) - 1));
@@ -232,8 +232,7 @@ static void reach_goals(Tiler *tiler, Pass *pass, State *nexts)
             tile_node(tiler, value);
             continue;
         }
-        State points = state_of_points(tiler, node);
-        points = collapse_state(tiler->graph, &points, register_dims(tiler, space->reduced));
+        State points = state_of_tile(tiler, node);
         nexts[value] = pass->loops ? combine_states(tiler->graph, &pass->states[value], &points) : points;
     }
 }
@@ -272,18 +271,21 @@ static void reduce_at_depth(Launch *launch, int depth, Value split)
     Tiler *tiler = &launch->tiler;
     const Space *space = tiler->space;
     bool *is_goal = JOB_NEW(tiler->job, bool, space->graph->count);
-    for (int value = 1; value < space->graph->count; value++)
+    Dims dims = 0;
+    for (int value = 1; value < space->graph->count; value++) {
         is_goal[value] = space->graph->nodes[value].op == NODE_REDUCE && space->depths[value] == depth;
-    State *states = run_pass(launch, is_goal, launch->steps != 0);
+        dims |= is_goal[value] ? dims_reduced_by(space, &space->graph->nodes[value]) : 0;
+    }
+    State *states = run_pass(launch, is_goal, launch->steps && dims & space->stepped);
     /* No result is used until all have been asked for, so that they can share barriers. */
     for (Value value = 1; value < (Value)space->graph->count; value++)
         if (is_goal[value])
-            states[value] = collapse_state(tiler->graph, &states[value], thread_dims(tiler, space->reduced));
+            states[value] = collapse_state(tiler->graph, &states[value], thread_dims(tiler, dims));
     for (Value value = 1; value < (Value)space->graph->count; value++) {
         if (is_goal[value] && launch->is_split)
             leave_state(launch, value, &states[value], split);
         else if (is_goal[value])
-            tiler->values[value] = result_of_state(tiler, &states[value]);
+            tiler->values[value] = finish_reduction(tiler, value, &states[value]);
     }
 }
 
@@ -319,11 +321,14 @@ static Value place_in_grid(Launch *launch)
     int64_t steps = tiles_over(tiler->job, space, tiler->shape, space->reduced),
             splits = tiler->shape->splits;
     launch->first_step = build_int(graph, 0);
-    launch->steps = steps > 1 ? tiler_parameter(tiler, XEJIT_S32, steps) : 0;
-    if (!launch->is_split)
+    int parts = space->fused->fixed ? space->fused->fixed->part_dim : NO_DIM;
+    launch->steps = steps > 1 || parts != NO_DIM ? tiler_parameter(tiler, XEJIT_S32, steps) : 0;
+    if (!launch->is_split && parts == NO_DIM)
         return 0;
-    Value split = build_group(graph, axis, tiler_parameter(tiler, XEJIT_S32, splits));
-    Value run = tiler_parameter(tiler, XEJIT_S32, divide_up(steps, splits));
+    Value split = launch->is_split ? build_group(graph, axis, tiler_parameter(tiler, XEJIT_S32, splits))
+                                   : tiler->starts[parts];
+    Value run =
+        tiler_parameter(tiler, XEJIT_S32, divide_up(steps, launch->is_split ? splits : space->sizes[parts]));
     launch->first_step = build_binary(graph, XEJIT_FN_MUL, split, run);
     launch->steps = build_binary(graph, XEJIT_FN_MIN, run,
                                  build_binary(graph, XEJIT_FN_SUB, launch->steps, launch->first_step));
@@ -346,7 +351,8 @@ static void add_launch(Schedule *schedule, const Space *space, const TileShape *
     bool *stores_in_pass = find_stores(job, space, true), *other_stores = find_stores(job, space, false);
     Launch launch = {.tiler = {job, space, shape, graph, &step->problem,
                                .values = JOB_NEW(job, Value, space->graph->count),
-                               .views = JOB_NEW(job, TensorViews, space->graph->count)},
+                               .views = JOB_NEW(job, TensorViews, space->graph->count),
+                               .states = JOB_NEW(job, State, space->graph->count)},
                      .schedule = schedule,
                      .partials = partials,
                      .is_split = shape->splits > 1 && (last_depth <= space->depth || stores_in_pass)};
@@ -396,12 +402,13 @@ void add_tiled_launches(Schedule *schedule, const Fused *fused)
     if (!space)
         return;
     const Target *target = schedule->target;
-    int retries = schedule->choice.desc.iter[DIM_K], first = schedule->step_count;
+    int retries = fused->retries, first = schedule->step_count;
     bool transposes = space_transposes(space);
     int registers = transposes ? 256 : plain_registers(target);
     int64_t scratch_bytes = schedule->scratch_bytes;
     for (int elements = MOST_ELEMENTS << transposes, halvings = retries - 1;; elements /= 2) {
-        TileShape shape = choose_tile_shape(schedule, space, elements);
+        TileShape shape = fused->fixed ? shrink_fixed_tile(fused->fixed, elements)
+                                       : choose_tile_shape(schedule, space, elements);
         Partials **partials = JOB_NEW(schedule->job, Partials *, space->graph->count);
         for (int depth = 1, last; depth <= space->depth + 1; depth = last + 1)
             add_launch(schedule, space, &shape, partials, depth,

@@ -38,7 +38,7 @@ Value add_fused_parameter(Fused *fused, xejit_type type, int64_t bits)
 
 Dims long_dims(const Fused *fused)
 {
-    Dims dims = 0;
+    Dims dims = fused->fixed ? fused->fixed->kept : 0;
     for (int dim = 0; dim < fused->graph->dim_count; dim++)
         dims |= (Dims)((fused->sizes[dim] != 1) << dim);
     return dims;
@@ -54,8 +54,8 @@ int direct_dim(const Fused *fused, int view, int axis, Value coordinate)
 
 static Value index_along(const Resolver *resolver, int dim)
 {
-    return resolver->given->sizes[dim] == 1 ? build_int(resolver->graph, 0)
-                                            : build_index(resolver->graph, dim);
+    return long_dims(resolver->given) >> dim & 1 ? build_index(resolver->graph, dim)
+                                                 : build_int(resolver->graph, 0);
 }
 
 /* Widening an s32 does not move it. */
@@ -82,7 +82,7 @@ static void resolve_coordinates(const Resolver *resolver, const Node *access, Va
         at[axis] = access->operands[0] ? unwidened(resolver->graph, resolver->values[at[axis]])
                    : extent == 1       ? build_int(resolver->graph, 0)
                                        : index_along(resolver, axis);
-        if (access->op == NODE_LOAD && !memory->strides[axis] && extent &&
+        if (access->op == NODE_LOAD && !memory->strides[axis] && extent > 1 &&
             direct_dim(resolver->result.fused, view, axis, at[axis]) != NO_DIM)
             at[axis] = build_int(resolver->graph, 0);
     }
@@ -182,12 +182,20 @@ static Value resolve_node(Resolver *resolver, const Node *node)
         return build_map(graph, node->detail, first, values[node->operands[1]], values[node->operands[2]]);
     case NODE_CAST: return build_cast(graph, first, node->detail);
     case NODE_BITCAST: return build_bitcast(graph, first, node->type);
+    case NODE_ELTWISE:
+        return build_eltwise(graph, node->detail, first, values[node->operands[1]],
+                             values[node->operands[2]]);
+    case NODE_MOMENT:
+        return append_node(
+            graph, (Node){NODE_MOMENT, XEJIT_F32, node->detail, dims_of(graph, first), .operands = {first}});
     case NODE_AT: return 0;
     case NODE_LOAD:
     case NODE_STORE: return resolve_access(resolver, node);
     case NODE_REDUCE:
-        return resolver->empty & graph->reduced ? reduction_of_nothing(graph, node)
-                                                : build_reduce(graph, node->detail, first, graph->reduced);
+        return resolver->empty & graph->reduced
+                   ? reduction_of_nothing(graph, node)
+                   : build_reduce(graph, node->detail, first,
+                                  fused->fixed ? (Dims)node->number : graph->reduced);
     case NODE_SCAN: return build_scan(graph, first, graph->reduced & long_dims(fused), false);
     default: return append_node(graph, *node);
     }
@@ -197,6 +205,8 @@ Resolved resolve_fused(Job *job, const Fused *fused)
 {
     const Graph *given = fused->graph;
     Fused *copy = new_fused(job, given->dim_count, fused->sizes, given->reduced);
+    copy->fixed = fused->fixed;
+    copy->retries = fused->retries;
     Resolver resolver = {.given = fused,
                          .result = {copy, JOB_NEW(job, Node, 2 * given->count), 0},
                          .graph = copy->graph,

@@ -190,8 +190,9 @@ static void size_sides(const Space *space, TileShape *shape, bool transposes, in
         columns->threads = threads_to_hold(across);
     else
         columns->threads = sums_rows ? 1 : threads_for(across, transposes ? 2 : USUAL_THREADS);
-    rows->threads =
-        covering(down, floor_power_of_two(max_int((sums_rows ? 2 * USUAL_THREADS : USUAL_THREADS) / columns->threads, 1)));
+    rows->threads = covering(
+        down,
+        floor_power_of_two(max_int((sums_rows ? 2 * USUAL_THREADS : USUAL_THREADS) / columns->threads, 1)));
 }
 
 static int threads_in(const TileShape *shape)
@@ -217,12 +218,28 @@ TileShape choose_tile_shape(const Schedule *schedule, const Space *space, int el
             break;
     }
     int64_t wanted = 2 * resident / (groups * threads_in(&shape));
-    if (may_split && wanted >= 2 && steps >= 4) {
+    /* Splitting costs a launch, which a few steps do not repay. */
+    if (may_split && wanted >= 2 && steps > (wanted >= 4 ? 4 : 16)) {
         int64_t run = divide_up(steps, min_int64(min_int64(wanted, MOST_SPLITS), steps / 2));
         shape.splits = divide_up(steps, run);
     }
     /* A fused pair needs two threads, if one has nothing to do. */
     if (target->fuses_eus && threads_in(&shape) % 2 && shape.sides[COLUMNS].dim != NO_DIM)
         shape.sides[COLUMNS].threads++;
+    return shape;
+}
+
+TileShape shrink_fixed_tile(const FixedTile *fixed, int elements)
+{
+    TileShape shape = {.sides = {fixed->sides[ROWS], fixed->sides[COLUMNS]}, .splits = 1};
+    TileSide *rows = &shape.sides[ROWS], *columns = &shape.sides[COLUMNS];
+    while (rows->extent * columns->extent > elements) {
+        bool halves_rows = is_in(fixed->held, columns->dim) ||
+                           (!is_in(fixed->held, rows->dim) && rows->extent > 1 && columns->extent <= 64);
+        TileSide *side = halves_rows ? rows : columns;
+        if (side->extent == 1)
+            break;
+        side->extent /= 2;
+    }
     return shape;
 }

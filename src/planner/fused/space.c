@@ -63,7 +63,9 @@ static Dims find_needed(Job *job, Space *space)
 /* Returns the dimensions that the work varies along. */
 static Dims survey_nodes(Space *space)
 {
-    Dims used = space->fused->is_serial ? space->graph->reduced : 0;
+    Dims used = space->fused->fixed       ? long_dims(space->fused)
+                : space->fused->is_serial ? space->graph->reduced
+                                          : 0;
     for (Value value = 1; value < (Value)space->graph->count; value++) {
         const Node *node = node_of(space->graph, value);
         if (!space->is_needed[value])
@@ -144,17 +146,18 @@ Space *find_space(Job *job, const Fused *fused)
     Dims indexed = find_needed(job, space), used = survey_nodes(space) & long_dims(fused);
     if (!memchr(space->is_needed, true, (size_t)graph->count))
         return NULL;
-    bool runs_along = space->depth || space->has_scan || fused->is_serial;
+    bool runs_along = space->depth || space->has_scan || fused->is_serial || fused->fixed;
     space->reduced = runs_along ? graph->reduced & used : 0;
     space->parallel = used & (Dims)~space->reduced;
     for (int dim = 0; dim < MAX_DIMS; dim++)
         space->sizes[dim] = used >> dim & 1 ? fused->sizes[dim] : 1;
-    for (int pair = 0; pair < MAX_DIMS * MAX_DIMS; pair++) {
+    for (int pair = 0; pair < MAX_DIMS * MAX_DIMS && !fused->fixed; pair++) {
         if (!can_merge(space, (space->parallel | space->reduced) & (Dims)~indexed, pair / MAX_DIMS,
                        pair % MAX_DIMS))
             continue;
         merge(space, pair / MAX_DIMS, pair % MAX_DIMS);
         pair = 0;
     }
+    space->stepped = space->reduced & (Dims) ~(fused->fixed ? fused->fixed->held : 0);
     return space;
 }

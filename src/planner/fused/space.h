@@ -18,6 +18,7 @@ typedef struct Space {
     int64_t
         sizes[MAX_DIMS];    /* 1 for a dimension that was merged into another, or that nothing varies along */
     Dims parallel, reduced; /* those of more than one point */
+    Dims stepped;           /* the reduced ones that a pass steps along */
     bool *is_needed;        /* by node; so are the next two */
     Reach **reaches;
     int *depths;    /* how many reductions, one after another, must come first; a reduction counts itself */
@@ -34,11 +35,10 @@ int inputs_of(const Space *space, Value value, Value inputs[XEJIT_MAX_RANK + 2])
 /* The axis that takes a dimension directly, or -1. */
 int axis_along(const Reach *reach, int dim);
 
-/* One side of a work-group's tile. */
-typedef struct TileSide {
-    int dim; /* of the space, or NO_DIM */
-    int extent, threads;
-} TileSide;
+static inline Dims dims_reduced_by(const Space *space, const Node *reduction)
+{
+    return (Dims)reduction->number & space->reduced;
+}
 
 typedef struct TileShape {
     TileSide sides[2]; /* ROWS and COLUMNS */
@@ -53,5 +53,7 @@ int64_t tiles_over(Job *job, const Space *space, const TileShape *shape, Dims di
 bool space_transposes(const Space *space);
 /* With at most `elements` in a thread. */
 TileShape choose_tile_shape(const Schedule *schedule, const Space *space, int elements);
+/* Likewise, as far as its held side allows. */
+TileShape shrink_fixed_tile(const FixedTile *fixed, int elements);
 
 #endif

@@ -100,6 +100,7 @@ static Fused *defer_store(Schedule *schedule, Fused *first, const Node *store)
     Fused *later =
         new_fused(schedule->job, first->graph->dim_count, first->sizes, colliding_dims(first, store));
     later->is_serial = true;
+    later->retries = first->retries;
     Value at[XEJIT_MAX_RANK];
     int rank = coordinates_in(first->graph, store->operands[0], at);
     for (int axis = 0; axis < rank; axis++)

@@ -228,6 +228,10 @@ static Value tile_value(Tiler *tiler, Value value)
     case NODE_CAST: return build_cast(graph, a, node->detail);
     case NODE_BITCAST: return build_bitcast(graph, a, node->type);
     case NODE_LOAD: return tile_load(tiler, value);
+    case NODE_ELTWISE: return build_eltwise(graph, node->detail, a, b, tiler->values[node->operands[2]]);
+    case NODE_MOMENT:
+        a = tiler->states[node->operands[0]].parts[node->detail];
+        return a ? a : build_float(graph, 1);
     default: break;
     }
     if ((node->detail == XEJIT_FN_FLOOR_DIV || node->detail == XEJIT_FN_REMAINDER) &&

@@ -2,6 +2,7 @@
 #ifndef XEJIT_PLANNER_FUSED_TILER_H
 #define XEJIT_PLANNER_FUSED_TILER_H
 
+#include "planner/fused/moments.h"
 #include "planner/fused/space.h"
 #include "planner/kernel/access.h"
 
@@ -15,14 +16,27 @@ typedef struct TensorViews {
     int halves[2];
 } TensorViews;
 
+enum { MAX_STATE = MOMENT_PARTS };
+
+/* What a reduction knows of the points that it has seen. */
+typedef struct State {
+    xejit_reduction reduction;
+    int count;
+    union {
+        Value parts[MAX_STATE];
+        Moments moments;
+    };
+} State;
+
 typedef struct Tiler {
     Job *job;
     const Space *space;
     const TileShape *shape;
     Graph *graph;
     Problem *problem;
-    Value *values; /* by node of the whole graph, and so is the next */
+    Value *values; /* by node of the whole graph, and so are the next two */
     TensorViews *views;
+    State *states; /* of the reductions that have ended */
     Value sizes[MAX_DIMS], tile_counts[MAX_DIMS];
     Value points;           /* in a reduction, as an f32; made on first use */
     Value starts[MAX_DIMS]; /* where this thread's tile starts */
@@ -56,23 +70,15 @@ void tile_node(Tiler *tiler, Value value);
 
 /* ---- Reductions ---- */
 
-enum { MAX_STATE = 3 };
-
-/* What a reduction knows of the points that it has seen. */
-typedef struct State {
-    xejit_reduction reduction;
-    int count;
-    Value parts[MAX_STATE];
-} State;
-
 /* Of no points. `node` is the whole graph's reduction. */
 State empty_state(Tiler *tiler, const Node *node);
-/* Of each point of the tile alone. */
-State state_of_points(Tiler *tiler, const Node *node);
+/* Of the points in a thread's tile. */
+State state_of_tile(Tiler *tiler, const Node *node);
 State state_where(Graph *graph, Value condition, const State *yes, const State *no);
 State combine_states(Graph *graph, const State *a, const State *b);
 /* Combines along tiled dimensions. */
 State collapse_state(Graph *graph, const State *state, Dims dims);
-Value result_of_state(Tiler *tiler, const State *state);
+/* Records the state of all the points, and returns the result. */
+Value finish_reduction(Tiler *tiler, Value reduction, const State *state);
 
 #endif

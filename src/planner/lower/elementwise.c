@@ -1,4 +1,5 @@
 /* Primitive functions and casts. */
+#include "emit/eltwise.h"
 #include "planner/lower/lowering.h"
 
 static const Condition conditions[FUNCTION_COUNT] = {
@@ -161,4 +162,22 @@ Operand lower_elementwise(Lowering *lowering, Value value)
             apply_function(lowering, node, run, at_lane(result, first), in);
     }
     return result;
+}
+
+/* A recipe works in place, on a multiple of 16 lanes. */
+Operand lower_eltwise(Lowering *lowering, const Node *node)
+{
+    enum { FEWEST_LANES = 16, MOST_LANES = 128 };
+    Program *program = lowering->gen->program;
+    int count = lane_count(extents_of(lowering->graph, node->dims)), padded = max_int(count, FEWEST_LANES);
+    Operand in[3] = {no_operand, no_operand, no_operand}, result = new_vector(program, TYPE_F, padded);
+    for (int i = 0; i < 3 && node->operands[i]; i++)
+        in[i] = data_of(lowering, node->operands[i]);
+    if (count < padded)
+        emit_zero(program, result, 4 * padded);
+    emit_mov(program, count, result, in[0]);
+    for (int first = 0; first < padded; first += MOST_LANES)
+        emit_eltwise(program, node->detail, min_int(padded, MOST_LANES), at_lane(result, first), in[1], in[2],
+                     0);
+    return count == 1 ? lane_of(result, 0) : result;
 }

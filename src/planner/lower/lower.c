@@ -119,6 +119,7 @@ static Value lower_nodes(Lowering *lowering, Value first)
         case NODE_MAP:
         case NODE_CAST:
         case NODE_BITCAST: lowered->data = lower_elementwise(lowering, value); break;
+        case NODE_ELTWISE: lowered->data = lower_eltwise(lowering, node); break;
         case NODE_LOAD: lower_load(lowering, value); break;
         case NODE_STORE: lower_store(lowering, node); break;
         case NODE_REDUCE: lower_reduce(lowering, value); break;

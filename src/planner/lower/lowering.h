@@ -80,6 +80,7 @@ void test_elements(Lowering *lowering, Value condition, Extents whole, int first
 
 /* Each returns the node's registers. */
 Operand lower_elementwise(Lowering *lowering, Value value);
+Operand lower_eltwise(Lowering *lowering, const Node *node);
 Operand lower_scan(Lowering *lowering, Value value);
 /* Across threads it only starts an exchange, so that reductions which come together share a barrier. */
 void lower_reduce(Lowering *lowering, Value value);

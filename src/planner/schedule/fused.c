@@ -73,7 +73,7 @@ void schedule_fused(Schedule *schedule, const FusedRequest *request)
     /* The choice counts how often a kernel has not fitted, which later alignments must repeat. */
     schedule->choice.splits = 1;
     schedule->choice.desc.op = OPERATION_FUSED;
-    schedule->choice.desc.iter[DIM_K] += (uint16_t)schedule->rejected_count;
+    fused->retries = schedule->choice.desc.iter[DIM_K] += (uint16_t)schedule->rejected_count;
     schedule->name = "xejit:ir_v2:fused";
     add_fused(schedule, fused);
 }
