@@ -16,8 +16,6 @@ static void generate(Generator *gen)
         lower_graph(gen);
     else if (desc->op == OPERATION_GNORM)
         generate_group_norm(gen);
-    else if (desc->op == OPERATION_CONV && desc->stage)
-        generate_bias_gradient(gen);
     else if (desc->depthwise)
         generate_depthwise(gen);
     else if (desc->op == OPERATION_MAP)

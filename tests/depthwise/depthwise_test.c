@@ -249,7 +249,6 @@ static const struct {
     {GEN " prop=fwd " FORMATS " iter=g64oh4ow16", "regs=128 has no more"},
     {GEN " prop=fwd " FORMATS " iter=g32ow8 spec=kw999sw1dw0", "leave kw open"},
     {GEN " prop=bwd_w " FORMATS " iter=g64 tg=ow64 spec=kh3kw3sh1sw1dh0dw0", "bytes of SLM"},
-    {GEN " prop=fwd stage=1 src=axb:f32 wei=axcb:f32 dst=axb:f32", "the bias gradient"},
     {"XEJIT_SIM_HW=xehpc XEJIT_DESC='prop=fwd " FORMATS " iter=g32ow8 spec=kw5' " BENCH
      " --conv --dt=bf16 g32ic32oc32ih8kh3",
      "spec rules out kw3"},

@@ -149,13 +149,46 @@ START_TEST(what_f32_would_round_is_refused)
     matmul.dst.type = XEJIT_F32;
     CHECK_XEJIT(xejit_matmul_create(engine, &matmul, NULL, &op));
     xejit_op_destroy(op);
+}
+END_TEST
 
-    xejit_conv conv = conv_of((Shape){.batch = 1, .inputs = 1, .outputs = 1, .width = 140000, .taps = 1});
+/* Sums that f32 would round, that leave s32, and that leave a byte. */
+static const struct {
+    int64_t width;
+    int8_t gradient;
+    xejit_type type;
+    int32_t expected;
+} bias_gradients[] = {{140001, 127, XEJIT_S32, 17780127},
+                      {17000001, -127, XEJIT_S32, INT32_MIN},
+                      {9000001, -127, XEJIT_S32, -1143000127},
+                      {3, 100, XEJIT_U8, 255}};
+
+START_TEST(a_bias_gradient_is_the_true_integer)
+{
+    int64_t width = bias_gradients[_i].width;
+    /* Only the first output meets src, so the product has little to do. */
+    xejit_conv conv = conv_of((Shape){.batch = 1, .inputs = 1, .outputs = 1, .width = 1, .taps = 1});
     conv.direction = XEJIT_BACKWARD_WEIGHTS;
-    conv.src.type = conv.dst.type = XEJIT_S8;
-    xejit_tensor_init(&conv.bias, XEJIT_S32, 1, (int64_t[]){1}, "a");
-    ck_assert_int_eq(xejit_conv_create(engine, &conv, NULL, &op), XEJIT_UNIMPLEMENTED);
-    ck_assert_ptr_nonnull(strstr(xejit_last_error(), "diff_bias"));
+    conv.src.type = XEJIT_S8;
+    conv.pad_end[0] = width - 1;
+    xejit_tensor_init(&conv.dst, XEJIT_S8, 3, (int64_t[]){1, 1, width}, "abx");
+    xejit_tensor_init(&conv.bias, bias_gradients[_i].type, 1, (int64_t[]){1}, "a");
+    int32_t result = 0;
+    xejit_memory memories[] = {
+        {XEJIT_ARG_DIFF_BIAS, .buffer = filled_buffer(&result, sizeof result, 1)},
+        {XEJIT_ARG_DIFF_WEIGHTS, .buffer = filled_buffer(&result, sizeof result, 1)},
+        {XEJIT_ARG_SRC, .buffer = filled_buffer(&result, sizeof result, 1)},
+        {XEJIT_ARG_DIFF_DST, .buffer = filled_buffer(&bias_gradients[_i].gradient, 1, width)}};
+    size_t count = sizeof memories / sizeof *memories;
+    xejit_op *op;
+    CHECK_XEJIT(xejit_conv_create(engine, &conv, NULL, &op));
+    CHECK_XEJIT(xejit_op_run(op, device.queue, memories, count, NULL, 0, NULL));
+    CHECK_CL(clEnqueueReadBuffer(device.queue, memories[0].buffer, CL_TRUE, 0, sizeof result, &result, 0,
+                                 NULL, NULL));
+    ck_assert_int_eq(result, bias_gradients[_i].expected);
+    while (count)
+        clReleaseMemObject(memories[--count].buffer);
+    xejit_op_destroy(op);
 }
 END_TEST
 
@@ -197,6 +230,8 @@ int main(void)
     TCase *tests = engine_test_case("integers");
     tcase_add_loop_test(tests, every_output_is_the_true_integer, 0, sizeof cases / sizeof *cases);
     tcase_add_test(tests, what_f32_would_round_is_refused);
+    tcase_add_loop_test(tests, a_bias_gradient_is_the_true_integer, 0,
+                        sizeof bias_gradients / sizeof *bias_gradients);
     tcase_add_test(tests, a_zero_point_makes_no_copy_of_the_input);
     tcase_add_test(tests, other_operations_match_the_reference);
     return run_test_case("integers", tests);

@@ -29,10 +29,6 @@ enum { DEPTHWISE_SUMS_FLOATS = 2 << SLOT_C }; /* even where both inputs are byte
 enum { SLOT_ZERO_POINTS = SLOT_EXTRA };
 void generate_depthwise(Generator *gen);
 
-/* C = the sum of B over its batch and space, in DIM_SPLIT parts that lie along C's AXIS_WIDTH. */
-enum { STAGE_BIAS_GRADIENT = 1 };
-void generate_bias_gradient(Generator *gen);
-
 /* One stage of GroupNorm; see group_norm.h. A bare descriptor gets a scale, a shift and its own statistics.
  */
 void generate_group_norm(Generator *gen);

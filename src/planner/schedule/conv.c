@@ -1,7 +1,7 @@
 /* Convolution and deconvolution, in every direction, as products. */
 #include "planner/schedule/conv.h"
 
-#include "planner/schedule/exact.h"
+#include "planner/ops/channel_sums.h"
 
 typedef struct ConvTensors {
     Placed src, weights, dst, bias;
@@ -134,24 +134,26 @@ static void schedule_data(Schedule *schedule, const xejit_conv *conv, const Conv
     finish_output(schedule, &written, output);
 }
 
-/* The bias gradient is summed in f32. */
-static void refuse_inexact_bias(Job *job, const xejit_tensor *gradient, const xejit_tensor *bias)
+static void add_bias_gradient(Schedule *schedule, Memory gradient, const xejit_tensor *dst,
+                              const Placed *bias)
 {
-    if (!is_present(bias) || !is_integer_type(bias->type) || !is_integer_type(gradient->type))
-        return;
-    double largest_sum = (double)largest_of(gradient->type);
-    for (int dim = 0; dim < gradient->rank; dim++)
-        largest_sum *= dim == 1 ? 1 : (double)gradient->sizes[dim];
-    if (largest_sum > LARGEST_EXACT_FLOAT)
-        job_fail(job, XEJIT_UNIMPLEMENTED,
-                 "an integer diff_bias whose sums, which are f32, could pass 2^24 and round: make it f32");
+    /* Groups are only runs of channels here, and padding is left out. */
+    if (gradient.extents[AXIS_CHANNEL] == 1)
+        gradient.strides[AXIS_CHANNEL] = gradient.strides[AXIS_GROUP];
+    gradient.extents[AXIS_GROUP] = 1;
+    AxisMap map = activation_axes(dst->rank, 1);
+    for (int dim = 0; dim < dst->rank; dim++)
+        gradient.extents[map.axes[dim]] = dst->sizes[dim];
+    Placed written = start_output(schedule, bias, 0);
+    Memory total = memory_of(schedule, &written, &(AxisMap){.axes = {AXIS_CHANNEL}});
+    add_channel_sums(schedule, &gradient, &total);
+    finish_output(schedule, &written, bias);
 }
 
 static void schedule_weights(Schedule *schedule, const xejit_conv *conv, const ConvTensors *tensors,
                              Product *product)
 {
     refuse_fusions(schedule, "backward weights");
-    refuse_inexact_bias(schedule->job, &tensors->dst.tensor, &tensors->bias.tensor);
     Slot *slots = product->problem->slots;
     Memory gradient = plain_input(schedule, &tensors->dst, &tensors->activations, 1);
     slots[conv->transposed ? SLOT_A : SLOT_B].memory = gradient;
@@ -162,7 +164,7 @@ static void schedule_weights(Schedule *schedule, const xejit_conv *conv, const C
     add_product(schedule, product);
     finish_output(schedule, &written, &tensors->weights);
     if (is_present(&tensors->bias.tensor))
-        add_bias_gradient(schedule, &gradient, &tensors->dst.tensor, &tensors->bias);
+        add_bias_gradient(schedule, gradient, &tensors->dst.tensor, &tensors->bias);
 }
 
 void schedule_conv(Schedule *schedule, const xejit_conv *conv)

@@ -16,11 +16,4 @@ bool suits_depthwise(const Schedule *schedule, const int64_t *sizes);
 bool is_depthwise_product(const Schedule *schedule, const Product *product);
 void add_depthwise(Schedule *schedule, const Product *product);
 
-/* `gradient` is the plain memory of the tensor `dst`. */
-void add_bias_gradient(Schedule *schedule, const Memory *gradient, const xejit_tensor *dst,
-                       const Placed *bias);
-/* Sums `input`, which has no groups and is not empty, over every axis but AXIS_CHANNEL. */
-void add_channel_sums(Schedule *schedule, const Memory *input, const int64_t sizes[AXES],
-                      const Memory *total);
-
 #endif

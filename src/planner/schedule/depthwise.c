@@ -2,6 +2,7 @@
 #include "planner/schedule/depthwise.h"
 
 #include "planner/generators/generators.h"
+#include "planner/ops/channel_sums.h"
 #include "planner/schedule/exact.h"
 
 /* Scattered lanes serve in place where groups are at most this far apart, or outputs are too few to repay a
@@ -204,7 +205,8 @@ static void add_split_weights(Schedule *schedule, const Product *product, Proble
                    result.alignment,
                    .extents = {1, 1, elements, 1, 1, 1},
                    .strides = {[AXIS_CHANNEL] = 1}};
-    add_channel_sums(schedule, &rows, (int64_t[AXES]){1, 1, elements, 1, 1, choice->splits}, &flat);
+    rows.extents[AXIS_CHANNEL] = elements;
+    add_channel_sums(schedule, &rows, &flat);
     if (!is_dense)
         add_finish(schedule, product, &result, false, 1, 0);
 }
