@@ -114,7 +114,7 @@ static xejit_type shared_type(const Parser *parser, int function, const Parsed *
     return type == XEJIT_S32 && !(allowed >> XEJIT_S32 & 1) ? (xejit_type)__builtin_ctz(allowed) : type;
 }
 
-static Parsed apply(Parser *parser, int function, const Parsed *operands)
+static Parsed apply(Parser *parser, int function, const Parsed operands[3])
 {
     int count = functions[function].operand_count, first = function == XEJIT_FN_WHERE;
     xejit_type type = shared_type(parser, function, operands + first, count - first);
@@ -131,7 +131,7 @@ static Dims reduced_dims(const Parser *parser, const char *name)
     return parser->graph->reduced;
 }
 
-static Value apply_by_name(Parser *parser, const char *name, const Parsed *operands, int count)
+static Value apply_by_name(Parser *parser, const char *name, const Parsed operands[3], int count)
 {
     Graph *graph = parser->graph;
     xejit_type type = type_named(name);
@@ -268,7 +268,7 @@ static Parsed parse_operand(Parser *parser)
         return (Parsed){.literal = literal.chars};
     }
     Parsed operand = parse_expression(parser, UNARY_PRECEDENCE);
-    return apply(parser, negates ? XEJIT_FN_NEG : XEJIT_FN_NOT, &operand);
+    return apply(parser, negates ? XEJIT_FN_NEG : XEJIT_FN_NOT, (Parsed[3]){operand});
 }
 
 typedef struct Infix {
@@ -307,7 +307,7 @@ static Parsed parse_expression(Parser *parser, int least_precedence)
         has_compared = compares;
         take_token(&parser->tokens);
         Parsed right = parse_expression(parser, infix->precedence + 1);
-        left = apply(parser, (int)infix->function, (Parsed[]){left, right});
+        left = apply(parser, (int)infix->function, (Parsed[3]){left, right});
     }
     parser->nesting--;
     return left;
