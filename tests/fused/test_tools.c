@@ -20,6 +20,10 @@ static const struct {
      "column=129 embedding.txt token=33 column=50 vocabulary=7 ids.fill=-1:7 pointwise_chain.txt row=6 "
      "column=45 scale=0.5 y.strides=50x1",
      0, "tests:5 passed:5 "},
+    /* Neither store has a point, so neither faults. */
+    {"printf 'space reduce i\\nreport faults\\ntensor y: f32[4]\\ny[9] += 1\\ny[9] = i' >$folder/k && " BENCH
+     "$folder/k i=0",
+     0, "0:PASSED"},
     {BENCH "--mode=B " SOFTMAX, 0, "0:PASSED"},
     {BENCH "--mode=I " SOFTMAX, 0, "0:INITIALIZED"},
     /* One launch moves 10 indices of 8 bytes, and 10 rows of 200 bytes in and out. */
