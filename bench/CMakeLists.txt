@@ -24,6 +24,11 @@ foreach(program ${programs})
     add_dependencies(${program} xejit-sim)
 endforeach()
 
+# This one reads a kernel's file with the library's internal names.
+add_executable(xejit-measure-fused measure_fused.c)
+xejit_strict(xejit-measure-fused)
+target_link_libraries(xejit-measure-fused PRIVATE xejit-bench-core xejit-static)
+
 # The peer's path, on Debian's oneDNN and the host's CPU; and on the simulator if XEJIT_ONEDNN names a current one.
 find_library(DNNL_LIBRARY dnnl)
 if(DNNL_INCLUDE_DIR AND DNNL_LIBRARY AND NOT XEJIT_SANITIZE)

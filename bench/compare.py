@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from fused import fused
 from host import creation, creation_beside_xehpc, runtime, simulator
 from limits import LIMITS, MATMULS, VECTORS, limits, report_shares
 from programs import SOURCE, Failed, bench
@@ -51,6 +52,7 @@ PAGES: dict[Callable[[Session], None], str] = {
     others: "performance.md",
     sensitivity: "performance.md",
     limits: "performance.md",
+    fused: "performance.md",
     gpus: "gpus.md",
     creation: "performance.md",
     runtime: "performance.md",

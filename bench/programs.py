@@ -12,6 +12,9 @@ SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("XEJIT_BUILD", SOURCE / "build" / "release"))
 SKIPPED = 77
 ON_INTEL_DRIVER: list[str | Path] = [SOURCE / "scripts" / "with-intel-driver", "pvc"]
+# Each timed creation has a new engine. Whether glibc gives the last one's pages back to the kernel is chance,
+# and faulting them in again costs about as much as one of xejit's creations.
+STEADY_MALLOC = {"MALLOC_TRIM_THRESHOLD_": str(256 << 20), "MALLOC_MMAP_THRESHOLD_": str(32 << 20)}
 
 
 class Unavailable(Exception):
@@ -86,9 +89,7 @@ def measure(library: Library, mode: str, repeats: int, words: str, *, on_intel_d
     """Costs on the host: see measure.c."""
     command: list[str | Path] = [program("xejit-peer-measure" if library.path else "xejit-measure")]
     if mode == "create":
-        # Each creation has a new engine. Whether glibc gives the last one's pages back to the kernel is
-        # chance, and faulting them in again costs about as much as one of xejit's creations.
-        library = library.having(MALLOC_TRIM_THRESHOLD_=str(256 << 20), MALLOC_MMAP_THRESHOLD_=str(32 << 20))
+        library = library.having(**STEADY_MALLOC)
     if on_intel_driver:
         command = [*ON_INTEL_DRIVER, *command]
         library = library.having(XEJIT_PEER_IDLE_DRIVER="1", XEJIT_DRIVER_SECONDS="3600")

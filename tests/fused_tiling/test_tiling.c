@@ -8,7 +8,7 @@
 enum { TENSORS = 4 };
 
 typedef struct Layout {
-    int64_t sizes[3];
+    int64_t sizes[5];
     const char *tag;
 } Layout;
 
@@ -38,6 +38,13 @@ static const Case cases[] = {
     {COLUMN_SUM, {100, 70}, 1, {{{0}}, {{1, 70}, "ab"}}},
     {COLUMN_SUM, {3000, 40}, 2, {{{0}}, {{1, 40}, "ab"}}},
     {CENTRE, {9, 768}, 1},
+    {CENTRE, {600, 1025}, 1},
+    {CENTRE, {3, 4097}, 1},
+    {"space i, reduce j\n" MATRICES "y = prefix_sum(x)", {1100, 301}, 1},
+    {"space i\n tensor x: f32[_, _, _, _, _]\n tensor y: f32[_]\n y = x[0, 0, 0, 0, 2]",
+     {1},
+     1,
+     {{{1, 1, 1, 1, 3}, "abcde"}}},
     {"space reduce i, j, reduce k\n tensor x: s8[_, _, _]\n tensor y: s32[_, _, _]\n y = x * sum(x - max(x))",
      {3, 2, 600},
      1},
@@ -166,6 +173,69 @@ START_TEST(sizes_are_launch_arguments)
 }
 END_TEST
 
+/* Sums of these values round, so their order shows in the bits. */
+static void run_at_offset(xejit_op *op, const uint16_t *x, float *y, size_t count, size_t offset)
+{
+    xejit_memory memories[2];
+    for (int i = 0; i < 2; i++) {
+        size_t each = i ? sizeof *y : sizeof *x;
+        memories[i] =
+            (xejit_memory){XEJIT_ARG_TENSOR + i, create_test_buffer(device, (offset + count) * each, NULL),
+                           NULL, offset * each};
+    }
+    CHECK_CL(clEnqueueWriteBuffer(device.queue, memories[0].buffer, CL_TRUE, memories[0].offset,
+                                  count * sizeof *x, x, 0, NULL, NULL));
+    CHECK_XEJIT(xejit_op_run(op, device.queue, memories, 2, NULL, 0, NULL));
+    CHECK_CL(clEnqueueReadBuffer(device.queue, memories[1].buffer, CL_TRUE, memories[1].offset,
+                                 count * sizeof *y, y, 0, NULL, NULL));
+    for (int i = 0; i < 2; i++)
+        clReleaseMemObject(memories[i].buffer);
+}
+
+START_TEST(a_misaligned_pointer_changes_no_bit)
+{
+    static const Case sums[] = {{CENTRE, {5, 4096}},
+                                {CENTRE, {2, 20001}},
+                                {CENTRE, {70, 64}},
+                                {CENTRE, {64, 96}, 0, {{{64, 96}, "ba"}}},
+                                {"space reduce i, j\n" MATRICES "y = x * sum(x * x)", {300, 128}}};
+    const Case *test = &sums[_i];
+    xejit_fused *fused;
+    xejit_tensor tensors[2];
+    xejit_op *op;
+    CHECK_XEJIT(xejit_fused_parse(test->text, &fused));
+    for (int i = 0; i < 2; i++)
+        tensors[i] = tensor_for(test, &fused->graph->views[i], &test->layouts[i]);
+    CHECK_XEJIT(xejit_fused_create(engine, fused, test->sizes, tensors, NULL, &op));
+    size_t count = (size_t)(test->sizes[0] * test->sizes[1]);
+    uint16_t *x = calloc(count, sizeof *x);
+    float *aligned = calloc(count, sizeof *aligned), *moved = calloc(count, sizeof *moved);
+    Random random = {1};
+    for (size_t i = 0; i < count; i++)
+        x[i] = (uint16_t)random_below(&random, 0x5000);
+    run_at_offset(op, x, aligned, count, 0);
+    for (size_t offset = 1; offset <= 2; offset++) {
+        run_at_offset(op, x, moved, count, offset);
+        ck_assert_mem_eq(moved, aligned, count * sizeof *moved);
+    }
+    free(x);
+    free(aligned);
+    free(moved);
+    xejit_op_destroy(op);
+    xejit_fused_destroy(fused);
+}
+END_TEST
+
+START_TEST(forty_kernels_serve_every_width)
+{
+    for (int64_t columns = 1; columns < 60000; columns += 1 + columns / 50)
+        CHECK_XEJIT(create_for_matrices(CENTRE, 100000, columns, 100000));
+    xejit_cache_stats stats;
+    CHECK_XEJIT(xejit_engine_cache_stats(engine, &stats));
+    ck_assert_uint_le(stats.kernels, 40);
+}
+END_TEST
+
 START_TEST(a_misuse_is_named)
 {
     ck_assert_int_eq(create_for_matrices(CENTRE, 4, 8, 3), XEJIT_INVALID_ARGUMENT);
@@ -193,6 +263,8 @@ int main(void)
     tcase_add_loop_test(tests, each_tiling_gives_the_interpreters_bits, 0, sizeof cases / sizeof *cases);
     tcase_add_test(tests, no_kernel_is_refused_for_its_registers);
     tcase_add_test(tests, sizes_are_launch_arguments);
+    tcase_add_loop_test(tests, a_misaligned_pointer_changes_no_bit, 0, 5);
+    tcase_add_test(tests, forty_kernels_serve_every_width);
     tcase_add_test(tests, a_misuse_is_named);
     return run_test_case("fused tiling", tests);
 }

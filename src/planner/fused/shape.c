@@ -4,7 +4,7 @@
 #include "planner/kernel/access.h"
 
 enum { USUAL_THREADS = 8, MOST_THREADS = 32, MOST_SPLITS = 512 };
-enum { FEW_COLUMNS = 8, MANY_ROWS = 64, FEWEST_ELEMENTS = 64, SUMMED_COLUMNS = 64, UNEVEN_COLUMNS = 128 };
+enum { FEW_COLUMNS = 8, MANY_ROWS = 64, FEWEST_ELEMENTS = 64, SUMMED_COLUMNS = 64, BLOCK_COLUMNS = 128 };
 
 static bool is_in(Dims dims, int dim)
 {
@@ -111,7 +111,7 @@ static bool choose_dims(const Space *space, TileShape *shape)
     } else if (!transposes) {
         /* Short rows of a reduction leave room for more of the same sum. */
         bool fills_up =
-            is_in(reduced, columns) && space->sizes[columns] <= UNEVEN_COLUMNS && without(reduced, columns);
+            is_in(reduced, columns) && space->sizes[columns] <= BLOCK_COLUMNS && without(reduced, columns);
         Dims others =
             without(fills_up || !without(space->parallel, columns) ? all : space->parallel, columns);
         rows = heaviest(weights.near, fills_up ? others & reduced : others);
@@ -137,12 +137,14 @@ static int64_t size_of_side(const Space *space, const TileSide *side)
     return side->dim == NO_DIM ? 1 : space->sizes[side->dim];
 }
 
-/* A width that divides the size needs no tail. Failing that, a tile is one long row where that leaves few
- * lanes idle, since each row has an alignment of its own. */
+/* A tile is one long row where that leaves few lanes idle, since each row has an alignment of its own. A
+ * shorter width that divides the size is better than a tail which cannot move by blocks, or is a large part.
+ */
 static int columns_for(int64_t size, int limit)
 {
     int divisor = (int)min_int64(size & -size, limit), extent = covering(size, limit);
-    if (divisor >= min_int(FEWEST_ELEMENTS, limit))
+    bool has_small_tail = divisor >= BLOCK_COLUMNS && size >= USUAL_THREADS * limit;
+    if (divisor >= min_int(FEWEST_ELEMENTS, limit) && !has_small_tail)
         return divisor;
     return size > limit && 2 * round_up(size, extent) > 3 * size ? extent / 2 : extent;
 }
@@ -160,7 +162,7 @@ static int threads_to_hold(int64_t tiles)
 /* As many as leave an eighth of them idle at most. */
 static int threads_for(int64_t tiles, int limit)
 {
-    int threads = covering(tiles, limit);
+    int threads = tiles <= limit ? threads_to_hold(tiles) : limit;
     while (8 * round_up(tiles, threads) > 9 * tiles)
         threads /= 2;
     return threads;
@@ -217,9 +219,11 @@ TileShape choose_tile_shape(const Schedule *schedule, const Space *space, int el
             (space->reduced && 2 * threads_in(&shape) > MOST_THREADS))
             break;
     }
-    int64_t wanted = 2 * resident / (groups * threads_in(&shape));
-    /* Splitting costs a launch, which a few steps do not repay. */
-    if (may_split && wanted >= 2 && steps > (wanted >= 4 ? 4 : 16)) {
+    /* Splitting costs a launch, which a few steps do not repay. A lone pass is split more readily, to even
+     * out the last wave. Where there are more, each would read its points from memory again. */
+    bool has_one_pass = space->depth == 1 && !space->stores_points;
+    int64_t wanted = (has_one_pass ? 4 : 2) * resident / (groups * threads_in(&shape));
+    if (may_split && (wanted >= 4 ? steps > 4 : has_one_pass && wanted >= 2 && steps > 16)) {
         int64_t run = divide_up(steps, min_int64(min_int64(wanted, MOST_SPLITS), steps / 2));
         shape.splits = divide_up(steps, run);
     }

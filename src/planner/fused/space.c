@@ -76,6 +76,7 @@ static Dims survey_nodes(Space *space)
         for (int axis = 0; space->reaches[value] && axis < XEJIT_MAX_RANK; axis++)
             space->data_rows |= dims_of(space->graph, space->reaches[value]->at[axis]);
         used |= node->dims;
+        space->stores_points |= node->op == NODE_STORE && node->dims & space->graph->reduced;
         space->has_scan |= node->op == NODE_SCAN;
         if (node->op != NODE_REDUCE)
             continue;

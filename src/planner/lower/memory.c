@@ -81,9 +81,9 @@ void choose_messages(Lowering *lowering, const Node *access)
     bool suits_2d = row_bytes >= (rows > 1 ? LINE_BYTES / 2 : LINE_BYTES) &&
                     !lowering->graph->views[rectangle.slot].is_reread;
     AccessKind kind = best_kind_of_run(gen, &rectangle);
-    bool has_long_blocks =
-        kind != ACCESS_LANES && (rows == 1 || (kind == ACCESS_BLOCK && row_bytes > 2 * LINE_BYTES));
-    if (gen->target->has_block_2d && suits_2d && !has_long_blocks &&
+    /* A 1D block takes four lines of a row, and a 2D one takes one line of many rows. */
+    bool has_fewer_blocks = kind != ACCESS_LANES && rows < 4 && (rows == 1 || row_bytes > 2 * LINE_BYTES);
+    if (gen->target->has_block_2d && suits_2d && !has_fewer_blocks &&
         !block_2d_rule(gen, rectangle.slot, site, false))
         kind = ACCESS_2D;
     gen->key->slots[rectangle.slot].access = (uint8_t)kind;

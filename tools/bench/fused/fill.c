@@ -36,6 +36,15 @@ static int64_t any_integer(uint64_t draw, int width)
     }
 }
 
+/* Steps of a large prime meet every whole number of the range before they repeat one. */
+static int64_t distinct_element(const FusedTensor *tensor, xejit_type type, int64_t index)
+{
+    const uint64_t prime = 2654435761;
+    uint64_t span = (uint64_t)(tensor->high - tensor->low) + 1;
+    int64_t value = (int64_t)tensor->low + (int64_t)((uint64_t)index * prime % span);
+    return is_integer_type(type) ? value : bits_from_float((float)value);
+}
+
 /* As a value of the type that the tensor loads as. */
 static int64_t draw_element(const FusedTensor *tensor, xejit_type type, uint64_t draw)
 {
@@ -56,8 +65,10 @@ void fill_fused_tensor(const FusedProblem *problem, int position, void *elements
     const xejit_tensor *layout = &problem->layouts[position];
     int64_t count = count_elements(layout), bytes = element_bytes(layout->type);
     uint64_t seed = bench_hash((uint64_t)(count * XEJIT_MAX_FUSED_TENSORS + position));
+    const FusedTensor *tensor = &problem->tensors[position];
     for (int64_t i = 0; i < count; i++)
-        write_element(
-            layout->type, (char *)elements + offset_of_element(layout, i) * bytes,
-            draw_element(&problem->tensors[position], layout->type, bench_hash(seed + (uint64_t)i)));
+        write_element(layout->type, (char *)elements + offset_of_element(layout, i) * bytes,
+                      tensor->fill == FILL_DISTINCT
+                          ? distinct_element(tensor, layout->type, i)
+                          : draw_element(tensor, layout->type, bench_hash(seed + (uint64_t)i)));
 }

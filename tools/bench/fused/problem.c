@@ -139,13 +139,18 @@ static void read_fill(Reader *reader, FusedTensor *tensor)
         tensor->fill = FILL_ANY;
         return;
     }
+    if (strcmp(word->value, "distinct") == 0) {
+        tensor->fill = FILL_DISTINCT;
+        return;
+    }
     char *middle, *end = NULL;
     tensor->low = strtod(word->value, &middle);
     if (middle > word->value && *middle == ':')
         tensor->high = strtod(middle + 1, &end);
     if (!end || end == middle + 1 || *end ||
         !(-1e18 <= tensor->low && tensor->low <= tensor->high && tensor->high <= 1e18))
-        fail_in_word(reader, word, "expected LOW:HIGH, in order and within 1e18 of zero, or any");
+        fail_in_word(reader, word,
+                     "expected LOW:HIGH, in order and within 1e18 of zero, or any, or distinct");
     tensor->fill = strpbrk(word->value, ".eE") ? FILL_REALS : FILL_INTEGERS;
 }
 

@@ -11,9 +11,9 @@
     "  TENSOR.shape=AxB         its sizes, in place of those that the file gives\n"                    \
     "  TENSOR.tag=ba            its dimensions, outermost first; or TENSOR.strides=AxB\n"              \
     "  TENSOR.offset=ELEMENTS   moves its pointer\n"                                                   \
-    "  TENSOR.fill=LOW:HIGH     its values, which are whole if both bounds are; or TENSOR.fill=any\n"
+    "  TENSOR.fill=LOW:HIGH     its values, which are whole if both bounds are; or any, or distinct\n"
 
-typedef enum FillKind { FILL_REALS, FILL_INTEGERS, FILL_ANY } FillKind;
+typedef enum FillKind { FILL_REALS, FILL_INTEGERS, FILL_ANY, FILL_DISTINCT } FillKind;
 
 typedef struct FusedTensor {
     const char *name;

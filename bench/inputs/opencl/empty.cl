@@ -1,0 +1,2 @@
+/* What any run of the compiler costs. */
+kernel void empty(void) {}
