@@ -159,28 +159,38 @@ static Value scan_tile(Tiler *tiler, const Node *scan, Value *total)
     return build_binary(graph, XEJIT_FN_ADD, build_scan(graph, terms, own, false), before);
 }
 
-/* Computes the inputs that vary in the pass, or those that do not. Some loads go first, to wait together. */
+/* Sends the first few of these loads that need no other value, so that they are waited for together. */
+static void send_loads(Tiler *tiler, const bool *is_wanted, bool is_in_pass)
+{
+    const Space *space = tiler->space;
+    int sent = 0;
+    for (Value value = 1; value < (Value)space->graph->count && sent < LOADS_SENT_AHEAD; value++) {
+        Value inputs[XEJIT_MAX_RANK + 2];
+        if (!is_wanted[value] || tiler->values[value] || node_of(space->graph, value)->op != NODE_LOAD ||
+            varies_in_pass(space, value) != is_in_pass || inputs_of(space, value, inputs))
+            continue;
+        tile_node(tiler, value);
+        sent++;
+    }
+}
+
+/* Computes the inputs that vary in the pass, or those that do not. */
 static void tile_inputs(Launch *launch, Pass *pass, bool is_in_pass, State *nexts)
 {
     Tiler *tiler = &launch->tiler;
     const Space *space = tiler->space;
-    for (int round = 0, sent = 0; round < 2; round++) {
-        for (Value value = 1; value < (Value)space->graph->count; value++) {
-            const Node *node = node_of(space->graph, value);
-            Value inputs[XEJIT_MAX_RANK + 2];
-            if (!pass->is_input[value] || tiler->values[value] ||
-                varies_in_pass(space, value) != is_in_pass ||
-                (round == 0 &&
-                 (node->op != NODE_LOAD || inputs_of(space, value, inputs) || sent++ >= LOADS_SENT_AHEAD)))
-                continue;
-            if (node->op == NODE_REDUCE) {
-                tiler->values[value] = merge_splits(launch, value);
-            } else if (node->op == NODE_SCAN) {
-                nexts[value] = pass->states[value];
-                tiler->values[value] = scan_tile(tiler, node, nexts[value].parts);
-            } else {
-                tile_node(tiler, value);
-            }
+    send_loads(tiler, pass->is_input, is_in_pass);
+    for (Value value = 1; value < (Value)space->graph->count; value++) {
+        const Node *node = node_of(space->graph, value);
+        if (!pass->is_input[value] || tiler->values[value] || varies_in_pass(space, value) != is_in_pass)
+            continue;
+        if (node->op == NODE_REDUCE) {
+            tiler->values[value] = merge_splits(launch, value);
+        } else if (node->op == NODE_SCAN) {
+            nexts[value] = pass->states[value];
+            tiler->values[value] = scan_tile(tiler, node, nexts[value].parts);
+        } else {
+            tile_node(tiler, value);
         }
     }
 }
@@ -248,6 +258,8 @@ static State *run_pass(Launch *launch, bool *is_goal, bool loops)
     State *nexts = JOB_NEW(tiler->job, State, count);
     find_inputs(tiler, &pass);
     /* With no loop to stay out of, the large loads are sent before the small ones are waited for. */
+    if (!loops)
+        send_loads(tiler, pass.is_input, true);
     tile_inputs(launch, &pass, false, nexts);
     start_states(tiler, &pass);
     if (loops)
@@ -277,6 +289,9 @@ static void reduce_at_depth(Launch *launch, int depth, Value split)
         dims |= is_goal[value] ? dims_reduced_by(space, &space->graph->nodes[value]) : 0;
     }
     State *states = run_pass(launch, is_goal, launch->steps && dims & space->stepped);
+    /* What only the stores need can arrive while the threads meet. */
+    if (!launch->steps && depth == space->depth)
+        send_loads(tiler, space->is_needed, true);
     /* No result is used until all have been asked for, so that they can share barriers. */
     for (Value value = 1; value < (Value)space->graph->count; value++)
         if (is_goal[value])

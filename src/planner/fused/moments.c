@@ -117,8 +117,8 @@ Moments pool_moments(Graph *graph, const Moments *sets, Dims dims)
     Set each = set_of(graph, sets), all = {.count = sum(each.count, dims)};
     if (each.unit.value)
         each = in_unit(each, all.unit = highest_bits(each.unit, dims));
-    Expr inverse = invert_count(all.count);
     Expr pivot = highest_bits(where(gt(each.count, K(0)), each.centre, K(-0.0)), dims);
+    Expr inverse = invert_count(all.count);
     all.centre = mad(sum(mul(each.count, add(sub(each.centre, pivot), each.offset)), dims), inverse, pivot);
     Expr distances = add(sub(each.centre, all.centre), each.offset), weighted = mul(each.count, distances);
     Expr residue = sum(weighted, dims), squares = sum(mad(weighted, distances, each.squares), dims);

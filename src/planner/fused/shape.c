@@ -202,6 +202,24 @@ static int threads_in(const TileShape *shape)
     return shape->sides[ROWS].threads * shape->sides[COLUMNS].threads;
 }
 
+/* Pooling a variance takes three barriers, and a tile of 16-bit points is too few bytes to be worth that wait
+ * in a large work-group. So where rows are plentiful, a few threads step along each, and read it again from
+ * the cache. They are enough to keep the rows that are under way small beside L3. */
+static void step_along_rows(const Space *space, TileShape *shape, int64_t resident)
+{
+    enum { POINTS_IN_A_THREAD = 6144 };
+    TileSide *rows = &shape->sides[ROWS], *columns = &shape->sides[COLUMNS];
+    int64_t width = size_of_side(space, columns);
+    int threads = covering(divide_up(width, POINTS_IN_A_THREAD), MOST_THREADS);
+    bool is_large = columns->threads > (width % columns->extent ? 1 : 2) * USUAL_THREADS;
+    if (!space->has_narrow_variance || !is_in(space->reduced, columns->dim) ||
+        !is_in(space->parallel, rows->dim) || !is_large || threads > USUAL_THREADS ||
+        size_of_side(space, rows) * threads < resident * rows->extent)
+        return;
+    columns->threads = threads;
+    rows->threads = USUAL_THREADS / threads;
+}
+
 TileShape choose_tile_shape(const Schedule *schedule, const Space *space, int elements)
 {
     const Target *target = schedule->target;
@@ -212,6 +230,7 @@ TileShape choose_tile_shape(const Schedule *schedule, const Space *space, int el
     /* Smaller tiles spread a small problem over more of the GPU. */
     for (;; elements /= 2) {
         size_sides(space, &shape, transposes, elements);
+        step_along_rows(space, &shape, resident);
         groups = tiles_over(schedule->job, space, &shape, space->parallel);
         steps = tiles_over(schedule->job, space, &shape, space->reduced);
         if (elements <= FEWEST_ELEMENTS || 2 * groups * threads_in(&shape) >= resident || steps > 1 ||

@@ -66,6 +66,7 @@ static Dims survey_nodes(Space *space)
     Dims used = space->fused->fixed       ? long_dims(space->fused)
                 : space->fused->is_serial ? space->graph->reduced
                                           : 0;
+    bool has_variance = false, has_wide_points = false;
     for (Value value = 1; value < (Value)space->graph->count; value++) {
         const Node *node = node_of(space->graph, value);
         if (!space->is_needed[value])
@@ -76,15 +77,19 @@ static Dims survey_nodes(Space *space)
         for (int axis = 0; space->reaches[value] && axis < XEJIT_MAX_RANK; axis++)
             space->data_rows |= dims_of(space->graph, space->reaches[value]->at[axis]);
         used |= node->dims;
+        has_wide_points |= space->reaches[value] && node->dims == long_dims(space->fused) &&
+                           element_bytes(space->reaches[value]->memory.type) > 2;
         space->stores_points |= node->op == NODE_STORE && node->dims & space->graph->reduced;
         space->has_scan |= node->op == NODE_SCAN;
         if (node->op != NODE_REDUCE)
             continue;
         used |= space->graph->reduced;
         space->depth = max_int(space->depth, ++space->depths[value]);
+        has_variance |= node->detail == XEJIT_REDUCE_VARIANCE;
         space->has_positions |= node->detail == XEJIT_REDUCE_ARGMIN || node->detail == XEJIT_REDUCE_ARGMAX;
         space->keeps_order |= node->detail == XEJIT_REDUCE_PRODUCT && element_bytes(node->type) == 8;
     }
+    space->has_narrow_variance = has_variance && !has_wide_points;
     return used;
 }
 

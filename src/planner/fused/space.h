@@ -25,8 +25,9 @@ typedef struct Space {
     int depth;      /* the greatest of those */
     Dims data_rows; /* the dimensions that coordinates other than direct ones vary along */
     bool has_scan, has_positions;
-    bool stores_points; /* something that it stores varies along a reduced dimension */
-    bool keeps_order;   /* one thread takes every reduced point in turn */
+    bool has_narrow_variance; /* and no tensor that has every point is of over 16 bits */
+    bool stores_points;       /* something that it stores varies along a reduced dimension */
+    bool keeps_order;         /* one thread takes every reduced point in turn */
 } Space;
 
 /* Returns NULL if the graph stores nothing. */

@@ -22,15 +22,21 @@ bool bounds_columns(const Graph *graph, const Node *node)
            lane_count(extents_of(graph, dims_of(graph, node->operands[1]))) == 1;
 }
 
-static void test_columns(Lowering *lowering, Value bound, int first, Mode mode)
+/* One vector, of each lane's distance from the bound, serves every run of columns. */
+static void test_columns(Lowering *lowering, Value condition, int first, Mode mode)
 {
     Generator *gen = lowering->gen;
-    if (lowering->lane_indices.file == FILE_NULL)
-        remember(gen, &lowering->lane_indices,
-                 with_type(emit_lane_indices(gen->program, FLAG_LANES), TYPE_W));
-    Operand left = value_of(gen, offset_by(scalar_of(lowering, bound), -first));
-    mode.condition = CONDITION_LT;
-    emit(gen->program, OP_CMP, mode, no_operand, lowering->lane_indices, left, no_operand);
+    Operand *margins = &lowering->values[condition].margins;
+    if (margins->file == FILE_NULL) {
+        Operand bound = data_of(lowering, node_of(lowering->graph, condition)->operands[1]);
+        Operand indices = with_type(emit_lane_indices(gen->program, FLAG_LANES), TYPE_W);
+        Operand clamped = new_scalar(gen->program, TYPE_D);
+        emit_max(gen->program, 1, clamped, bound, int_immediate(0));
+        remember(gen, margins, new_vector(gen->program, TYPE_D, FLAG_LANES));
+        emit2(gen->program, OP_ADD, FLAG_LANES, *margins, negated(indices), clamped);
+    }
+    mode.condition = CONDITION_GT;
+    emit(gen->program, OP_CMP, mode, no_operand, *margins, int_immediate(first), no_operand);
 }
 
 /* A comparison that has no registers of its own is made again, straight into the flag. */
@@ -41,7 +47,7 @@ void test_elements(Lowering *lowering, Value condition, Extents whole, int first
                           lowering->values[condition].data.file == FILE_NULL &&
                           longest_run(lowering, whole, node->operands, 2) >= mode.lanes;
     if (compares_again && bounds_columns(lowering->graph, node)) {
-        test_columns(lowering, node->operands[1], first % whole.columns, mode);
+        test_columns(lowering, condition, first % whole.columns, mode);
         return;
     }
     Operand left = elements_at(lowering, compares_again ? node->operands[0] : condition, whole, first);
@@ -119,8 +125,11 @@ static void choose(Lowering *lowering, const Node *node, Extents whole, int run,
 {
     Generator *gen = lowering->gen;
     /* A comparison takes a flag to get its registers, so that comes first. */
-    data_of(lowering, node->operands[1]);
-    data_of(lowering, node->operands[2]);
+    Operand yes = data_of(lowering, node->operands[1]), no = data_of(lowering, node->operands[2]);
+    /* An instruction takes only one immediate. */
+    Operand fixed = yes.file == FILE_IMMEDIATE && no.file == FILE_IMMEDIATE
+                        ? as_scalar(lowering, XEJIT_S32, with_type(yes, TYPE_D))
+                        : no_operand;
     int runs = lane_count(whole) / run, flags = guard_flag(gen) / 2;
     for (int used = 0, tested = 0; used < runs; used++) {
         for (; tested < min_int(runs, used + flags); tested++)
@@ -128,7 +137,9 @@ static void choose(Lowering *lowering, const Node *node, Extents whole, int run,
                           lanes_testing(run, CONDITION_NE, mask_flag(gen, tested)));
         emit(gen->program, OP_SEL, lanes_where(run, mask_flag(gen, used)),
              with_type(at_lane(result, used * run), TYPE_D),
-             with_type(elements_at(lowering, node->operands[1], whole, used * run), TYPE_D),
+             fixed.file != FILE_NULL
+                 ? fixed
+                 : with_type(elements_at(lowering, node->operands[1], whole, used * run), TYPE_D),
              with_type(elements_at(lowering, node->operands[2], whole, used * run), TYPE_D), no_operand);
     }
 }

@@ -16,6 +16,7 @@ typedef struct Lowered {
     bool is_exchanging; /* a reduction whose threads have not yet met */
     Scalar scalar;
     Operand data;
+    Operand margins;   /* of a comparison that bounds_columns, once it has been tested */
     PendingLoad *load; /* one that was sent, and that nothing has waited for yet */
 } Lowered;
 
@@ -26,7 +27,6 @@ typedef struct Lowering {
     Lowered *values;
     Dims thread_dims;
     Scalar threads[MAX_DIMS], groups[MAX_GRID]; /* this thread's indices */
-    Operand lane_indices;                       /* FLAG_LANES words, made on first use */
     int flag_turn;
     Exchange *exchanges;           /* those that wait for a barrier */
     int exchange_count, slm_bytes; /* so far */

@@ -52,7 +52,8 @@ struct Exchange {
     Value value;
     int members, count;
     Type type;
-    Operand start; /* of this thread's team */
+    Operand start;    /* of this thread's team */
+    Operand ahead[2]; /* the first batches of members, where they were read early */
     Exchange *next;
 };
 
@@ -66,6 +67,8 @@ static int members_at_once(const Lowering *lowering, const Exchange *exchange, i
 static Operand read_members(const Lowering *lowering, const Exchange *exchange, int first)
 {
     Program *program = lowering->gen->program;
+    if (first <= members_at_once(lowering, exchange, 0) && exchange->ahead[first > 0].file != FILE_NULL)
+        return exchange->ahead[first > 0];
     int elements = members_at_once(lowering, exchange, first) * exchange->count;
     Operand data = new_vector(program, exchange->type, elements);
     move_slm_bytes(program, MESSAGE_LOAD, exchange->start, first * 4 * exchange->count, data, 4 * elements);
@@ -97,6 +100,15 @@ static void fold_members(Lowering *lowering, const Exchange *exchange)
 static void wait_for_members(Lowering *lowering)
 {
     emit_barrier(lowering->gen->program);
+    /* Small reads all go out before any is waited for. */
+    int room = REGISTERS_READ_AT_ONCE * lowering->gen->target->simd;
+    for (Exchange *exchange = lowering->exchanges; exchange; exchange = exchange->next) {
+        room -= 2 * max_int(exchange->members * exchange->count, lowering->gen->target->simd);
+        for (int i = 0, first = 0; i < 2 && first < exchange->members && room >= 0; i++) {
+            exchange->ahead[i] = read_members(lowering, exchange, first);
+            first += members_at_once(lowering, exchange, first);
+        }
+    }
     for (; lowering->exchanges; lowering->exchanges = lowering->exchanges->next)
         fold_members(lowering, lowering->exchanges);
 }
@@ -145,6 +157,8 @@ static Exchange *publish(Lowering *lowering, Value value, Operand data)
     move_slm_bytes(gen->program, MESSAGE_STORE, value_of(gen, plus(start, scaled(member, bytes))), 0, data,
                    bytes);
     exchange->start = value_of(gen, start);
+    if (exchange->start.file == FILE_IMMEDIATE)
+        exchange->start = as_scalar(lowering, XEJIT_S32, exchange->start);
     return exchange;
 }
 
