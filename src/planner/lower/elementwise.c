@@ -180,7 +180,8 @@ Operand lower_eltwise(Lowering *lowering, const Node *node)
 {
     enum { FEWEST_LANES = 16, MOST_LANES = 128 };
     Program *program = lowering->gen->program;
-    int count = lane_count(extents_of(lowering->graph, node->dims)), padded = max_int(count, FEWEST_LANES);
+    int count = lane_count(extents_of(lowering->graph, node->dims)),
+        padded = (int)round_up(count, FEWEST_LANES);
     Operand in[3] = {no_operand, no_operand, no_operand}, result = new_vector(program, TYPE_F, padded);
     for (int i = 0; i < 3 && node->operands[i]; i++)
         in[i] = data_of(lowering, node->operands[i]);
@@ -188,7 +189,7 @@ Operand lower_eltwise(Lowering *lowering, const Node *node)
         emit_zero(program, result, 4 * padded);
     emit_mov(program, count, result, in[0]);
     for (int first = 0; first < padded; first += MOST_LANES)
-        emit_eltwise(program, node->detail, min_int(padded, MOST_LANES), at_lane(result, first), in[1], in[2],
-                     0);
+        emit_eltwise(program, node->detail, min_int(padded - first, MOST_LANES), at_lane(result, first),
+                     in[1], in[2], 0);
     return count == 1 ? lane_of(result, 0) : result;
 }

@@ -68,8 +68,6 @@ static void advance_carries(Lowering *lowering, Value loop, Value end)
     }
 }
 
-static Value lower_nodes(Lowering *lowering, Value first);
-
 /* Returns its END. */
 static Value lower_loop(Lowering *lowering, Value loop)
 {
@@ -107,13 +105,14 @@ static bool is_comparison(const Node *node)
 
 /* Up to the END of the loop that `first` is in, which it returns. Scalars, indices and comparisons wait for
  * their first use, which may need no registers for them. */
-static Value lower_nodes(Lowering *lowering, Value first)
+Value lower_nodes(Lowering *lowering, Value first)
 {
     const Graph *graph = lowering->graph;
     for (Value value = first; value < (Value)graph->count; value++) {
         const Node *node = node_of(graph, value);
         Lowered *lowered = &lowering->values[value];
-        if (!lowering->is_live[value] || (lowered->is_scalar && node->op != NODE_LOOP) || is_comparison(node))
+        if (!lowering->is_live[value] || (lowered->is_scalar && node->op != NODE_LOOP) ||
+            is_comparison(node) || lower_embedded_access(lowering, value))
             continue;
         switch (node->op) {
         case NODE_MAP:
@@ -133,9 +132,8 @@ static Value lower_nodes(Lowering *lowering, Value first)
     return 0;
 }
 
-void lower_graph(Generator *gen)
+Lowering start_lowering(Generator *gen, const Graph *graph)
 {
-    const Graph *graph = gen->key->graph;
     Lowering lowering = {.gen = gen,
                          .graph = graph,
                          .is_live = find_live_nodes(gen->job, graph),
@@ -143,6 +141,13 @@ void lower_graph(Generator *gen)
     for (int dim = 0; dim < graph->dim_count; dim++)
         lowering.thread_dims |= (Dims)((graph->dimensions[dim].place == PLACE_THREADS) << dim);
     find_scalars(&lowering);
+    return lowering;
+}
+
+void lower_graph(Generator *gen)
+{
+    const Graph *graph = gen->key->graph;
+    Lowering lowering = start_lowering(gen, graph);
     place_threads(&lowering);
     if (!is_planning(gen)) {
         lower_nodes(&lowering, 1);

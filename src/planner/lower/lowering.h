@@ -23,6 +23,8 @@ typedef struct Lowered {
 typedef struct Lowering {
     Generator *gen;
     const Graph *graph;
+    const Embedding *embedding; /* NULL where the graph is the whole kernel */
+    int slm_start;
     const bool *is_live;
     Lowered *values;
     Dims thread_dims;
@@ -57,6 +59,11 @@ static inline int next_flag(Lowering *lowering)
 {
     return mask_flag(lowering->gen, lowering->flag_turn++);
 }
+
+Lowering start_lowering(Generator *gen, const Graph *graph);
+Value lower_nodes(Lowering *lowering, Value first);
+/* Lowers the node if it is an input or an output of an embedded graph, and says whether it was. */
+bool lower_embedded_access(Lowering *lowering, Value value);
 
 /* ---- Values ---- */
 

@@ -130,8 +130,8 @@ static int reserve_slm(Lowering *lowering, int bytes)
     }
     lowering->slm_bytes += bytes;
     lowering->exchange_count++;
-    interface->slm_bytes = max_int(interface->slm_bytes, lowering->slm_bytes);
-    return lowering->slm_bytes - bytes;
+    interface->slm_bytes = max_int(interface->slm_bytes, lowering->slm_start + lowering->slm_bytes);
+    return lowering->slm_start + lowering->slm_bytes - bytes;
 }
 
 /* The value's node names the dimensions of the team. */
