@@ -1,5 +1,5 @@
 # Outside the tree: cc convolution.c $(pkg-config --cflags --libs xejit)
-foreach(example convolution matmul custom_gemm packed_gemm softmax rms_norm)
+foreach(example convolution matmul custom_gemm custom_softmax packed_gemm softmax rms_norm)
     add_executable(example-${example} ${example}.c)
     target_link_libraries(example-${example} PRIVATE xejit::xejit m)
     set_target_properties(example-${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)

@@ -29,8 +29,8 @@ typedef struct xejit_hw_features {
 
 XEJIT_API xejit_status xejit_hw_query(const char *hw, xejit_hw_features *features);
 
-/* The kernel's arguments are its pointers and then, if it has scalars, one struct of them, 32 bits each.
- * Its work-group size is (xejit_builder_group_size, 1, 1). */
+/* The kernel's arguments are its pointers and then, if it has scalars, one struct of them, in 32-bit
+ * positions. Its work-group size is (xejit_builder_group_size, 1, 1). */
 typedef struct xejit_kernel_shape {
     const char *hw;            /* as in descriptors: "xehpc" */
     const char *name;          /* a C identifier */
@@ -47,7 +47,9 @@ XEJIT_API size_t xejit_builder_group_size(const xejit_builder *builder);
 XEJIT_API xejit_status xejit_builder_finish(xejit_builder *builder, const void **zebin, size_t *bytes,
                                             const char **assembly);
 
-/* ---- Values. Besides the tensors' types there are addresses, which come from pointers. ---- */
+/* ---- Values ----
+ * Arithmetic takes f32, s32, u32, s64 and u64. bf16, f16, s8 and u8 are for memory and mma. Addresses come
+ * from pointers. A condition is an s32, and holds where it is not 0. */
 
 typedef enum xejit_index {
     XEJIT_GROUP_X = 0,
@@ -57,11 +59,13 @@ typedef enum xejit_index {
 } xejit_index;
 
 XEJIT_API xejit_value xejit_build_pointer(xejit_builder *builder, int position);
+/* One of 64 bits takes an even position and the next. */
 XEJIT_API xejit_value xejit_build_scalar(xejit_builder *builder, int position, xejit_type type);
 XEJIT_API xejit_value xejit_build_index(xejit_builder *builder, xejit_index index);
 /* 0, 1, 2... in s32 */
 XEJIT_API xejit_value xejit_build_lanes(xejit_builder *builder, int count);
 XEJIT_API xejit_value xejit_build_int(xejit_builder *builder, int32_t value);
+XEJIT_API xejit_value xejit_build_int64(xejit_builder *builder, int64_t value);
 XEJIT_API xejit_value xejit_build_float(xejit_builder *builder, float value);
 /* Starts as zeros. Only variables, and slices of them, can be assigned or accumulated into. */
 XEJIT_API xejit_value xejit_build_variable(xejit_builder *builder, xejit_type type, int count);
@@ -70,28 +74,50 @@ XEJIT_API void xejit_build_assign(xejit_builder *builder, xejit_value variable, 
 XEJIT_API xejit_value xejit_build_slice(xejit_builder *builder, xejit_value value, int first, int count);
 /* Rounds to nearest even, and saturates. TF32 is f32 as dpas reads it. */
 XEJIT_API xejit_value xejit_build_convert(xejit_builder *builder, xejit_value value, xejit_type type);
+/* The same bytes as another type, low bytes first: 16 bf16 make 8 s32. */
+XEJIT_API xejit_value xejit_build_bitcast(xejit_builder *builder, xejit_value value, xejit_type type);
 
 typedef enum xejit_operator {
-    XEJIT_PLUS = 0, /* also an address plus s32 bytes */
+    XEJIT_PLUS = 0, /* also an address plus s32 or s64 bytes */
     XEJIT_MINUS = 1,
     XEJIT_TIMES = 2,
     XEJIT_LEAST = 3,
     XEJIT_GREATEST = 4,
     XEJIT_BELOW = 5, /* the comparisons give s32 0 or 1 */
     XEJIT_EQUAL = 6,
-    XEJIT_OVER = 7, /* f32 only */
-    XEJIT_AND = 8,  /* this and the rest take s32 only */
+    XEJIT_OVER = 7, /* integers truncate, and give 0 for a divisor of 0 */
+    XEJIT_AND = 8,  /* this and the rest take integers only */
     XEJIT_OR = 9,
     XEJIT_XOR = 10,
-    XEJIT_SHIFT_LEFT = 11,
+    XEJIT_SHIFT_LEFT = 11, /* shifts take their count modulo the width */
     XEJIT_SHIFT_RIGHT = 12
 } xejit_operator;
 
-/* On two f32 or two s32 values. */
+/* On two values of one type. */
 XEJIT_API xejit_value xejit_build_compute(xejit_builder *builder, xejit_value left, xejit_operator operation,
                                           xejit_value right);
+/* The functions of fused kernels, with a condition in place of each bool. */
+XEJIT_API xejit_value xejit_build_unary(xejit_builder *builder, xejit_function function, xejit_value a);
+XEJIT_API xejit_value xejit_build_binary(xejit_builder *builder, xejit_function function, xejit_value a,
+                                         xejit_value b);
+XEJIT_API xejit_value xejit_build_ternary(xejit_builder *builder, xejit_function function, xejit_value a,
+                                          xejit_value b, xejit_value c);
+/* condition ? yes : no, element by element. */
+XEJIT_API xejit_value xejit_build_select(xejit_builder *builder, xejit_value condition, xejit_value yes,
+                                         xejit_value no);
 XEJIT_API xejit_value xejit_build_eltwise(xejit_builder *builder, xejit_eltwise function, xejit_value value,
                                           float alpha, float beta);
+
+/* Combines a value's elements into one, in a fixed order: by SUM, PRODUCT (of 32 bits), MIN, MAX, or ANY (of
+ * conditions). */
+XEJIT_API xejit_value xejit_build_reduce(xejit_builder *builder, xejit_reduction reduction,
+                                         xejit_value value);
+/* Combines each element with the same one in the work-group's other threads, and gives all of them the
+ * result. Every thread must reach it, as with a barrier. It takes SLM of its own, after the shape's
+ * slm_bytes. */
+XEJIT_API xejit_value xejit_build_reduce_threads(xejit_builder *builder, xejit_reduction reduction,
+                                                 xejit_value value);
+
 /* sums += a x b, for 1 to 8 rows of mma_columns sums in f32 or s32. Each row of `a` and each column of `b`
  * has 32 bytes, and `b` is in VNNI order. Consecutive calls of 8 rows that share `b` are the fastest. */
 XEJIT_API void xejit_build_mma(xejit_builder *builder, xejit_value sums, xejit_value a, xejit_value b);
@@ -114,6 +140,9 @@ typedef enum xejit_space {
  * Where `mask` is given and is 0, a load gives zero and a store does nothing. */
 XEJIT_API xejit_value xejit_build_load(xejit_builder *builder, xejit_space space, xejit_value address,
                                        xejit_type type, int count, xejit_value mask);
+/* A load of `fill`'s type, which gives `fill` where the mask is 0. */
+XEJIT_API xejit_value xejit_build_load_or(xejit_builder *builder, xejit_space space, xejit_value address,
+                                          int count, xejit_value mask, xejit_value fill);
 XEJIT_API void xejit_build_store(xejit_builder *builder, xejit_space space, xejit_value address,
                                  xejit_value value, xejit_value mask);
 

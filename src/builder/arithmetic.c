@@ -1,256 +1,242 @@
-/* The builder's values, and what computes them. */
-#include "builder/state.h"
+/* The builder's elementwise calls. Each checks its values in the API's words, and the tile IR does the rest.
+ */
+#include "builder/expression.h"
 #include "emit/eltwise.h"
 #include "planner/kernel/tile.h"
 
-xejit_value add_value(xejit_builder *builder, Operand operand, int count, bool is_variable)
-{
-    if (builder->value_count == builder->value_capacity)
-        builder->values =
-            job_grow(&builder->job, builder->values, sizeof(BuilderValue), &builder->value_capacity);
-    builder->values[builder->value_count++] =
-        (BuilderValue){with_stride(operand, count > 1), count, builder->depth,
-                       builder->scopes[builder->depth].number, is_variable};
-    return (xejit_value){(uint32_t)builder->value_count};
-}
+/* ---- Constants and conversions ---- */
 
-BuilderValue find_value(xejit_builder *builder, xejit_value value, const char *role)
-{
-    DEMAND(builder, value.id && value.id <= (uint32_t)builder->value_count, "%s is no value of this builder",
-           role);
-    BuilderValue found = builder->values[value.id - 1];
-    DEMAND(builder, found.depth <= builder->depth && builder->scopes[found.depth].number == found.scope,
-           "%s was made in a loop or branch that has ended: assign it to a variable made outside", role);
-    return found;
-}
-
-Operand find_single(xejit_builder *builder, xejit_value value, Type type, const char *role)
-{
-    BuilderValue found = find_value(builder, value, role);
-    DEMAND(builder, found.count == 1 && found.operand.type == type, "%s must be a single %s", role,
-           type == TYPE_Q ? "address" : "s32");
-    return found.operand;
-}
-
-Type checked_type(xejit_builder *builder, xejit_type type)
-{
-    DEMAND(builder, type > XEJIT_TYPE_NONE && type < XEJIT_TF32, "%d is not a tensor's type", (int)type);
-    return register_type(type);
-}
-
-static Operand new_elements(xejit_builder *builder, Type type, int count)
-{
-    DEMAND(builder, count >= 1 && count <= MAX_ELEMENTS, "%d elements: expected 1 to %d", count,
-           MAX_ELEMENTS);
-    return count == 1 ? new_scalar(builder->program, type) : new_vector(builder->program, type, count);
-}
-
-/* TF32 is only a name for dpas to read f32 by. */
-static Operand plain(Operand operand)
-{
-    return operand.type == TYPE_TF32 ? with_type(operand, TYPE_F) : operand;
-}
-
-Operand in_registers(xejit_builder *builder, BuilderValue value, int alignment)
-{
-    Operand operand = value.operand;
-    if (operand.file == FILE_GRF && builder->program->vregs[operand.vreg].alignment >= alignment &&
-        (int)operand.offset % alignment == 0)
-        return with_stride(operand, 1);
-    Operand copy = new_vector(builder->program, operand.type, value.count);
-    convert_elements(builder->program, value.count, plain(copy), plain(operand));
-    return copy;
-}
-
-xejit_value xejit_build_lanes(xejit_builder *builder, int count)
+xejit_value xejit_build_int64(xejit_builder *builder, int64_t value)
 {
     BUILDING(builder, no_value);
-    Operand indices = new_elements(builder, TYPE_D, count);
-    emit_mov(builder->program, count, indices, emit_lane_indices(builder->program, count));
-    return add_value(builder, indices, count, false);
+    Expression expression = new_expression(builder, 1, 1);
+    return add_value(builder, evaluate(&expression, build_constant(expression.graph, XEJIT_S64, value), 1));
 }
 
-xejit_value xejit_build_int(xejit_builder *builder, int32_t value)
+/* The IR's casts wrap, so an integer is first brought into the range of the new type. */
+static Value clamp_to(Graph *graph, Value value, xejit_type type)
 {
-    BUILDING(builder, no_value);
-    return add_value(builder, int_immediate(value), 1, false);
+    xejit_type from = type_of_value(graph, value);
+    int bits = 8 * element_bytes(type) - !is_unsigned_type(type);
+    int own_bits = 8 * element_bytes(from) - !is_unsigned_type(from);
+    if (bits < own_bits)
+        value = build_binary(graph, XEJIT_FN_MIN, value,
+                             build_constant(graph, from, (int64_t)(UINT64_MAX >> (64 - bits))));
+    if (!is_unsigned_type(from) && (is_unsigned_type(type) || bits < own_bits))
+        value = build_binary(graph, XEJIT_FN_MAX, value,
+                             build_constant(graph, from, is_unsigned_type(type) ? 0 : INT32_MIN));
+    return value;
 }
 
-xejit_value xejit_build_float(xejit_builder *builder, float value)
+static BuilderValue convert(xejit_builder *builder, BuilderValue from, xejit_type type)
 {
-    BUILDING(builder, no_value);
-    return add_value(builder, float_immediate(value), 1, false);
-}
-
-xejit_value xejit_build_variable(xejit_builder *builder, xejit_type type, int count)
-{
-    BUILDING(builder, no_value);
-    Operand variable = new_elements(builder, checked_type(builder, type), count);
-    emit_zero(builder->program, variable, (int)builder->program->vregs[variable.vreg].bytes);
-    return add_value(builder, variable, count, true);
-}
-
-static BuilderValue find_variable(xejit_builder *builder, xejit_value value)
-{
-    BuilderValue variable = find_value(builder, value, "the target");
-    DEMAND(builder, variable.is_variable, "the target must be a variable, or a slice of one");
-    return variable;
-}
-
-void xejit_build_assign(xejit_builder *builder, xejit_value variable, xejit_value value)
-{
-    BUILDING(builder, );
-    BuilderValue to = find_variable(builder, variable), from = find_value(builder, value, "the value");
-    DEMAND(builder, to.operand.type == from.operand.type && (from.count == 1 || from.count == to.count),
-           "the value must have the variable's type, and 1 or %d elements", to.count);
-    if (from.operand.file == FILE_GRF && from.operand.vreg == to.operand.vreg) {
-        Operand copy = new_elements(builder, from.operand.type, from.count);
-        convert_elements(builder->program, from.count, copy, from.operand);
-        from.operand = copy;
+    if (is_arithmetic_type(from.type) && is_arithmetic_type(type)) {
+        Expression expression = new_expression(builder, from.count, 1);
+        Graph *graph = expression.graph;
+        Value value = add_input(&expression, from);
+        if (type != XEJIT_F32)
+            value = from.type == XEJIT_F32 ? build_unary(graph, XEJIT_FN_ROUND, value)
+                                           : clamp_to(graph, value, type);
+        return evaluate(&expression, build_cast(graph, value, type), from.count);
     }
-    convert_elements(builder->program, to.count, to.operand, from.operand);
-}
-
-xejit_value xejit_build_slice(xejit_builder *builder, xejit_value value, int first, int count)
-{
-    BUILDING(builder, no_value);
-    BuilderValue whole = find_value(builder, value, "the value");
-    DEMAND(builder, first >= 0 && count >= 1 && count <= whole.count - first,
-           "%d elements from %d on lie outside %d", count, first, whole.count);
-    return add_value(builder, at_lane(whole.operand, first), count, whole.is_variable);
+    /* The IR has no narrow values. They are packed and unpacked as memory's are, by way of f32 or s32. */
+    if (from.type >= XEJIT_U32 || type >= XEJIT_U32) {
+        xejit_type narrow = type >= XEJIT_U32 ? from.type : type;
+        return convert(builder, convert(builder, from, is_integer_type(narrow) ? XEJIT_S32 : XEJIT_F32),
+                       type);
+    }
+    BuilderValue to = new_value(builder, type, from.count);
+    convert_elements(builder->program, from.count, plain(to.operand), plain(from.operand));
+    return to;
 }
 
 xejit_value xejit_build_convert(xejit_builder *builder, xejit_value value, xejit_type type)
 {
     BUILDING(builder, no_value);
     BuilderValue from = find_value(builder, value, "the value");
-    DEMAND(builder, from.operand.type != TYPE_Q, "an address cannot be converted");
-    Operand to =
-        new_elements(builder, type == XEJIT_TF32 ? TYPE_TF32 : checked_type(builder, type), from.count);
-    convert_elements(builder->program, from.count, plain(to), plain(from.operand));
-    return add_value(builder, to, from.count, false);
+    DEMAND(builder, from.type != ADDRESS, "an address cannot be converted: work on its offset");
+    if (type != XEJIT_TF32)
+        checked_type(builder, type);
+    return add_value(builder, convert(builder, from, type));
 }
 
-static void compare(Program *program, int count, Operand result, Operand left, Condition condition,
-                    Operand right)
+/* ---- Operators and functions ---- */
+
+/* The count of the result. */
+static int common_count(xejit_builder *builder, const char *name, const BuilderValue *values, int value_count)
 {
-    for (int done = 0; done < count; done += 32) {
-        int width = min_int(count - done, 32);
-        emit_compare(program, width, FLAG_MASK, at_lane(left, done), condition, at_lane(right, done));
-        emit(program, OP_SEL, lanes_where(width, FLAG_MASK), at_lane(result, done), int_immediate(1),
-             int_immediate(0), no_operand);
+    int count = 1;
+    for (int i = 0; i < value_count; i++) {
+        DEMAND(builder, count == 1 || values[i].count == 1 || values[i].count == count,
+               "%s was given %d elements and %d: expected equal counts, or a single element", name, count,
+               values[i].count);
+        count = max_int(count, values[i].count);
     }
+    return count;
 }
 
-/* The post-op functions work in place, on multiples of 16. */
-static Operand padded_copy(Program *program, Operand from, int count)
+/* `types` has a bit for each type that will do. */
+static void check_types(xejit_builder *builder, const char *name, unsigned types, const BuilderValue *values,
+                        int value_count)
 {
-    Operand copy = new_vector(program, TYPE_F, (int)round_up(count, 16));
-    if (count % 16)
-        emit_mov(program, 16, at_lane(copy, count / 16 * 16), float_immediate(1));
-    emit_mov(program, count, copy, from);
-    return copy;
+    Text taken = {.job = &builder->job};
+    for (int i = 0; i < value_count; i++) {
+        xejit_type type = values[i].type;
+        if (is_arithmetic_type(type) && types >> type & 1)
+            continue;
+        for (xejit_type other = XEJIT_F32; other <= XEJIT_U64; other++)
+            if (is_arithmetic_type(other) && types >> other & 1)
+                text_append(&taken, "%s%s",
+                            !taken.length        ? ""
+                            : types >> other > 1 ? ", "
+                                                 : " or ",
+                            name_of_type(other));
+        job_fail(&builder->job, XEJIT_INVALID_ARGUMENT, "%s takes %s, not %s: %s", name, taken.chars,
+                 name_of_type(type), type == ADDRESS ? "work on its offset" : "convert it first");
+    }
+    for (int i = 1; i < value_count; i++)
+        DEMAND(builder, values[i].type == values[0].type,
+               "%s was given %s and %s: convert one to the other's type", name, name_of_type(values[0].type),
+               name_of_type(values[i].type));
+}
+
+typedef struct Operator {
+    const char *name;
+    int of_floats, of_integers; /* functions of the IR; the second says which types will do */
+} Operator;
+
+static const Operator operators[] = {
+    [XEJIT_PLUS] = {"XEJIT_PLUS", XEJIT_FN_ADD, XEJIT_FN_ADD},
+    [XEJIT_MINUS] = {"XEJIT_MINUS", XEJIT_FN_SUB, XEJIT_FN_SUB},
+    [XEJIT_TIMES] = {"XEJIT_TIMES", XEJIT_FN_MUL, XEJIT_FN_MUL},
+    [XEJIT_LEAST] = {"XEJIT_LEAST", PRIMITIVE_MIN_NUMBER, XEJIT_FN_MIN},
+    [XEJIT_GREATEST] = {"XEJIT_GREATEST", PRIMITIVE_MAX_NUMBER, XEJIT_FN_MAX},
+    [XEJIT_BELOW] = {"XEJIT_BELOW", XEJIT_FN_LT, XEJIT_FN_LT},
+    [XEJIT_EQUAL] = {"XEJIT_EQUAL", XEJIT_FN_EQ, XEJIT_FN_EQ},
+    [XEJIT_OVER] = {"XEJIT_OVER", XEJIT_FN_DIV, XEJIT_FN_TRUNC_DIV},
+    [XEJIT_AND] = {"XEJIT_AND", XEJIT_FN_AND, XEJIT_FN_AND},
+    [XEJIT_OR] = {"XEJIT_OR", XEJIT_FN_OR, XEJIT_FN_OR},
+    [XEJIT_XOR] = {"XEJIT_XOR", XEJIT_FN_XOR, XEJIT_FN_XOR},
+    [XEJIT_SHIFT_LEFT] = {"XEJIT_SHIFT_LEFT", XEJIT_FN_SHIFT_LEFT, XEJIT_FN_SHIFT_LEFT},
+    [XEJIT_SHIFT_RIGHT] = {"XEJIT_SHIFT_RIGHT", XEJIT_FN_SHIFT_RIGHT, XEJIT_FN_SHIFT_RIGHT}};
+
+static Value shift_modulo_width(Graph *graph, int function, Value bits, Value distance)
+{
+    xejit_type type = type_of_value(graph, bits);
+    if (element_bytes(type) == 4)
+        return build_binary(graph,
+                            function == XEJIT_FN_SHIFT_LEFT ? PRIMITIVE_SHIFT_LEFT : PRIMITIVE_SHIFT_RIGHT,
+                            bits, distance);
+    return build_binary(graph, function, bits,
+                        build_binary(graph, XEJIT_FN_AND, distance, build_constant(graph, type, 63)));
 }
 
 xejit_value xejit_build_compute(xejit_builder *builder, xejit_value left, xejit_operator operation,
                                 xejit_value right)
 {
-    static const Opcode opcodes[] = {
-        [XEJIT_PLUS] = OP_ADD, [XEJIT_TIMES] = OP_MUL,      [XEJIT_AND] = OP_AND,        [XEJIT_OR] = OP_OR,
-        [XEJIT_XOR] = OP_XOR,  [XEJIT_SHIFT_LEFT] = OP_SHL, [XEJIT_SHIFT_RIGHT] = OP_ASR};
     BUILDING(builder, no_value);
-    Program *program = builder->program;
-    BuilderValue a = find_value(builder, left, "the left side"),
-                 b = find_value(builder, right, "the right side");
-    Type type = a.operand.type;
-    int count = max_int(a.count, b.count);
-    bool takes_floats = operation <= XEJIT_OVER, takes_integers = operation != XEJIT_OVER;
-    DEMAND(builder, (unsigned)operation <= XEJIT_SHIFT_RIGHT, "there is no operator %d", (int)operation);
-    DEMAND(builder, a.count == b.count || a.count == 1 || b.count == 1, "the sides have %d and %d elements",
-           a.count, b.count);
-    DEMAND(builder,
-           type == TYPE_Q
-               ? operation == XEJIT_PLUS && b.operand.type == TYPE_D
-               : type == b.operand.type && (type == TYPE_F ? takes_floats : type == TYPE_D && takes_integers),
-           "operator %d cannot take %s and %s: convert both to f32 or s32", (int)operation, type_name(type),
-           type_name(b.operand.type));
-    bool compares = operation == XEJIT_BELOW || operation == XEJIT_EQUAL;
-    Operand result = new_elements(builder, compares ? TYPE_D : type, count);
-    if (compares) {
-        compare(program, count, result, a.operand, operation == XEJIT_BELOW ? CONDITION_LT : CONDITION_EQ,
-                b.operand);
-    } else if (operation == XEJIT_OVER) {
-        result = padded_copy(program, a.operand, count);
-        emit_binary(program, XEJIT_DIV, (int)round_up(count, 16), result,
-                    padded_copy(program, b.operand, count), FLAG_MASK);
-    } else if (operation == XEJIT_LEAST || operation == XEJIT_GREATEST) {
-        (operation == XEJIT_LEAST ? emit_min : emit_max)(program, count, result, a.operand, b.operand);
-    } else if (operation == XEJIT_MINUS) {
-        emit2(program, OP_ADD, count, result, a.operand, negated(b.operand));
-    } else {
-        emit2(program, opcodes[operation], count, result, a.operand, b.operand);
+    BuilderValue sides[2] = {find_value(builder, left, "the left side")};
+    sides[1] = find_value(builder, right, "the right side");
+    DEMAND(builder, (unsigned)operation < COUNT_OF(operators),
+           "there is no operator %d: expected XEJIT_PLUS to XEJIT_SHIFT_RIGHT", (int)operation);
+    const Operator *known = &operators[operation];
+    int count = common_count(builder, known->name, sides, 2);
+    if (sides[0].type == ADDRESS || sides[1].type == ADDRESS) {
+        DEMAND(builder, operation == XEJIT_PLUS && (sides[1].type == XEJIT_S32 || sides[1].type == XEJIT_S64),
+               "%s was given %s and %s: an address only takes XEJIT_PLUS, with s32 or s64 bytes on the right",
+               known->name, name_of_type(sides[0].type), name_of_type(sides[1].type));
+        return add_value(builder, offset_address(builder, sides[0], sides[1], count));
     }
-    return add_value(builder, result, count, false);
+    check_types(builder, known->name, functions[known->of_integers].types, sides, 2);
+    Expression expression = new_expression(builder, count, 1);
+    Value a = add_input(&expression, sides[0]), b = add_input(&expression, sides[1]);
+    int function = sides[0].type == XEJIT_F32 ? known->of_floats : known->of_integers;
+    Value result = operation >= XEJIT_SHIFT_LEFT ? shift_modulo_width(expression.graph, function, a, b)
+                                                 : build_binary(expression.graph, function, a, b);
+    return add_value(builder, evaluate(&expression, result, count));
+}
+
+static xejit_value apply_function(xejit_builder *builder, xejit_function function, const char *name,
+                                  const xejit_value *operands, int operand_count)
+{
+    static const char *const roles[2][3] = {{"a", "b", "c"},
+                                            {"the condition", "the first choice", "the second choice"}};
+    bool selects = function == XEJIT_FN_WHERE;
+    BuilderValue values[3] = {0};
+    for (int i = 0; i < operand_count; i++)
+        values[i] = find_value(builder, operands[i], roles[selects][i]);
+    DEMAND(builder, !selects || values[0].type == XEJIT_S32,
+           "the condition is %s: expected s32, as a comparison gives", name_of_type(values[0].type));
+    check_types(builder, name, functions[function].types, values + selects, operand_count - selects);
+    int count = common_count(builder, name, values, operand_count);
+    Expression expression = new_expression(builder, count, 1);
+    Value in[3] = {0};
+    for (int i = 0; i < operand_count; i++)
+        in[i] = i < selects ? add_condition(&expression, values[i]) : add_input(&expression, values[i]);
+    return add_value(
+        builder, evaluate(&expression, build_map(expression.graph, function, in[0], in[1], in[2]), count));
+}
+
+static xejit_value call_function(xejit_builder *builder, xejit_function function, const xejit_value *operands,
+                                 int operand_count)
+{
+    static const char *const calls[] = {NULL, "xejit_build_unary", "xejit_build_binary",
+                                        "xejit_build_ternary"};
+    DEMAND(builder, (unsigned)function < XEJIT_FN_COUNT,
+           "there is no function %d: expected an XEJIT_FN_ constant", (int)function);
+    const Function *known = &functions[function];
+    DEMAND(builder, known->operand_count == operand_count, "%s needs %s", known->name,
+           calls[known->operand_count]);
+    return apply_function(builder, function, known->name, operands, operand_count);
+}
+
+xejit_value xejit_build_unary(xejit_builder *builder, xejit_function function, xejit_value a)
+{
+    BUILDING(builder, no_value);
+    return call_function(builder, function, &a, 1);
+}
+
+xejit_value xejit_build_binary(xejit_builder *builder, xejit_function function, xejit_value a, xejit_value b)
+{
+    BUILDING(builder, no_value);
+    return call_function(builder, function, (xejit_value[]){a, b}, 2);
+}
+
+xejit_value xejit_build_ternary(xejit_builder *builder, xejit_function function, xejit_value a, xejit_value b,
+                                xejit_value c)
+{
+    BUILDING(builder, no_value);
+    return call_function(builder, function, (xejit_value[]){a, b, c}, 3);
+}
+
+xejit_value xejit_build_select(xejit_builder *builder, xejit_value condition, xejit_value yes, xejit_value no)
+{
+    BUILDING(builder, no_value);
+    return apply_function(builder, XEJIT_FN_WHERE, "select", (xejit_value[]){condition, yes, no}, 3);
+}
+
+/* A post-op's recipe reads alpha and beta from registers. */
+static Value add_coefficient(Expression *expression, float coefficient)
+{
+    BuilderValue held = new_value(expression->builder, XEJIT_F32, 1);
+    emit_mov(expression->builder->program, 1, held.operand, float_immediate(coefficient));
+    return add_input(expression, held);
 }
 
 xejit_value xejit_build_eltwise(xejit_builder *builder, xejit_eltwise function, xejit_value value,
                                 float alpha, float beta)
 {
     BUILDING(builder, no_value);
-    Program *program = builder->program;
     BuilderValue from = find_value(builder, value, "the value");
-    DEMAND(builder, (unsigned)function <= XEJIT_HARDSIGMOID, "there is no function %d", (int)function);
-    DEMAND(builder, from.operand.type == TYPE_F, "the value must be f32");
-    Operand constants[2] = {new_scalar(program, TYPE_F), new_scalar(program, TYPE_F)};
-    emit_mov(program, 1, constants[0], float_immediate(alpha));
-    emit_mov(program, 1, constants[1], float_immediate(beta));
-    Operand result = padded_copy(program, from.operand, from.count);
-    emit_eltwise(program, eltwise_variant(function, alpha, beta), (int)round_up(from.count, 16), result,
-                 constants[0], constants[1], FLAG_MASK);
-    return add_value(builder, result, from.count, false);
-}
-
-static void multiply(xejit_builder *builder, xejit_value sums, xejit_value a, xejit_value b, bool is_paired)
-{
-    const Target *target = builder->program->target;
-    BuilderValue sum = find_variable(builder, sums), left = find_value(builder, a, "a"),
-                 right = find_value(builder, b, "b");
-    Type type = left.operand.type;
-    int rows = sum.count / target->simd, bytes = type_bytes(type);
-    bool are_bytes = bytes == 1 && type_bytes(right.operand.type) == 1;
-    DEMAND(builder, are_bytes || (type == right.operand.type && type_is_float(type) && type != TYPE_F),
-           "a and b must be 8-bit integers, or both bf16, f16 or tf32");
-    DEMAND(builder, type != TYPE_TF32 || target->has_tf32, "%s has no tf32: use bf16 or f16", target->name);
-    DEMAND(builder, sum.operand.type == (are_bytes ? TYPE_D : TYPE_F), "the sums must be %s",
-           are_bytes ? "s32" : "f32");
-    DEMAND(builder,
-           sum.count % target->simd == 0 && rows <= 8 && (int)sum.operand.offset % target->grf_bytes == 0,
-           "the sums must be 1 to 8 whole rows of %d", target->simd);
-    DEMAND(builder, rows == 8 || !is_paired, "a pair makes 8 rows of sums, not %d", rows);
-    int own_rows = is_paired ? rows / 2 : rows;
-    DEMAND(builder, left.count * bytes == own_rows * 32 && right.count * bytes == 8 * target->grf_bytes,
-           "for %d rows, a must have %d elements and b %d, not %d and %d", rows, own_rows * 32 / bytes,
-           8 * target->grf_bytes / bytes, left.count, right.count);
-    Operand weights = in_registers(builder, right, target->grf_bytes);
-    Operand factors = in_registers(builder, left, target->grf_bytes);
-    if (is_paired)
-        emit_dpasw(builder->program, sum.operand, sum.operand, weights, factors);
-    else
-        emit_dpas(builder->program, rows, sum.operand, sum.operand, weights, factors);
-}
-
-void xejit_build_mma(xejit_builder *builder, xejit_value sums, xejit_value a, xejit_value b)
-{
-    BUILDING(builder, );
-    multiply(builder, sums, a, b, false);
-}
-
-void xejit_build_pair_mma(xejit_builder *builder, xejit_value sums, xejit_value a, xejit_value b)
-{
-    BUILDING(builder, );
-    const Target *target = builder->program->target;
-    DEMAND(builder, target->fuses_eus, "%s has no pairs of threads: use xejit_build_mma", target->name);
-    DEMAND(builder, builder->shape.threads % 2 == 0, "%d threads do not make pairs", builder->shape.threads);
-    builder->needs_pairs = true;
-    multiply(builder, sums, a, b, true);
+    DEMAND(builder, (unsigned)function <= XEJIT_HARDSIGMOID,
+           "there is no function %d: expected XEJIT_RELU to XEJIT_HARDSIGMOID", (int)function);
+    check_types(builder, eltwise_name(function), 1 << XEJIT_F32, &from, 1);
+    int variant = eltwise_variant(function, alpha, beta);
+    Expression expression = new_expression(builder, from.count, 1);
+    Value x = add_input(&expression, from);
+    Value first = eltwise_uses_alpha(variant) ? add_coefficient(&expression, alpha) : 0;
+    Value second = eltwise_uses_beta(variant) ? add_coefficient(&expression, beta) : 0;
+    return add_value(
+        builder,
+        evaluate(&expression, build_eltwise(expression.graph, variant, x, first, second), from.count));
 }

@@ -45,8 +45,10 @@ static const Target *check_shape(xejit_builder *builder)
 {
     const xejit_kernel_shape *shape = &builder->shape;
     const Target *target;
-    pass_on(&builder->job, find_target(shape->hw ? shape->hw : "a shape with no hw", &target));
-    DEMAND(builder, shape->name && is_identifier(shape->name), "the name must be a C identifier");
+    DEMAND(builder, shape->hw, "the shape's hw is NULL: take it from xejit_engine_hw");
+    pass_on(&builder->job, find_target(shape->hw, &target));
+    DEMAND(builder, shape->name && is_identifier(shape->name),
+           "the name must be a C identifier of at most %d characters", MAX_NAME);
     DEMAND(builder, shape->registers == 128 || shape->registers == 256, "%d registers: expected 128 or 256",
            shape->registers);
     int most = target->eus_per_core * target->threads_per_eu[shape->registers > 128];
@@ -175,9 +177,11 @@ xejit_status xejit_builder_finish(xejit_builder *builder, const void **zebin, si
     Listing listing = {.program = builder->program};
     if (builder->zebin.size)
         builder->job.status = assembly ? job_try(&builder->job, list_program, &listing) : XEJIT_SUCCESS;
-    /* Here the validator judges the user's program, not ours. */
-    xejit_status status =
-        builder->job.status == XEJIT_INTERNAL_ERROR ? XEJIT_INVALID_ARGUMENT : builder->job.status;
+    /* Each call checks its own arguments, so what the layers below refuse is not the caller's doing. */
+    xejit_status status = builder->job.status;
+    if (status == XEJIT_INTERNAL_ERROR)
+        return report(status, "%s: the calls are valid, and this is a fault in xejit: %s", builder->call,
+                      builder->job.reason);
     if (status != XEJIT_SUCCESS)
         return report(status, "%s: %s", builder->call, builder->job.reason);
     *zebin = builder->zebin.data;
@@ -190,26 +194,35 @@ xejit_status xejit_builder_finish(xejit_builder *builder, const void **zebin, si
 xejit_value xejit_build_pointer(xejit_builder *builder, int position)
 {
     BUILDING(builder, no_value);
-    DEMAND(builder, position >= 0 && position < builder->shape.pointers, "there is no pointer %d", position);
-    return add_value(builder, with_type(at_byte(builder->arguments, 8 * position), TYPE_Q), 1, false);
+    DEMAND(builder, position >= 0 && position < builder->shape.pointers,
+           "there is no pointer %d: the shape has %d", position, builder->shape.pointers);
+    return add_value(builder,
+                     value_in(with_type(at_byte(builder->arguments, 8 * position), TYPE_Q), ADDRESS, 1));
 }
 
 xejit_value xejit_build_scalar(xejit_builder *builder, int position, xejit_type type)
 {
     BUILDING(builder, no_value);
-    DEMAND(builder, position >= 0 && position < builder->shape.scalars, "there is no scalar %d", position);
-    DEMAND(builder, type == XEJIT_F32 || type == XEJIT_S32, "a scalar argument is f32 or s32");
+    DEMAND(builder, position >= 0 && position < builder->shape.scalars,
+           "there is no scalar %d: the shape has %d", position, builder->shape.scalars);
+    int bytes = type_bytes(checked_type(builder, type));
+    DEMAND(builder, bytes >= 4, "a scalar cannot be %s: expected f32, s32, u32, s64 or u64",
+           name_of_type(type));
+    DEMAND(builder, bytes == 4 || (position % 2 == 0 && position + 1 < builder->shape.scalars),
+           "a 64-bit scalar takes an even position and the next: this is position %d of %d", position,
+           builder->shape.scalars);
     Operand scalar = at_byte(builder->arguments, 8 * builder->shape.pointers + 4 * position);
-    return add_value(builder, with_type(scalar, register_type(type)), 1, false);
+    return add_value(builder, value_in(with_type(scalar, register_type(type)), type, 1));
 }
 
 xejit_value xejit_build_index(xejit_builder *builder, xejit_index index)
 {
     BUILDING(builder, no_value);
-    DEMAND(builder, (unsigned)index <= XEJIT_THREAD, "there is no index %d", (int)index);
+    DEMAND(builder, (unsigned)index <= XEJIT_THREAD,
+           "there is no index %d: expected XEJIT_GROUP_X, _Y or _Z, or XEJIT_THREAD", (int)index);
     Operand value = new_scalar(builder->program, TYPE_D);
     emit_mov(builder->program, 1, value, index == XEJIT_THREAD ? thread_in_group() : group_id((int)index));
-    return add_value(builder, value, 1, false);
+    return add_value(builder, value_in(value, XEJIT_S32, 1));
 }
 
 static void open_scope(xejit_builder *builder, Scope scope)
@@ -224,20 +237,21 @@ xejit_value xejit_build_loop(xejit_builder *builder, xejit_value first, xejit_va
     BUILDING(builder, no_value);
     Program *program = builder->program;
     DEMAND(builder, step > 0, "the step is %d: expected a positive one", step);
-    Scope loop = {SCOPE_LOOP, 0, new_scalar(program, TYPE_D), find_single(builder, end, TYPE_D, "end"), step};
-    emit_mov(program, 1, loop.index, find_single(builder, first, TYPE_D, "first"));
+    Scope loop = {SCOPE_LOOP, 0, new_scalar(program, TYPE_D), find_single(builder, end, XEJIT_S32, "the end"),
+                  step};
+    emit_mov(program, 1, loop.index, find_single(builder, first, XEJIT_S32, "the first index"));
     open_scope(builder, loop);
     emit_compare(program, 1, FLAG_BRANCH, loop.index, CONDITION_LT, loop.end);
     emit_if(program, lanes_where(1, FLAG_BRANCH));
     emit_loop(program);
-    return add_value(builder, loop.index, 1, false);
+    return add_value(builder, value_in(loop.index, XEJIT_S32, 1));
 }
 
 void xejit_build_if(xejit_builder *builder, xejit_value condition)
 {
     BUILDING(builder, );
-    emit_compare(builder->program, 1, FLAG_BRANCH, find_single(builder, condition, TYPE_D, "the condition"),
-                 CONDITION_NE, int_immediate(0));
+    emit_compare(builder->program, 1, FLAG_BRANCH,
+                 find_single(builder, condition, XEJIT_S32, "the condition"), CONDITION_NE, int_immediate(0));
     open_scope(builder, (Scope){.kind = SCOPE_IF});
     emit_if(builder->program, lanes_where(1, FLAG_BRANCH));
 }
@@ -245,7 +259,8 @@ void xejit_build_if(xejit_builder *builder, xejit_value condition)
 void xejit_build_else(xejit_builder *builder)
 {
     BUILDING(builder, );
-    DEMAND(builder, builder->scopes[builder->depth].kind == SCOPE_IF, "it must follow an if");
+    DEMAND(builder, builder->scopes[builder->depth].kind == SCOPE_IF,
+           "the innermost open block must be an xejit_build_if with no else yet");
     builder->depth--;
     open_scope(builder, (Scope){.kind = SCOPE_ELSE});
     emit_else(builder->program);

@@ -169,11 +169,11 @@ static const char *misuse(int which)
     xejit_block_2d block = {pointer, one, one, one, XEJIT_F32, 16, 16, 1, XEJIT_ROW_MAJOR, XEJIT_GLOBAL};
     switch (which) {
     case 0: xejit_build_pointer(b, 1); return "xejit_build_pointer: there is no pointer 1";
-    case 1: xejit_build_compute(b, one, XEJIT_PLUS, real); return "convert both to f32 or s32";
+    case 1: xejit_build_compute(b, one, XEJIT_PLUS, real); return "XEJIT_PLUS was given s32 and f32";
     case 2: xejit_build_assign(b, one, one); return "must be a variable";
-    case 3: xejit_build_slice(b, one, 1, 1); return "lie outside 1";
+    case 3: xejit_build_slice(b, one, 1, 1); return "are no slice of a single s32";
     case 4: xejit_build_if(b, one); return "1 loops or branches have no xejit_build_end";
-    case 5: xejit_build_else(b); return "must follow an if";
+    case 5: xejit_build_else(b); return "must be an xejit_build_if";
     case 6: xejit_build_store_2d(b, &block, one, one, one); return "at most 8 rows";
     case 7: xejit_build_load(b, XEJIT_SLM, pointer, XEJIT_F32, 4, unmasked); return "SLM an s32 offset";
     case 8:
