@@ -27,7 +27,7 @@ typedef enum Primitive {
     PRIMITIVE_SHIFT_RIGHT,
     PRIMITIVE_MULTIPLY_HIGH,
     PRIMITIVE_DIVIDE_INDEX, /* the dividend is not negative; the divisor is positive, and known at launch */
-    PRIMITIVE_PAIR,         /* made by build_pair, and never lowered */
+    PRIMITIVE_PAIR,         /* made by build_pair, and lowered only to be stored */
     FUNCTION_COUNT
 } Primitive;
 

@@ -21,8 +21,7 @@ Graph *new_graph(Job *job, bool is_primitive)
 int add_view(Graph *graph, xejit_type type, int rank)
 {
     if (graph->view_count == MAX_VIEWS)
-        job_fail(graph->job, XEJIT_UNIMPLEMENTED,
-                 "a kernel that takes its tensors in over %d ways, counting those of 64 bits twice",
+        job_fail(graph->job, XEJIT_UNIMPLEMENTED, "a kernel that takes its tensors in over %d ways",
                  MAX_VIEWS);
     graph->views[graph->view_count] = (View){.type = (uint8_t)type, .rank = (uint8_t)rank};
     return graph->view_count++;
@@ -232,7 +231,12 @@ Value build_load(Graph *graph, int view, const Value *at, Value mask)
 {
     Node node = access_node(graph, NODE_LOAD, view, at, mask);
     node.type = (uint8_t)value_type(graph->views[view].type);
-    return append_node(graph, node);
+    Value load = append_node(graph, node);
+    if (!is_split_in_halves(graph, node.type))
+        return load;
+    Value low = append_node(graph, (Node){NODE_HALF, XEJIT_U32, false, node.dims, .operands = {load}});
+    Value high = append_node(graph, (Node){NODE_HALF, XEJIT_U32, true, node.dims, .operands = {load}});
+    return build_pair(graph, node.type, low, high);
 }
 
 void build_store(Graph *graph, int view, const Value *at, Value mask, Value value, bool adds)

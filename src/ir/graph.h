@@ -36,6 +36,7 @@ typedef enum NodeOp {
     NODE_MAP,       /* function `detail` of the operands */
     NODE_CAST,      /* to element type `detail` */
     NODE_BITCAST,
+    NODE_HALF,    /* tiled: a u32 of a 64-bit load, and the high one if `detail` is set */
     NODE_ELTWISE, /* a post-op's recipe `detail`, of operand 0, with alpha and beta or none */
     NODE_RANGE,   /* a coordinate: operand 0, which is not negative, plus the index along dimension `detail`.
                      With NO_DIM it is operand 0 alone, which is known to be inside the view. */
@@ -179,7 +180,7 @@ Value build_half(Graph *graph, Value value, bool is_high);
 
 Value build_extent(Graph *graph, int view, int axis);
 Value build_range(Graph *graph, Value base, int dim);
-/* `at` has the view's rank, or is NULL. A primitive graph's views have at most 32 bits. */
+/* `at` has the view's rank, or is NULL. */
 Value build_load(Graph *graph, int view, const Value *at, Value mask);
 void build_store(Graph *graph, int view, const Value *at, Value mask, Value value, bool adds);
 

@@ -118,6 +118,7 @@ static const char *callee_of(const Node *node)
     case NODE_MAP: return functions[node->detail].name;
     case NODE_CAST: return element_type_names[node->detail];
     case NODE_BITCAST: return "bitcast";
+    case NODE_HALF: return node->detail ? "high_half" : "low_half";
     case NODE_ELTWISE: return "eltwise";
     case NODE_REDUCE: return reduction_names[node->detail];
     case NODE_SCAN: return node->detail ? "exclusive_prefix_sum" : "prefix_sum";

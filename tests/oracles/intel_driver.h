@@ -2,6 +2,8 @@
 #ifndef XEJIT_TESTS_ORACLES_INTEL_DRIVER_H
 #define XEJIT_TESTS_ORACLES_INTEL_DRIVER_H
 
+#include <CL/cl.h>
+
 #include "emit/emit.h"
 
 typedef struct IntelDriver {

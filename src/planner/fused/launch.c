@@ -67,8 +67,9 @@ static void leave_state(Launch *launch, Value reduction, const State *state, Val
     Value at[XEJIT_MAX_RANK];
     partial_coordinates(tiler, partials, build_range(tiler->graph, split, NO_DIM), at);
     for (int i = 0; i < state->count; i++) {
-        TensorViews views = add_tensor_views(tiler, &partials->parts[i], partials->rank, false);
-        store_elements(tiler, &views, at, is_first_holder(tiler, node->dims), state->parts[i]);
+        TensorView view = add_tensor_view(tiler, &partials->parts[i], partials->rank, false);
+        build_store(tiler->graph, view.number, at, is_first_holder(tiler, node->dims), state->parts[i],
+                    false);
     }
 }
 
@@ -98,10 +99,10 @@ static Value merge_splits(Launch *launch, Value reduction)
     int span = tiler->shape->sides[side].extent * tiler->shape->sides[side].threads;
     Dims threads = (Dims)(1 << (THREADS_ALONG + side));
     State carried = carry_state(tiler, node, threads), empty = empty_state(tiler, node), loaded = empty;
-    TensorViews views[MAX_STATE];
+    TensorView views[MAX_STATE];
     for (int i = 0; i < loaded.count; i++)
-        views[i] = add_tensor_views(tiler, &partials->parts[i], partials->rank, false);
-    Value splits = build_extent(graph, views[0].halves[0], partials->split_axis);
+        views[i] = add_tensor_view(tiler, &partials->parts[i], partials->rank, false);
+    Value splits = build_extent(graph, views[0].number, partials->split_axis);
     Value trips = build_binary(graph, PRIMITIVE_DIVIDE_INDEX,
                                build_binary(graph, XEJIT_FN_ADD, splits, build_int(graph, span - 1)),
                                build_int(graph, span));
@@ -366,7 +367,7 @@ static void add_launch(Schedule *schedule, const Space *space, const TileShape *
     bool *stores_in_pass = find_stores(job, space, true), *other_stores = find_stores(job, space, false);
     Launch launch = {.tiler = {job, space, shape, graph, &step->problem,
                                .values = JOB_NEW(job, Value, space->graph->count),
-                               .views = JOB_NEW(job, TensorViews, space->graph->count),
+                               .views = JOB_NEW(job, TensorView, space->graph->count),
                                .states = JOB_NEW(job, State, space->graph->count)},
                      .schedule = schedule,
                      .partials = partials,

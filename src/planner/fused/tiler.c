@@ -91,51 +91,30 @@ Value is_first_holder(Tiler *tiler, Dims dims)
 
 /* ---- Memory ---- */
 
-TensorViews add_tensor_views(Tiler *tiler, const Memory *memory, int rank, bool is_transposed)
+TensorView add_tensor_view(Tiler *tiler, const Memory *memory, int rank, bool is_transposed)
 {
-    TensorViews views = {.exists = true, .type = memory->type};
-    bool is_wide = element_bytes(memory->type) == 8;
-    for (int half = 0; half <= is_wide; half++) {
-        Memory own = *memory;
-        own.type = is_wide ? XEJIT_U32 : own.type == XEJIT_BOOL ? XEJIT_U8 : own.type;
-        own.offset += 4 * half;
-        own.alignment = half ? 4 : own.alignment;
-        for (int axis = 0; axis < AXES; axis++)
-            own.strides[axis] <<= is_wide;
-        int view = views.halves[half] = add_view(tiler->graph, own.type, rank);
-        tiler->graph->views[view].is_transposed = is_transposed && !is_wide;
-        tiler->problem->slots[view].memory = own;
-    }
-    return views;
+    Memory own = *memory;
+    own.type = own.type == XEJIT_BOOL ? XEJIT_U8 : own.type;
+    int number = add_view(tiler->graph, own.type, rank);
+    tiler->graph->views[number].is_transposed = is_transposed && element_bytes(own.type) <= 4;
+    tiler->problem->slots[number].memory = own;
+    return (TensorView){memory->type, number};
 }
 
-Value load_elements(Tiler *tiler, const TensorViews *views, const Value *at)
+Value load_elements(Tiler *tiler, const TensorView *view, const Value *at)
 {
-    Graph *graph = tiler->graph;
-    Value value = build_load(graph, views->halves[0], at, 0);
-    if (element_bytes(views->type) == 8)
-        return build_pair(graph, views->type, value, build_load(graph, views->halves[1], at, 0));
-    return build_cast(graph, value, value_type(views->type));
+    return build_cast(tiler->graph, build_load(tiler->graph, view->number, at, 0), value_type(view->type));
 }
 
-void store_elements(Tiler *tiler, const TensorViews *views, const Value *at, Value mask, Value value)
-{
-    Graph *graph = tiler->graph;
-    bool is_wide = element_bytes(views->type) == 8;
-    for (int half = 0; half <= is_wide; half++)
-        build_store(graph, views->halves[half], at, mask, is_wide ? build_half(graph, value, half) : value,
-                    false);
-}
-
-static const TensorViews *views_for(Tiler *tiler, Value access)
+static const TensorView *view_for(Tiler *tiler, Value access)
 {
     const Reach *reach = tiler->space->reaches[access];
     int rows = axis_along(reach, tiler->shape->sides[ROWS].dim),
         columns = axis_along(reach, tiler->shape->sides[COLUMNS].dim);
     bool is_transposed = rows >= 0 && columns >= 0 && reach->memory.strides[rows] == 1 &&
                          tiler->shape->sides[ROWS].extent >= 8;
-    if (!tiler->views[access].exists)
-        tiler->views[access] = add_tensor_views(tiler, &reach->memory, reach->rank, is_transposed);
+    if (!tiler->views[access].type)
+        tiler->views[access] = add_tensor_view(tiler, &reach->memory, reach->rank, is_transposed);
     return &tiler->views[access];
 }
 
@@ -171,7 +150,7 @@ static Value tile_load(Tiler *tiler, Value load)
     const Node *node = node_of(tiler->space->graph, load);
     Value at[XEJIT_MAX_RANK];
     tile_coordinates(tiler, tiler->space->reaches[load], at);
-    Value value = load_elements(tiler, views_for(tiler, load), at), mask = tiler->values[node->operands[1]];
+    Value value = load_elements(tiler, view_for(tiler, load), at), mask = tiler->values[node->operands[1]];
     return mask ? build_where(tiler->graph, mask, value, build_constant(tiler->graph, node->type, 0)) : value;
 }
 
@@ -179,7 +158,7 @@ static void tile_store(Tiler *tiler, Value store)
 {
     Graph *graph = tiler->graph;
     const Node *node = node_of(tiler->space->graph, store);
-    const TensorViews *views = views_for(tiler, store);
+    const TensorView *view = view_for(tiler, store);
     Value at[XEJIT_MAX_RANK], value = tiler->values[node->operands[2]];
     Dims direct = tile_coordinates(tiler, tiler->space->reaches[store], at);
     Value mask = build_binary(graph, XEJIT_FN_AND, is_first_holder(tiler, node->dims),
@@ -187,9 +166,9 @@ static void tile_store(Tiler *tiler, Value store)
     if (node->operands[1])
         mask = build_binary(graph, XEJIT_FN_AND, mask, tiler->values[node->operands[1]]);
     if (node->detail)
-        value = build_binary(graph, XEJIT_FN_ADD, load_elements(tiler, views, at), value);
-    graph->views[views->halves[0]].is_reread = node->detail;
-    store_elements(tiler, views, at, mask, value);
+        value = build_binary(graph, XEJIT_FN_ADD, load_elements(tiler, view, at), value);
+    graph->views[view->number].is_reread = node->detail;
+    build_store(graph, view->number, at, mask, value, false);
 }
 
 /* ---- Arithmetic ---- */

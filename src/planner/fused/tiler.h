@@ -9,12 +9,11 @@
 /* The tiled graph's dimensions are ROWS, COLUMNS, and then the threads along each. */
 enum { THREADS_ALONG = 2, TILE_DIMS = 4 };
 
-/* A tensor's views. One of 64 bits has a view for each half. */
-typedef struct TensorViews {
-    bool exists;
-    xejit_type type;
-    int halves[2];
-} TensorViews;
+/* A tensor's view, where a bool is a u8. */
+typedef struct TensorView {
+    xejit_type type; /* NONE until the view is added */
+    int number;
+} TensorView;
 
 enum { MAX_STATE = MOMENT_PARTS };
 
@@ -35,7 +34,7 @@ typedef struct Tiler {
     Graph *graph;
     Problem *problem;
     Value *values; /* by node of the whole graph, and so are the next two */
-    TensorViews *views;
+    TensorView *views;
     State *states; /* of the reductions that have ended */
     Value sizes[MAX_DIMS], tile_counts[MAX_DIMS];
     Value points;           /* in a reduction, as an f32; made on first use */
@@ -58,9 +57,8 @@ Value is_inside(Tiler *tiler, Dims dims);
 /* The coordinate for an axis that takes a dimension directly. */
 Value direct_coordinate(Tiler *tiler, int dim);
 
-TensorViews add_tensor_views(Tiler *tiler, const Memory *memory, int rank, bool is_transposed);
-Value load_elements(Tiler *tiler, const TensorViews *views, const Value *at);
-void store_elements(Tiler *tiler, const TensorViews *views, const Value *at, Value mask, Value value);
+TensorView add_tensor_view(Tiler *tiler, const Memory *memory, int rank, bool is_transposed);
+Value load_elements(Tiler *tiler, const TensorView *view, const Value *at);
 /* True in the first of the threads that hold the same part of a value that varies along `dims` of the space.
  */
 Value is_first_holder(Tiler *tiler, Dims dims);

@@ -62,6 +62,11 @@ static Operand as_signed(Operand operand)
     return operand.type == TYPE_UD ? with_type(operand, TYPE_D) : operand;
 }
 
+static Operand half_of(Operand qwords, bool is_high)
+{
+    return with_stride(at_byte(with_type(qwords, TYPE_UD), 4 * is_high), 2 * qwords.stride);
+}
+
 static void shift(Program *program, Opcode opcode, int count, Operand result, Operand bits, Operand distance)
 {
     if (distance.file == FILE_IMMEDIATE)
@@ -96,6 +101,10 @@ static void apply_function(Lowering *lowering, const Node *node, int count, Oper
     case PRIMITIVE_SHIFT_LEFT: shift(program, OP_SHL, count, result, in[0], in[1]); return;
     case PRIMITIVE_SHIFT_RIGHT:
         shift(program, node->type == XEJIT_U32 ? OP_SHR : OP_ASR, count, result, in[0], in[1]);
+        return;
+    case PRIMITIVE_PAIR:
+        for (int half = 0; half < 2; half++)
+            emit_mov(program, count, half_of(result, half), in[half]);
         return;
     case PRIMITIVE_MULTIPLY_HIGH: emit_multiply_high(program, count, result, in[0], in[1]); return;
     case PRIMITIVE_DIVIDE_INDEX: divide_index(lowering, node, count, result, in[0]); return;
@@ -167,7 +176,9 @@ Operand lower_elementwise(Lowering *lowering, Value value)
         Operand in[3] = {{0}};
         for (int i = 0; i < 3 && node->operands[i]; i++)
             in[i] = elements_at(lowering, node->operands[i], whole, first);
-        if (node->op == NODE_CAST)
+        if (node->op == NODE_HALF)
+            emit_mov(lowering->gen->program, run, at_lane(result, first), half_of(in[0], node->detail));
+        else if (node->op == NODE_CAST)
             convert(lowering->gen->program, node, run, at_lane(result, first), in[0]);
         else
             apply_function(lowering, node, run, at_lane(result, first), in);

@@ -71,11 +71,15 @@ static void send_run(const Scattered *access, int first, Operand payload)
     emit_message(program, mode, access->message, addresses, payload);
 }
 
-/* Each element has a dword of a message's payload. */
+static Operand new_payload(const Scattered *access)
+{
+    Generator *gen = access->lowering->gen;
+    return new_vector(gen->program, TYPE_UD, access->run * lane_bytes(type_of(gen, access->slot)) / 4);
+}
+
 static Operand elements_in(const Scattered *access, Operand payload)
 {
-    return with_stride(with_type(payload, type_of(access->lowering->gen, access->slot)),
-                       4 / access->message.element_bytes);
+    return as_payloads(access->lowering->gen, access->slot, payload, false);
 }
 
 Operand gather(Lowering *lowering, const Node *load)
@@ -88,8 +92,8 @@ Operand gather(Lowering *lowering, const Node *load)
     for (int first = 0; first < lanes; first += IN_FLIGHT * run) {
         int count = min_int((lanes - first) / run, IN_FLIGHT);
         for (int i = 0; i < count; i++) {
-            payloads[i] = new_vector(program, TYPE_UD, run);
-            emit_zero(program, payloads[i], 4 * run);
+            payloads[i] = new_payload(&access);
+            emit_zero(program, payloads[i], run * lane_bytes(result.type));
             send_run(&access, first + i * run, payloads[i]);
         }
         for (int i = 0; i < count; i++)
@@ -104,8 +108,9 @@ void scatter(Lowering *lowering, const Node *store)
     Scattered access = start_scattered(lowering, store, MESSAGE_STORE);
     for (int first = 0; first < lane_count(access.whole); first += access.run) {
         Operand values = elements_at(lowering, store->operands[2], access.whole, first);
-        Operand payload = new_vector(program, TYPE_UD, access.run);
-        emit_mov(program, access.run, values.type == TYPE_F ? elements_in(&access, payload) : payload,
+        Operand payload = new_payload(&access);
+        emit_mov(program, access.run,
+                 values.type == TYPE_D || values.type == TYPE_UD ? payload : elements_in(&access, payload),
                  values);
         send_run(&access, first, payload);
     }

@@ -103,6 +103,12 @@ static bool is_comparison(const Node *node)
     return node->op == NODE_MAP && node->detail >= XEJIT_FN_EQ && node->detail <= XEJIT_FN_GE;
 }
 
+/* A pair of carries comes before their loop, and may be stored after it. */
+static bool waits_for_use(const Node *node)
+{
+    return is_comparison(node) || (node->op == NODE_MAP && node->detail == PRIMITIVE_PAIR);
+}
+
 /* Up to the END of the loop that `first` is in, which it returns. Scalars, indices and comparisons wait for
  * their first use, which may need no registers for them. */
 Value lower_nodes(Lowering *lowering, Value first)
@@ -112,11 +118,12 @@ Value lower_nodes(Lowering *lowering, Value first)
         const Node *node = node_of(graph, value);
         Lowered *lowered = &lowering->values[value];
         if (!lowering->is_live[value] || (lowered->is_scalar && node->op != NODE_LOOP) ||
-            is_comparison(node) || lower_embedded_access(lowering, value))
+            waits_for_use(node) || lower_embedded_access(lowering, value))
             continue;
         switch (node->op) {
         case NODE_MAP:
         case NODE_CAST:
+        case NODE_HALF:
         case NODE_BITCAST: lowered->data = lower_elementwise(lowering, value); break;
         case NODE_ELTWISE: lowered->data = lower_eltwise(lowering, node); break;
         case NODE_LOAD: lower_load(lowering, value); break;
@@ -170,7 +177,7 @@ int peak_bytes(Job *job, const Graph *graph, int register_bytes)
             loop = (int)node->operands[0];
             end = value;
         }
-        bool is_deferred = is_comparison(node) || node->op == NODE_AT || node->op == NODE_BITCAST;
+        bool is_deferred = waits_for_use(node) || node->op == NODE_AT || node->op == NODE_BITCAST;
         for (int i = bounds_columns(graph, node); i < 3 && is_live[value]; i++) {
             int operand = (int)node->operands[i], use = is_deferred ? last_uses[value] : value;
             last_uses[operand] =
@@ -183,7 +190,8 @@ int peak_bytes(Job *job, const Graph *graph, int register_bytes)
         int lanes = lane_count(extents_of(graph, node->dims));
         bool has_registers = last_uses[value] && node->type && node->op != NODE_CONSTANT &&
                              node->op != NODE_RANGE && node->op != NODE_BITCAST && !is_comparison(node);
-        int own = !has_registers ? 0 : lanes == 1 ? 4 : (int)round_up(4 * lanes, register_bytes);
+        int each = has_registers ? max_int(element_bytes(node->type), 4) : 0;
+        int own = lanes == 1 ? each : (int)round_up(each * lanes, register_bytes);
         freed[last_uses[value]] += own;
         peak = max_int(peak, bytes += own);
         bytes -= freed[value];

@@ -78,7 +78,8 @@ void choose_messages(Lowering *lowering, const Node *access)
     int rows = site->sides[ROWS].size,
         row_bytes = site->sides[COLUMNS].size * type_bytes(type_of(gen, rectangle.slot));
     /* A 2D store passes L1 by, where a later load might find the old line. */
-    bool suits_2d = row_bytes >= (rows > 1 ? LINE_BYTES / 2 : LINE_BYTES) &&
+    bool suits_2d = type_bytes(type_of(gen, rectangle.slot)) <= 4 &&
+                    row_bytes >= (rows > 1 ? LINE_BYTES / 2 : LINE_BYTES) &&
                     !lowering->graph->views[rectangle.slot].is_reread;
     AccessKind kind = best_kind_of_run(gen, &rectangle);
     /* A 1D block takes four lines of a row, and a 2D one takes one line of many rows. */

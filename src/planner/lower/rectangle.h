@@ -11,6 +11,19 @@ typedef struct Rectangle {
     Guards guards;      /* where one fails, no element exists */
 } Rectangle;
 
+/* The bytes that a scattered message gives each element. */
+static inline int lane_bytes(Type type)
+{
+    return max_int(type_bytes(type), 4);
+}
+
+/* The slot's elements as they lie in a message's registers. A block packs them. */
+static inline Operand as_payloads(const Generator *gen, int slot, Operand registers, bool by_blocks)
+{
+    Type type = type_of(gen, slot);
+    return with_stride(with_type(registers, type), by_blocks ? 1 : lane_bytes(type) / type_bytes(type));
+}
+
 /* ---- Moving a rectangle as runs of elements, by 1D blocks or scattered lanes. The registers hold it row by
  * row, and the slot's key says which messages it takes. ---- */
 

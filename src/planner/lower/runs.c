@@ -141,13 +141,6 @@ static Operand addresses_after(const Mover *mover, Operand addresses, int side, 
     return next;
 }
 
-/* How elements lie in payloads: packed in a block, and otherwise each in a dword. */
-static Operand as_payloads(const Generator *gen, int slot, Operand registers, bool by_blocks)
-{
-    Type type = type_of(gen, slot);
-    return with_stride(with_type(registers, type), by_blocks ? 1 : 4 / type_bytes(type));
-}
-
 static void move_elements(Program *program, int count, Operand to, Operand from)
 {
     if (to.type == from.type)
@@ -164,7 +157,7 @@ static Operand payload_of(const Mover *mover, int first)
     Operand data = at_lane(mover->data, first);
     bool has_low_bits = !by_blocks && type_bytes(data.type) == 4 && !type_is_float(data.type);
     if (mover->message.kind == MESSAGE_LOAD || has_low_bits ||
-        (data.type == type_of(gen, slot) && (by_blocks || type_bytes(data.type) == 4)))
+        (data.type == type_of(gen, slot) && (by_blocks || type_bytes(data.type) >= 4)))
         return with_stride(data, 1);
     int dwords = by_blocks ? mover->message.vector : mover->run;
     Operand payload = new_vector(gen->program, TYPE_UD, dwords);
@@ -292,7 +285,8 @@ static void send_either(Generator *gen, const Rectangle *rectangle, const Guards
 
 SentRuns send_runs(Generator *gen, const Rectangle *rectangle)
 {
-    int each = kind_of(gen, rectangle) == ACCESS_BLOCK ? type_bytes(type_of(gen, rectangle->slot)) : 4;
+    Type type = type_of(gen, rectangle->slot);
+    int each = kind_of(gen, rectangle) == ACCESS_BLOCK ? type_bytes(type) : lane_bytes(type);
     SentRuns sent = {new_vector(gen->program, TYPE_UD, elements_in(rectangle) * each / 4),
                      guards_for_blocks(gen, rectangle)};
     /* Lanes that are switched off keep what they held. */
@@ -305,7 +299,7 @@ Operand receive_runs(Generator *gen, const Rectangle *rectangle, const SentRuns 
 {
     int slot = rectangle->slot, count = elements_in(rectangle);
     Operand payloads = as_payloads(gen, slot, sent->payloads, kind_of(gen, rectangle) != ACCESS_LANES);
-    if (payloads.type == type && (type_bytes(type) == 4 || kind_of(gen, rectangle) == ACCESS_BLOCK))
+    if (payloads.type == type && (type_bytes(type) >= 4 || kind_of(gen, rectangle) == ACCESS_BLOCK))
         return payloads;
     Operand data = new_vector(gen->program, type, count);
     begin_guarded(gen, &sent->takes_blocks);
