@@ -4,7 +4,7 @@
  *     stores.c      takes out the stores that must wait or keep an order, for launches of their own
  *     space.c       finds how each access walks the space, and merges dimensions
  *     shape.c       picks the tile, the threads and the splits
- *     launch.c      writes each launch's tiled graph, with tiler.c, reductions.c and moments.c
+ *     launch.c      writes each launch's tiled graph, with tiler.c, reductions.c, moments.c and owners.c
  */
 #ifndef XEJIT_PLANNER_FUSED_FUSED_H
 #define XEJIT_PLANNER_FUSED_FUSED_H

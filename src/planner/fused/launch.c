@@ -19,6 +19,7 @@ typedef struct Launch {
     Partials **partials; /* by node */
     bool is_split;       /* its work-groups share the passes */
     Value first_step, steps;
+    Value owner; /* this work-group, where owners share a serial store */
 } Launch;
 
 static bool varies_in_pass(const Space *space, Value value)
@@ -259,15 +260,18 @@ static State *run_pass(Launch *launch, bool *is_goal, bool loops)
     State *nexts = JOB_NEW(tiler->job, State, count);
     find_inputs(tiler, &pass);
     /* With no loop to stay out of, the large loads are sent before the small ones are waited for. */
-    if (!loops)
+    if (!loops && !launch->owner)
         send_loads(tiler, pass.is_input, true);
     tile_inputs(launch, &pass, false, nexts);
     start_states(tiler, &pass);
     if (loops)
         move_to_step(tiler,
                      build_binary(graph, XEJIT_FN_ADD, build_loop(graph, launch->steps), launch->first_step));
+    OwnedLoop owned = launch->owner ? begin_owned_points(tiler, launch->owner) : (OwnedLoop){0};
     tile_inputs(launch, &pass, true, nexts);
     reach_goals(tiler, &pass, nexts);
+    if (launch->owner)
+        end_owned_points(tiler, owned);
     if (!loops)
         return nexts;
     for (Value value = 1; value < (Value)count; value++) {
@@ -336,6 +340,8 @@ static Value place_in_grid(Launch *launch)
     }
     int64_t steps = tiles_over(tiler->job, space, tiler->shape, space->reduced),
             splits = tiler->shape->splits;
+    if (tiler->shape->owners)
+        launch->owner = build_group(graph, axis, tiler_parameter(tiler, XEJIT_S32, tiler->shape->owners));
     launch->first_step = build_int(graph, 0);
     int parts = space->fused->fixed ? space->fused->fixed->part_dim : NO_DIM;
     launch->steps = steps > 1 || parts != NO_DIM ? tiler_parameter(tiler, XEJIT_S32, steps) : 0;

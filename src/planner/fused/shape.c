@@ -17,7 +17,8 @@ int64_t tiles_along(const Space *space, const TileShape *shape, int dim)
         if (shape->sides[side].dim == dim)
             return divide_up(space->sizes[dim],
                              (int64_t)shape->sides[side].extent * shape->sides[side].threads);
-    return space->sizes[dim];
+    return divide_up(space->sizes[dim],
+                     shape->owners && dim == last_dim(space->reduced) ? SEARCHED_POINTS : 1);
 }
 
 int64_t tiles_over(Job *job, const Space *space, const TileShape *shape, Dims dims)
@@ -88,11 +89,6 @@ bool space_transposes(const Space *space)
     Closeness weights = weigh_dims(space);
     Dims all = space->parallel | space->reduced;
     return rival_of(space, &weights, heaviest(weights.near, all), all) != NO_DIM;
-}
-
-static int last_dim(Dims dims)
-{
-    return dims ? 31 - __builtin_clz(dims) : NO_DIM;
 }
 
 /* Returns whether the tile transposes. A reduction keeps one reduced side, which merging its splits needs. */
@@ -246,6 +242,10 @@ TileShape choose_tile_shape(const Schedule *schedule, const Space *space, int el
         int64_t run = divide_up(steps, min_int64(min_int64(wanted, MOST_SPLITS), steps / 2));
         shape.splits = divide_up(steps, run);
     }
+    /* Every owner searches all the points, so each should find a few. */
+    int64_t owners = min_int64(min_int64(2 * resident / (groups * threads_in(&shape)), steps / 4),
+                               space->owner_key_extent);
+    shape.owners = owners > 1 ? floor_power_of_two((int)owners) : 0;
     /* A fused pair needs two threads, if one has nothing to do. */
     if (target->fuses_eus && threads_in(&shape) % 2 && shape.sides[COLUMNS].dim != NO_DIM)
         shape.sides[COLUMNS].threads++;

@@ -139,6 +139,24 @@ static void merge(Space *space, int outer, int inner)
     }
 }
 
+/* The axis with the most elements has the most owners. */
+static void find_owner_key(Space *space)
+{
+    for (int value = 1; value < space->graph->count && space->fused->is_serial && space->reduced; value++) {
+        const Reach *store = space->graph->nodes[value].op == NODE_STORE ? space->reaches[value] : NULL;
+        for (int axis = 0; store && axis < store->rank; axis++) {
+            Value key = store->at[axis], inputs[XEJIT_MAX_RANK + 2];
+            if (!space->reaches[key] || inputs_of(space, key, inputs) ||
+                dims_of(space->graph, key) & ~space->graph->reduced ||
+                axis_along(space->reaches[key], last_dim(space->reduced)) < 0 ||
+                store->memory.extents[axis] <= space->owner_key_extent)
+                continue;
+            space->owner_key = key;
+            space->owner_key_extent = store->memory.extents[axis];
+        }
+    }
+}
+
 Space *find_space(Job *job, const Fused *fused)
 {
     const Graph *graph = fused->graph;
@@ -165,5 +183,6 @@ Space *find_space(Job *job, const Fused *fused)
         pair = 0;
     }
     space->stepped = space->reduced & (Dims) ~(fused->fixed ? fused->fixed->held : 0);
+    find_owner_key(space);
     return space;
 }

@@ -28,7 +28,15 @@ typedef struct Space {
     bool has_narrow_variance; /* and no tensor that has every point is of over 16 bits */
     bool stores_points;       /* something that it stores varies along a reduced dimension */
     bool keeps_order;         /* one thread takes every reduced point in turn */
+    Value owner_key; /* a serial store's loaded coordinate, which only reduced dimensions change; or 0 */
+    int64_t owner_key_extent; /* of its axis */
 } Space;
+
+/* Of no dimensions, it is NO_DIM. */
+static inline int last_dim(Dims dims)
+{
+    return dims ? 31 - __builtin_clz(dims) : NO_DIM;
+}
 
 /* Returns NULL if the graph stores nothing. */
 Space *find_space(Job *job, const Fused *fused);
@@ -45,7 +53,11 @@ static inline Dims dims_reduced_by(const Space *space, const Node *reduction)
 typedef struct TileShape {
     TileSide sides[2]; /* ROWS and COLUMNS */
     int64_t splits;    /* the work-groups that share a reduction */
+    int owners;        /* those that share a serial store: a power of two, or 0 */
 } TileShape;
+
+/* With owners, a step is this many points of the last reduced dimension. */
+enum { SEARCHED_POINTS = 256 };
 
 /* How many tiles a dimension has. */
 int64_t tiles_along(const Space *space, const TileShape *shape, int dim);

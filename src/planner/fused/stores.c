@@ -1,6 +1,6 @@
 /* Threads run in no order, yet loads must see old values and stores must land in order. A store that could
  * race therefore only leaves its operands in scratch, and a later launch performs it. There, one thread takes
- * all the points that might meet at an element, one after another. */
+ * all the points that might meet at an element, one after another: see owners.c. */
 #include "planner/fused/fused.h"
 
 Memory scratch_over(Schedule *schedule, const int64_t *sizes, Dims dims, xejit_type type)
@@ -80,23 +80,47 @@ static void indices_of(Graph *graph, Dims dims, Value at[XEJIT_MAX_RANK])
             *at++ = build_index(graph, dim);
 }
 
-/* Returns the same value in `later`'s graph. Unless it is an index or a constant, it goes through scratch. */
-static Value hand_over(Schedule *schedule, Fused *first, Fused *later, Value value)
+/* Whether a later launch can repeat the load: it is at plain indices, in a tensor that no store changes. */
+static bool can_load_again(const Resolved *resolved, const Node *load)
 {
+    const Graph *graph = resolved->fused->graph;
+    Value at[XEJIT_MAX_RANK];
+    if (load->op != NODE_LOAD || load->operands[1])
+        return false;
+    for (int axis = coordinates_in(graph, load->operands[0], at) - 1; axis >= 0; axis--)
+        if (node_of(graph, at[axis])->op != NODE_INDEX && node_of(graph, at[axis])->op != NODE_CONSTANT)
+            return false;
+    for (int i = 0; i < resolved->store_count; i++)
+        if (resolved->stores[i].number == load->number)
+            return false;
+    return true;
+}
+
+/* Returns the same value in `later`'s graph. One that must be computed goes through scratch. */
+static Value hand_over(Schedule *schedule, const Resolved *resolved, Fused *later, Value value)
+{
+    Fused *first = resolved->fused;
     Node node = *node_of(first->graph, value);
+    Value at[XEJIT_MAX_RANK];
     if (!value || node.op == NODE_INDEX || node.op == NODE_CONSTANT)
         return value ? append_node(later->graph, node) : 0;
+    if (can_load_again(resolved, &node)) {
+        int rank = coordinates_in(first->graph, node.operands[0], at);
+        for (int axis = 0; axis < rank; axis++)
+            at[axis] = append_node(later->graph, *node_of(first->graph, at[axis]));
+        return build_load(later->graph, add_fused_tensor(later, &first->tensors[node.number], rank), at, 0);
+    }
     Memory scratch = scratch_over(schedule, first->sizes, node.dims, node.type);
     int rank = max_int(__builtin_popcount(node.dims), 1);
-    Value at[XEJIT_MAX_RANK];
     indices_of(first->graph, node.dims, at);
     build_store(first->graph, add_fused_tensor(first, &scratch, rank), at, 0, value, false);
     indices_of(later->graph, node.dims, at);
     return build_load(later->graph, add_fused_tensor(later, &scratch, rank), at, 0);
 }
 
-static Fused *defer_store(Schedule *schedule, Fused *first, const Node *store)
+static Fused *defer_store(Schedule *schedule, const Resolved *resolved, const Node *store)
 {
+    const Fused *first = resolved->fused;
     Fused *later =
         new_fused(schedule->job, first->graph->dim_count, first->sizes, colliding_dims(first, store));
     later->is_serial = true;
@@ -104,9 +128,9 @@ static Fused *defer_store(Schedule *schedule, Fused *first, const Node *store)
     Value at[XEJIT_MAX_RANK];
     int rank = coordinates_in(first->graph, store->operands[0], at);
     for (int axis = 0; axis < rank; axis++)
-        at[axis] = hand_over(schedule, first, later, at[axis]);
-    Value mask = hand_over(schedule, first, later, store->operands[1]);
-    Value value = hand_over(schedule, first, later, store->operands[2]);
+        at[axis] = hand_over(schedule, resolved, later, at[axis]);
+    Value mask = hand_over(schedule, resolved, later, store->operands[1]);
+    Value value = hand_over(schedule, resolved, later, store->operands[2]);
     build_store(later->graph, add_fused_tensor(later, &first->tensors[store->number], rank), at, mask, value,
                 store->detail);
     return later;
@@ -120,7 +144,7 @@ void add_fused(Schedule *schedule, const Fused *fused)
         if (can_happen_at_once(&resolved, store))
             append_node(resolved.fused->graph, *store);
         else
-            *end++ = defer_store(schedule, resolved.fused, store);
+            *end++ = defer_store(schedule, &resolved, store);
     }
     add_tiled_launches(schedule, resolved.fused);
     for (; later < end; later++)

@@ -66,6 +66,16 @@ Value is_first_holder(Tiler *tiler, Dims dims);
 /* Sets values[value] for anything but a reduction or a scan. Its inputs are set. */
 void tile_node(Tiler *tiler, Value value);
 
+/* ---- Owners ---- */
+
+typedef struct OwnedLoop {
+    Value previous, lane;
+} OwnedLoop;
+
+/* A loop that moves to each of the owner's points in this step, in order. */
+OwnedLoop begin_owned_points(Tiler *tiler, Value owner);
+void end_owned_points(Tiler *tiler, OwnedLoop loop);
+
 /* ---- Reductions ---- */
 
 /* Of no points. `node` is the whole graph's reduction. */
