@@ -13,6 +13,7 @@ set(XEJIT_TEST_ENVIRONMENT ${XEJIT_EACH_GPU_ENVIRONMENT} XEJIT_SIM_HW=xehpc)
 # These run kernels on the GPU that XEJIT_SIM_HW names, and `./dev test-gpus` repeats them by their label. The rest
 # start on XeHPC: they run none, or choose their GPUs themselves.
 set(XEJIT_EACH_GPU_TESTS
+    builder-arithmetic builder-misuse
     fused-tools
     fused-tiling integers
     bench_cli bench_end_to_end bench_memory bench_onednn builder conv-first-layer conv-strides depthwise emit-passes gnorm-api gnorm-range gnorm-tools

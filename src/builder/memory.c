@@ -59,8 +59,8 @@ static Transfer plan_transfer(xejit_builder *builder, xejit_space space, Message
     if (mask.id) {
         BuilderValue kept = find_value(builder, mask, "the mask");
         DEMAND(builder, kept.type == XEJIT_S32 && (kept.count == 1 || kept.count == at.count),
-               "the mask is %s, for %s: expected a single s32, or one for each address",
-               describe(builder, kept), describe(builder, at));
+               "the mask is %s: expected s32, with one element or one for each address",
+               describe(builder, kept));
         emit_compare(builder->program, at.count, FLAG_MASK, kept.operand, CONDITION_NE, int_immediate(0));
         transfer.mode = lanes_where(at.count, FLAG_MASK);
     }

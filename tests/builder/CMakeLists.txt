@@ -1,3 +1,6 @@
 xejit_add_test(builder SOURCES test_builder.c LIBRARIES xejit)
+xejit_add_test(builder-arithmetic SOURCES test_arithmetic.c LIBRARIES xejit m)
+xejit_add_test(builder-misuse SOURCES test_misuse.c LIBRARIES xejit)
 add_dependencies(test-builder xejit-sim)
-set_property(TEST builder APPEND PROPERTY ENVIRONMENT XEJIT_SIM_AUDIT=1)
+add_dependencies(test-builder-arithmetic xejit-sim)
+set_property(TEST builder builder-arithmetic APPEND PROPERTY ENVIRONMENT XEJIT_SIM_AUDIT=1)
