@@ -73,7 +73,9 @@ def shares(session: Session, hw: str, kernel: str, dt: str, sizes: str, folder: 
 
 
 def bandwidth(session: Session, folder: Path) -> None:
-    print("Fused kernels: the least % of the model's memory bandwidth, as f16/f32, every tensor cold; modelled")
+    print(
+        "Fused kernels: the least % of the model's memory bandwidth, as f16/f32, every tensor cold; modelled"
+    )
     columns: dict[tuple[str, str], dict[str, list[float]]] = {(hw, x): {} for hw in GPUS for x in SHAPES}
     print(f"  {'':<24}" + "".join(f"{f'{hw} {sizes}':>12}" for hw, sizes in columns))
     for kernel in KERNELS:

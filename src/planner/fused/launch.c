@@ -100,7 +100,7 @@ static Value merge_splits(Launch *launch, Value reduction)
     int span = tiler->shape->sides[side].extent * tiler->shape->sides[side].threads;
     Dims threads = (Dims)(1 << (THREADS_ALONG + side));
     State carried = carry_state(tiler, node, threads), empty = empty_state(tiler, node), loaded = empty;
-    TensorView views[MAX_STATE];
+    TensorView views[MAX_STATE] = {0};
     for (int i = 0; i < loaded.count; i++)
         views[i] = add_tensor_view(tiler, &partials->parts[i], partials->rank, false);
     Value splits = build_extent(graph, views[0].number, partials->split_axis);
@@ -408,7 +408,7 @@ static bool are_small_enough(const Schedule *schedule, int first, int registers,
     const Target *target = schedule->target;
     for (int i = first; i < schedule->step_count; i++) {
         const Graph *graph = schedule->steps[i]->key.graph;
-        if (8 * peak_bytes(schedule->job, graph, target->grf_bytes) > 6 * registers * target->grf_bytes ||
+        if (8 * peak_bytes(schedule->job, graph, target->grf_bytes) > 7 * registers * target->grf_bytes ||
             (elements > 2 * target->simd &&
              instructions_in(schedule->job, graph, 2 * target->simd) > MOST_INSTRUCTIONS))
             return false;

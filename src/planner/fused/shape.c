@@ -95,9 +95,9 @@ bool space_transposes(const Space *space)
 static bool choose_dims(const Space *space, TileShape *shape)
 {
     Closeness weights = weigh_dims(space);
-    Dims reduced = space->keeps_order ? 0
-                   : space->has_scan  ? (Dims)(1 << last_dim(space->reduced))
-                                      : space->reduced;
+    Dims reduced = space->keeps_order                  ? 0
+                   : space->has_scan && space->reduced ? (Dims)(1 << last_dim(space->reduced))
+                                                       : space->reduced;
     Dims all = space->parallel | reduced;
     int columns = heaviest(weights.near, all), rows = rival_of(space, &weights, columns, all);
     bool transposes = rows != NO_DIM;
@@ -142,7 +142,7 @@ static int columns_for(int64_t size, int limit)
     bool has_small_tail = divisor >= BLOCK_COLUMNS && size >= USUAL_THREADS * limit;
     if (divisor >= min_int(FEWEST_ELEMENTS, limit) && !has_small_tail)
         return divisor;
-    return size > limit && 2 * round_up(size, extent) > 3 * size ? extent / 2 : extent;
+    return size > limit && extent > 1 && 2 * round_up(size, extent) > 3 * size ? extent / 2 : extent;
 }
 
 /* Idle threads would keep other work-groups off the core. Each count is a kernel, so there are few. */

@@ -184,7 +184,7 @@ int peak_bytes(Job *job, const Graph *graph, int register_bytes)
                 max_int(last_uses[operand], value > loop && operand < loop ? max_int(use, end) : use);
         }
     }
-    int peak = 0;
+    int peak = 0, spare = 0;
     for (int value = 1, bytes = 0; value < graph->count; value++) {
         const Node *node = &graph->nodes[value];
         int lanes = lane_count(extents_of(graph, node->dims));
@@ -195,6 +195,11 @@ int peak_bytes(Job *job, const Graph *graph, int register_bytes)
         freed[last_uses[value]] += own;
         peak = max_int(peak, bytes += own);
         bytes -= freed[value];
+        /* Converting a tile, or finding registers in one piece, takes room for another. Transposing takes
+         * two. */
+        bool transposes = is_live[value] && (node->op == NODE_LOAD || node->op == NODE_STORE) &&
+                          graph->views[node->number].is_transposed;
+        spare = max_int(spare, transposes ? 2 * lanes * element_bytes(graph->views[node->number].type) : own);
     }
-    return peak;
+    return peak + spare;
 }

@@ -7,7 +7,7 @@
 
 /* Lowers gen->key->graph, whose view i is slot i. When planning, it only chooses the messages. */
 void lower_graph(Generator *gen);
-/* About the most bytes of registers that the graph's values take at once. */
+/* About the most bytes of registers that the graph's values take at once, whichever messages move them. */
 int peak_bytes(Job *job, const Graph *graph, int register_bytes);
 
 /* ---- A graph inside an enclosing kernel ---- */
