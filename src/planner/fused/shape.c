@@ -159,7 +159,7 @@ static int threads_to_hold(int64_t tiles)
 static int threads_for(int64_t tiles, int limit)
 {
     int threads = tiles <= limit ? threads_to_hold(tiles) : limit;
-    while (8 * round_up(tiles, threads) > 9 * tiles)
+    while (threads > 1 && 8 * round_up(tiles, threads) > 9 * tiles)
         threads /= 2;
     return threads;
 }
