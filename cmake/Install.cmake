@@ -4,7 +4,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/xejit)
 
 install(TARGETS xejit xejit-archive EXPORT xejit-targets)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/xejit TYPE INCLUDE)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 
 install(EXPORT xejit-targets NAMESPACE xejit:: DESTINATION ${package_folder})
