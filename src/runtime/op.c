@@ -62,21 +62,35 @@ static xejit_status acquire_kernels(Sequencing *sequencing, const Schedule *sche
     return XEJIT_SUCCESS;
 }
 
+/* Integer steps take more registers than f32 ones, which a forced plan cannot allow for. */
+static bool may_fit_without_epilogue(const Schedule *schedule, const KernelKey *key)
+{
+    return schedule->forced && !schedule->defers_epilogue && key->item_count && key->items[0].is_exact;
+}
+
 /* Nothing spills: a plan whose kernel does not fit is set aside. The next best is tried; or, where the
  * results must not change, a roomier form of the same. */
 static void schedule_until_it_fits(Job *job, Sequencing *sequencing, Schedule *schedule)
 {
     const xejit_op *op = sequencing->op;
     Descriptor *rejected = NULL;
-    for (int rejected_count = 0;; rejected_count++) {
+    bool defers_epilogue = false;
+    for (int rejected_count = 0;;) {
         *schedule = start_schedule(job, op);
         schedule->stock = (KernelStock){op->engine, has_kernel, atomic_load(&op->engine->reuse_margin)};
         schedule->rejected = rejected;
         schedule->rejected_count = rejected_count;
+        schedule->defers_epilogue = defers_epilogue;
         schedule->choice = op->choice;
         memcpy(schedule->misalignments, sequencing->misalignments, ARG_COUNT);
         run_scheduler(schedule, &op->request);
         xejit_status status = acquire_kernels(sequencing, schedule);
+        if (status == XEJIT_INVALID_ARGUMENT &&
+            may_fit_without_epilogue(schedule, &schedule->steps[sequencing->kernel_count]->key)) {
+            release_kernels(sequencing);
+            defers_epilogue = true;
+            continue;
+        }
         bool had_a_choice =
             schedule->choice.splits && (!op->choice.splits || op->sequences) && !schedule->forced;
         if (status != XEJIT_INVALID_ARGUMENT || !had_a_choice || rejected_count == MAX_REJECTED_PLANS ||
@@ -86,7 +100,7 @@ static void schedule_until_it_fits(Job *job, Sequencing *sequencing, Schedule *s
         }
         release_kernels(sequencing);
         rejected = rejected ? rejected : JOB_NEW(job, Descriptor, MAX_REJECTED_PLANS);
-        rejected[rejected_count] = schedule->choice.desc;
+        rejected[rejected_count++] = schedule->choice.desc;
     }
 }
 

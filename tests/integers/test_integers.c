@@ -192,6 +192,19 @@ START_TEST(other_operations_match_the_reference)
 }
 END_TEST
 
+/* The sums take half of XeHPG's registers, and integer steps do not fit beside them. */
+START_TEST(a_large_forced_tile_takes_integer_steps)
+{
+    ShellResult result = run_shell(
+        "XEJIT_DESC='hw=xehpg op=matmul src=ab:u8 wei=ab:s8 dst=ab:s32 iter=k64m32n32 tg=m2n2 2d=1' "
+        "'" XEJIT_BINARY_DIR
+        "/bin/xejit-bench' --engine=sim:xehpg --matmul --dt=u8:s8:s32 --attr-post-ops=abs+sub:s32:3+sum:2:3 "
+        "--attr-zero-points=,src:common:7+wei:2 40x256:256x64");
+    ck_assert_msg(strstr(result.output, "tests:2 passed:2 "), "%.3000s", result.output);
+    free(result.output);
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = engine_test_case("integers");
@@ -199,5 +212,6 @@ int main(void)
     tcase_add_test(tests, what_f32_would_round_is_refused);
     tcase_add_test(tests, a_zero_point_makes_no_copy_of_the_input);
     tcase_add_test(tests, other_operations_match_the_reference);
+    tcase_add_test(tests, a_large_forced_tile_takes_integer_steps);
     return run_test_case("integers", tests);
 }

@@ -82,9 +82,10 @@ static bool has_estimate(const Problem *problem)
 }
 
 /* Whether the kernel writes bare sums, and leaves the epilogue to the map that follows it. */
-static bool defers_epilogue(const Product *product, const Choice *choice, const Staging *staging)
+static bool defers_epilogue(const Schedule *schedule, const Product *product, const Choice *choice,
+                            const Staging *staging)
 {
-    return choice->desc.stream_k || has_estimate(product->problem) ||
+    return schedule->defers_epilogue || choice->desc.stream_k || has_estimate(product->problem) ||
            (staging->stages_output && has_matrix_operand(product->problem));
 }
 
@@ -171,7 +172,7 @@ static void stage_memories(Schedule *schedule, const Product *product, const Cho
                               innermost_axis(desc, nest_of(product), slot), padding);
     }
     Memory *output = &problem->slots[SLOT_C].memory;
-    bool is_bare = defers_epilogue(product, choice, staging);
+    bool is_bare = defers_epilogue(schedule, product, choice, staging);
     if (!is_bare && !staging->stages_output)
         return;
     xejit_type sum_type = is_integer_type(staging->types[SLOT_A]) ? XEJIT_S32 : XEJIT_F32;
@@ -323,7 +324,7 @@ static void add_contraction(Schedule *schedule, const Product *product)
                        &product->zero_points[slot]);
     Tiling tiling = tiling_of(schedule->job, &choice->desc);
     plan_staged(schedule, product, choice, &tiling, add_step(schedule, staged));
-    bool is_bare = defers_epilogue(product, choice, &staging);
+    bool is_bare = defers_epilogue(schedule, product, choice, &staging);
     if (is_bare || staging.stages_output)
         add_finish(schedule, product, &staged->slots[SLOT_C].memory, is_bare, choice->splits,
                    staged->constants[CONSTANT_SPLIT_STRIDE]);

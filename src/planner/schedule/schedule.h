@@ -38,6 +38,7 @@ typedef struct Schedule {
     const Descriptor *forced;   /* or NULL; it must serve the tensors as they are */
     const Descriptor *rejected; /* plans whose kernels turned out not to fit */
     int rejected_count;
+    bool defers_epilogue; /* to a map, since a forced plan has no registers for it */
     /* Each argument's address modulo FULL_ALIGNMENT. A run that finds some misaligned schedules again, and
      * keeps `choice` so that the answer stays the same. */
     uint8_t misalignments[ARG_COUNT];
