@@ -101,7 +101,7 @@ static void close_device(void)
     tool_close_device(&device);
 }
 
-static cl_mem create_buffer(size_t bytes)
+static cl_mem create_arena(size_t bytes)
 {
     cl_mem buffer = clCreateBuffer(device.context, CL_MEM_READ_WRITE, bytes, NULL, NULL);
     ck_assert_ptr_nonnull(buffer);
@@ -123,7 +123,7 @@ static double time_in(cl_mem arena, size_t src, size_t weights, size_t dst)
 START_TEST(the_least_recently_used_tensor_goes_first)
 {
     open_device(SMALL_PRODUCT);
-    cl_mem arena = create_buffer(1024 * MIB);
+    cl_mem arena = create_arena(1024 * MIB);
     double cold = time_in(arena, 0, 100, 1), warm = time_in(arena, 0, 100, 1);
     ck_assert_double_gt(cold, 1.2 * warm);
     for (size_t other = 0; other < 12; other++) {
@@ -141,7 +141,7 @@ END_TEST
 START_TEST(a_layer_finds_what_the_layer_before_wrote)
 {
     open_device("--matmul --dt=f16 --stag=ab --wtag=ab --dtag=ab 32768x64:64x64");
-    cl_mem arena = create_buffer(1024 * MIB);
+    cl_mem arena = create_arena(1024 * MIB);
     time_in(arena, 10, 0, 20);
     double warm = time_in(arena, 10, 0, 20);
     ck_assert_double_eq_tol(time_in(arena, 20, 0, 10), warm, 0.05 * warm);
@@ -154,7 +154,7 @@ END_TEST
 START_TEST(only_the_bytes_that_a_launch_touches_count)
 {
     open_device("--matmul --dt=f16 --stag=ab --wtag=ab --dtag=ab 1024x1024:1024x1024");
-    cl_mem huge = create_buffer(1024 * MIB), tight = create_buffer(6 * MIB);
+    cl_mem huge = create_arena(1024 * MIB), tight = create_arena(6 * MIB);
     for (int run = 0; run < 2; run++) {
         double expected = time_in(tight, 0, 2, 4);
         ck_assert_double_eq_tol(time_in(huge, 100, 500, 900), expected, 0.03 * expected);
@@ -169,10 +169,10 @@ END_TEST
 START_TEST(new_and_uploaded_memory_is_cold)
 {
     open_device(SMALL_PRODUCT);
-    cl_mem arena = create_buffer(4 * MIB);
+    cl_mem arena = create_arena(4 * MIB);
     time_in(arena, 0, 2, 1); /* for the operation's own scratch */
     clReleaseMemObject(arena);
-    arena = create_buffer(4 * MIB);
+    arena = create_arena(4 * MIB);
     double cold = time_in(arena, 0, 2, 1);
     ck_assert_double_gt(cold, 1.2 * time_in(arena, 0, 2, 1));
     void *values = calloc(4, MIB);
@@ -216,6 +216,19 @@ START_TEST(on_a_gpu_every_run_is_cold)
 }
 END_TEST
 
+/* An Arc Pro B60 reaches 96% of its 98.3 TFLOP/s, and its memory is as fast as the B580's. */
+START_TEST(a_lower_clock_makes_a_b60)
+{
+    double gb_per_s = reported("xe2", "-Gbw", "--cold-cache=wei " VECTOR_PRODUCT);
+    setenv("XEJIT_SIM_TIMING_SCALE", "clock_ghz=0.842", 1);
+    ck_assert_double_eq_tol(reported("xe2", "-Gbw", "--cold-cache=wei " VECTOR_PRODUCT), gb_per_s,
+                            0.02 * gb_per_s);
+    double share = reported("xe2", "-Gflops", "--matmul --dt=bf16 4096x4096:4096x4096") / 98300;
+    unsetenv("XEJIT_SIM_TIMING_SCALE");
+    ck_assert_msg(share > 0.85 && share < 1, "%g of the peak", share);
+}
+END_TEST
+
 START_TEST(launches_and_batches_can_be_scaled)
 {
 #define LAYER "--conv --dir=FWD_I --dt=bf16 mb32ic256ih56oc64oh56kh3ph1"
@@ -243,6 +256,7 @@ int main(void)
     tcase_add_test(tests, new_and_uploaded_memory_is_cold);
     tcase_add_test(tests, tuning_and_the_search_time_a_warm_loop);
     tcase_add_loop_test(tests, on_a_gpu_every_run_is_cold, 0, 2);
+    tcase_add_test(tests, a_lower_clock_makes_a_b60);
     tcase_add_test(tests, launches_and_batches_can_be_scaled);
     return run_test_case("sim_caches", tests);
 }

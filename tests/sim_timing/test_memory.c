@@ -185,6 +185,47 @@ START_TEST(a_2d_block_fetches_only_what_is_inside_its_surface)
 }
 END_TEST
 
+/* Each group of one thread walks along its own 32 rows, of a matrix of 64 MiB or more. */
+static double gb_per_s_at_pitch(uint32_t pitch)
+{
+    char *setup = format_text(
+        SURFACE(0) "(W) mov (1) r6.3<1>:d 65535:d\n(W) mov (1) r6.2<1>:d 2047:d\n(W) mov (1) r6.4<1>:d %u:d\n"
+                   "(W) shl (1) r6.6<1>:d r0.1<0;1,0>:d 5:w\n",
+        pitch - 1);
+    Microkernel microkernel = {.setup = setup,
+                               .body = "(W) send.ugm (1) r20 r6 null:0 0x0 0x03F40403 {I@1,$1}\n"
+                                       "(W) add (1) r6.5<1>:d r6.5<0;1,0>:d 16:w {$1.src}\n",
+                               .passes = 32,
+                               .groups = 2048,
+                               .buffer_bytes = 65536ULL * pitch,
+                               .cold = true};
+    double nanoseconds = nanoseconds_of(microkernel);
+    free(setup);
+    return 65536.0 * 2048 / nanoseconds;
+}
+
+START_TEST(a_pitch_of_three_blocks_crowds_a_third_of_the_channels)
+{
+    ck_assert_near(gb_per_s_at_pitch(12288), 1000, 0.05);
+    setenv("XEJIT_SIM_TIMING_SCALE", "channel_groups=3", 1);
+    double crowded = gb_per_s_at_pitch(12288), spread = gb_per_s_at_pitch(16384);
+    unsetenv("XEJIT_SIM_TIMING_SCALE");
+    ck_assert_near(crowded, 1000 / pow(3, xehpc().memory_conflict), 0.05);
+    ck_assert_near(spread, 1000, 0.05);
+}
+END_TEST
+
+START_TEST(writes_can_cost_more_than_reads)
+{
+    setenv("XEJIT_SIM_TIMING_SCALE", "memory_write_cost=2", 1);
+    double reading = stream_gb_per_s(GROUP_ID OFFSET(16), LOAD_512 WAIT ADVANCE(512), 2048 * MIB, 1);
+    double writing = stream_gb_per_s(GROUP_ID OFFSET(16), STORE_512 WAIT ADVANCE(512), 2048 * MIB, 1);
+    unsetenv("XEJIT_SIM_TIMING_SCALE");
+    ck_assert_near(reading, 1000, 0.05);
+    ck_assert_near(writing, 500, 0.05);
+}
+END_TEST
+
 START_TEST(time_does_not_depend_on_where_a_buffer_lies)
 {
     Microkernel microkernel = {.setup = GROUP_ID OFFSET(16),
@@ -254,6 +295,8 @@ TCase *memory_tests(void)
     tcase_add_test(tests, slm_lanes_in_one_bank_take_turns);
     tcase_add_test(tests, atomics_cost_more_than_stores);
     tcase_add_test(tests, a_2d_block_fetches_only_what_is_inside_its_surface);
+    tcase_add_test(tests, a_pitch_of_three_blocks_crowds_a_third_of_the_channels);
+    tcase_add_test(tests, writes_can_cost_more_than_reads);
     tcase_add_test(tests, time_does_not_depend_on_where_a_buffer_lies);
     tcase_add_test(tests, an_inner_loop_leaves_its_cursor_where_the_outer_one_expects_it);
     tcase_add_test(tests, idle_passes_do_not_stand_for_busy_ones);

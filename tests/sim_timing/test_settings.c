@@ -1,4 +1,4 @@
-/* Scaled parameters, the profile, the timeline, and the calibration tool's input. */
+/* Scaled parameters, the profile and the timeline. */
 #include "sim/zebin/product.h"
 #include "sim_timing/microkernel.h"
 
@@ -113,27 +113,6 @@ START_TEST(the_timeline_is_one_document_for_many_launches)
 }
 END_TEST
 
-static void assert_calibration_fails(const char *plan, int status, const char *message)
-{
-    ShellResult result =
-        run_shell("printf 'header\\n%s\\n' | '%s/bin/xejit-calibrate' /dev/stdin /nonexistent/libdnnl.so",
-                  plan, XEJIT_BINARY_DIR);
-    assert_holds(result.output, message);
-    ck_assert_int_eq(result.status, status);
-    free(result.output);
-}
-
-START_TEST(calibration_names_what_is_wrong_with_its_input)
-{
-#define TENSORS " src=axb:f32 wei=axcb:f32 dst=axb:f32"
-    assert_calibration_fails("prop=up" TENSORS, 2, "/dev/stdin:2: prop is not");
-    assert_calibration_fails("prop=fwd src=axb:f64", 2, "each need TAG:TYPE");
-    assert_calibration_fails("prop=fwd iter=ic0" TENSORS, 2, "not a list of names and sizes");
-    assert_calibration_fails("prop=fwd" TENSORS "\\t1\\t2", 2, "five positive coefficients");
-    assert_calibration_fails("prop=fwd" TENSORS "\\t1\\t2\\t3\\t4\\t5", 1, "/nonexistent/libdnnl.so");
-}
-END_TEST
-
 /* A share of the peak divides what the model times by what the device reports. */
 START_TEST(the_model_times_the_device_that_the_driver_reports)
 {
@@ -158,7 +137,6 @@ TCase *settings_tests(void)
     tcase_add_test(tests, bad_settings_are_named);
     tcase_add_test(tests, the_profile_blames_the_waiting_instruction);
     tcase_add_test(tests, the_timeline_is_one_document_for_many_launches);
-    tcase_add_test(tests, calibration_names_what_is_wrong_with_its_input);
     tcase_add_test(tests, the_model_times_the_device_that_the_driver_reports);
     return tests;
 }

@@ -346,8 +346,8 @@ static bool issue(Core *core, Thread *thread)
     thread->left_out += (last_start - thread->weighed_until) * (step->weight - 1);
     thread->weighed_until = last_start;
     double result = last_start + burst->latency, sources_free = result - parameters->dpas_latency;
-    if (burst->pipe == PIPE_SYSTOLIC)
-        core->result->multiplying +=
+    if (burst->multiplying > 0)
+        core->result->multiplying[burst->pipe] +=
             (double)burst->multiplying * step->weight / (core->setup->eus + core->setup->idle_eus);
     note_results(core, thread, burst, last_start);
     if (burst->pipe == PIPE_SEND) {
@@ -438,7 +438,7 @@ static void summarise(const Core *core, CoreResult *result)
     double stretch = (core->now + left_out) / result->group_ends[core->group_count - 1];
     for (uint32_t i = 0; i < core->group_count; i++)
         result->group_ends[i] *= stretch;
-    result->l3_bytes = memory->l3.weighted_busy / memory->l3_line_cycles * LINE_BYTES;
+    result->l3_bytes = memory->l3_lines * LINE_BYTES;
     result->l1_hit_rate = 1 - memory->missed_lines / larger(memory->loaded_lines, 1);
 }
 

@@ -66,7 +66,7 @@ typedef struct CoreResult {
     double group_ends[MAX_SAMPLED_GROUPS]; /* in order of time */
     double group_cycles;                   /* the sum of their lifetimes */
     double busy[RESOURCE_COUNT];
-    double multiplying; /* cycles of the mean systolic array */
+    double multiplying[PIPE_COUNT]; /* cycles of the mean EU */
     double l3_bytes, l1_hit_rate;
 } CoreResult;
 

@@ -9,8 +9,7 @@ bool memory_init(Memory *memory, const TimingParameters *parameters, const Surro
                        .surroundings = surroundings,
                        .trace = trace,
                        .port_line_cycles = port,
-                       .l3_line_cycles =
-                           larger(port, LINE_BYTES * surroundings->sharers / parameters->l3_bytes_per_cycle),
+                       .l3_line_cycles = LINE_BYTES * surroundings->sharers / parameters->l3_bytes_per_cycle,
                        .dram_line_cycles = LINE_BYTES * surroundings->sharers / dram_bytes_per_cycle,
                        .lines = calloc(trace->line_keys.count + 1, sizeof *memory->lines),
                        .fills = 1,
@@ -75,15 +74,20 @@ static double go_to_l3(Memory *memory, const Access *access, const Lookup *looku
 {
     const TimingParameters *parameters = memory->parameters;
     double lines = lookup->misses * (access->kind == ACCESS_ATOMIC ? parameters->atomic_line_cost : 1);
-    double start = serve(&memory->l3, now, lines * memory->l3_line_cycles, weight);
+    double line_cycles = larger(memory->port_line_cycles,
+                                memory->l3_line_cycles * memory->surroundings->l3_cost[access->region]);
+    double start = serve(&memory->l3, now, lines * line_cycles, weight);
+    memory->l3_lines += lines * weight;
     double done = memory->l3.free_at + parameters->l3_latency;
-    double backlog_clears = memory->l3.free_at - parameters->l1_pending_lines * memory->l3_line_cycles;
+    double backlog_clears = memory->l3.free_at - parameters->l1_pending_lines * line_cycles;
 
     /* Each message takes its share of the launch's misses from memory's bandwidth. Whole ones pay the
      * latency. */
     double from_memory = lookup->first_uses * memory->surroundings->miss_rate[access->region];
     if (from_memory > 0) {
-        serve(&memory->dram, start, from_memory * memory->dram_line_cycles, weight);
+        double cost = memory->surroundings->memory_cost[access->region] *
+                      (access->kind == ACCESS_STORE ? parameters->memory_write_cost : 1);
+        serve(&memory->dram, start, from_memory * cost * memory->dram_line_cycles, weight);
         backlog_clears = larger(backlog_clears, memory->dram.free_at -
                                                     parameters->l1_pending_lines * memory->dram_line_cycles);
         double *owed = &memory->misses_owed[access->region], latency = parameters->l3_latency;

@@ -10,6 +10,8 @@ typedef struct Surroundings {
     double sharers;                /* it gets one over this of L3's and memory's bandwidth */
     double l1_bytes;               /* what SLM leaves */
     double miss_rate[MAX_REGIONS]; /* in L3, of a line that the core meets for the first time */
+    /* Of a line, in lines that spread evenly over the channels. */
+    double l3_cost[MAX_REGIONS], memory_cost[MAX_REGIONS];
 } Surroundings;
 
 /* Something that does one thing at a time. */
@@ -49,6 +51,7 @@ typedef struct Memory {
     const bool *group_ended;
     double misses_owed[MAX_REGIONS];
     double loaded_lines, missed_lines; /* in L1, weighted */
+    double l3_lines;                   /* likewise */
 } Memory;
 
 typedef struct AccessTimes {

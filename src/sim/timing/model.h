@@ -41,6 +41,7 @@ typedef struct Model {
     Region regions[MAX_REGIONS]; /* the first stands for what is always in L3 */
     uint32_t region_count;
     double memory_bytes;
+    double memory_cost; /* in the bytes that memory could read meanwhile */
     CoreResult result;
     double cycles;   /* without the cost of launching */
     double slowdown; /* of the clock */
@@ -57,6 +58,9 @@ bool scout_group(Model *model, uint64_t group, Scout *scout);
  * report. */
 bool find_regions(Model *model);
 uint8_t find_region(const Model *model, const Trace *trace, const Access *access);
+
+/* Sets the cost of each region's lines in L3 and in memory, from how evenly they fall on the channels. */
+void find_channel_conflicts(Model *model);
 
 /* Passes the launch through L3, and sets memory_bytes and the miss rates. False comes with a report. */
 bool estimate_memory_traffic(Model *model);

@@ -155,6 +155,20 @@ static bool gather_regions(const Survey *survey)
     return filled;
 }
 
+/* A persistent kernel goes from tile to tile in an order of its own, and takes too long to follow. */
+static bool is_beyond_survey(const Model *model)
+{
+    const Slice *slice = &model->timed->slice;
+    const ThreadTrace *thread = &model->scout_trace.threads.items[model->scouts[0].thread];
+    bool nests = false;
+    for (uint32_t i = 0; i < slice->loop_count; i++)
+        nests |= slice->loops[i].cursors != NULL;
+    double steps = 0;
+    for (uint32_t i = thread->first_step; i < thread->end_step; i++)
+        steps += model->scout_trace.steps.items[i].weight;
+    return nests && steps > SURVEY_EVENTS / 4;
+}
+
 static bool survey_launch(Survey *survey)
 {
     Model *model = survey->model;
@@ -170,6 +184,12 @@ static bool survey_launch(Survey *survey)
         return true;
 
     /* Either the buffer is larger than its tensor, or an address leaps in the passes that were left out. */
+    if (is_beyond_survey(model)) {
+        for (uint32_t i = 0; i < model->timed->burst_count; i++)
+            survey->spans[i].end = INFINITY;
+        gather_regions(survey);
+        return true;
+    }
     follow_thread(survey, scouts, model->scouts[0].thread, survey->glimpse);
     if (!trace_group(model->tracer, model->scouts[0].group, 1, SURVEY_EVENTS, scouts))
         return false;

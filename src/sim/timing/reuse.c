@@ -11,6 +11,7 @@ typedef struct RegionUse {
     double group_bytes; /* distinct bytes for each sampled group */
     double bytes;       /* that the launch touches */
     double range;       /* of the lines at which groups start */
+    double starts;      /* how many different ones the scouts had */
     double window_bytes;
     double fetches; /* of each line */
 } RegionUse;
@@ -139,6 +140,7 @@ static Extent measure_region(const Model *model, uint32_t index, RegionUse *use)
     if (coverage.samples && 2 * coverage.distinct <= coverage.samples)
         users = smaller(users, (double)coverage.distinct * model->sampled_groups);
     use->range = coverage.range;
+    use->starts = coverage.distinct;
     double span = (region->end - region->first) * LINE_BYTES, touched = use->group_bytes * users;
     /* A sample that holds a tile from the edge makes a dense tensor seem to have a few gaps. */
     use->bytes = use->window_bytes = touched > 0.8 * span ? span : touched;
@@ -161,10 +163,16 @@ static bool count_fetches(Model *model, RegionUse *uses, double footprint, doubl
     }
 
     /* Nothing lasts from one window to the next once the launch is twice L3's size. */
+    double mean_share = model->scale * model->sampled_groups / groups; /* of a sampled group's work */
     double lost = smaller(footprint / capacity - 1, 1);
     for (RegionUse *use = uses + 1; use < uses + model->region_count; use++) {
         bool stays = use->window_bytes > 0.75 * use->bytes && use->bytes < capacity / 2;
         double fetches = use->window_bytes * groups / window / larger(use->bytes, 1);
+        /* In a single wave, groups that start together go on together, to however many tiles. */
+        if (groups <= wave) {
+            stays = use->bytes < capacity / 2;
+            fetches = mean_share * use->group_bytes * use->starts / larger(use->bytes, 1);
+        }
         /* A few scouts cannot tell a window's share more closely than this. */
         if (!stays && fetches >= 1.3)
             use->fetches += (fetches - 1) * lost;
@@ -192,7 +200,10 @@ bool estimate_memory_traffic(Model *model)
         double bytes = use->bytes * use->fetches - hits[i];
         if (bytes < 1)
             continue;
-        model->memory_bytes += bytes * (model->regions[i].read + model->regions[i].written);
+        const Region *region = &model->regions[i];
+        model->memory_bytes += bytes * (region->read + region->written);
+        model->memory_cost += bytes * model->setup.surroundings.memory_cost[i] *
+                              (region->read + region->written * model->timed->parameters.memory_write_cost);
         model->setup.surroundings.miss_rate[i] =
             smaller(bytes / (use->group_bytes * model->scale * model->sampled_groups), 1);
     }

@@ -171,6 +171,9 @@ static bool trace_sample(Model *model)
     model->scale = (double)model->groups / model->sampled_groups;
     if (groups_differ(model))
         model->scale = total_scout_work(model) / model->scout_count * (double)model->groups / work;
+    /* In a single wave, cores with little to do leave their bandwidth to the others. */
+    if (groups_differ(model) && per_core <= resident)
+        model->setup.surroundings.sharers = smaller(larger(model->scale, 1), model->cores);
     return true;
 }
 
@@ -215,11 +218,14 @@ static bool wait_for_heaviest_group(Model *model)
     return true;
 }
 
-/* Power limits busy systolic arrays: GEMMs that keep them all but full sustain under 80% of the peak. */
+/* Power limits the clock while the multipliers are busy. */
 static void throttle(Model *model)
 {
-    double use = model->result.multiplying * model->scale / model->cores / model->cycles;
-    model->slowdown = model->timed->parameters.dpas_throttle * use * use;
+    const TimingParameters *parameters = &model->timed->parameters;
+    double share = model->scale / model->cores / model->cycles;
+    double dpas = model->result.multiplying[PIPE_SYSTOLIC] * share;
+    double mad = model->result.multiplying[PIPE_FLOAT] * share;
+    model->slowdown = parameters->dpas_throttle * dpas * dpas + parameters->mad_throttle * mad * mad;
 }
 
 static bool model_launch(Model *model, bool with_log)
@@ -227,7 +233,10 @@ static bool model_launch(Model *model, bool with_log)
     const TimingParameters *parameters = &model->timed->parameters;
     find_occupancy(model);
     if (!send_scouts(model, FIRST_SCOUTS) || (groups_differ(model) && !send_scouts(model, MAX_SCOUTS)) ||
-        !trace_sample(model) || !find_regions(model) || !estimate_memory_traffic(model))
+        !trace_sample(model) || !find_regions(model))
+        return false;
+    find_channel_conflicts(model);
+    if (!estimate_memory_traffic(model))
         return false;
     if (!run_core(&model->setup, &model->trace, &model->result, with_log ? &model->log : NULL))
         return no_memory(model->report, model->timed->kernel);
@@ -242,7 +251,7 @@ static bool model_launch(Model *model, bool with_log)
     if (groups_differ(model) && per_core > 1 && !wait_for_heaviest_group(model))
         return false;
     model->cycles =
-        larger(model->cycles, model->memory_bytes / parameters->memory_gb_per_s * parameters->clock_ghz);
+        larger(model->cycles, model->memory_cost / parameters->memory_gb_per_s * parameters->clock_ghz);
     throttle(model);
     return true;
 }
