@@ -226,6 +226,24 @@ START_TEST(writes_can_cost_more_than_reads)
 }
 END_TEST
 
+/* The last group has the most instructions, and loads next to nothing. */
+START_TEST(a_slow_edge_does_not_stand_for_the_bytes_of_the_rest)
+{
+    Microkernel microkernel = {
+        .setup = GROUP_ID OFFSET(22) "(W) cmp (1) (eq)f0.0 null<1>:d r4.0<0;1,0>:d 63:w\n"
+                                     "(W&f0.0) mov (1) r2.0<1>:d 40000:d\n",
+        .body = "(W&~f0.0) load.ugm.d64x64t.a64.ca.ca (1) r20:8 [r3:1] {I@1,$1}\n" ADVANCE(512),
+        .passes = 8192,
+        .groups = 64,
+        .buffer_bytes = 256 * MIB,
+        .cold = true};
+    setenv("XEJIT_SIM_TIMING_SCALE", "memory_gb_per_s=0.05", 1);
+    double gb_per_s = 252.0 * (double)MIB / nanoseconds_of(microkernel);
+    unsetenv("XEJIT_SIM_TIMING_SCALE");
+    ck_assert_near(gb_per_s, 50, 0.05);
+}
+END_TEST
+
 START_TEST(time_does_not_depend_on_where_a_buffer_lies)
 {
     Microkernel microkernel = {.setup = GROUP_ID OFFSET(16),
@@ -297,6 +315,7 @@ TCase *memory_tests(void)
     tcase_add_test(tests, a_2d_block_fetches_only_what_is_inside_its_surface);
     tcase_add_test(tests, a_pitch_of_three_blocks_crowds_a_third_of_the_channels);
     tcase_add_test(tests, writes_can_cost_more_than_reads);
+    tcase_add_test(tests, a_slow_edge_does_not_stand_for_the_bytes_of_the_rest);
     tcase_add_test(tests, time_does_not_depend_on_where_a_buffer_lies);
     tcase_add_test(tests, an_inner_loop_leaves_its_cursor_where_the_outer_one_expects_it);
     tcase_add_test(tests, idle_passes_do_not_stand_for_busy_ones);

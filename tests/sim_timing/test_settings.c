@@ -1,6 +1,7 @@
 /* Scaled parameters, the profile and the timeline. */
 #include "sim/zebin/product.h"
 #include "sim_timing/microkernel.h"
+#include "support/decimal_comma.h"
 
 static const Microkernel LOADS = {.body = "(W) load.ugm.d32x16t.a64.uc.ca (1) r20:1 [r3:1] {$1}\n"
                                           "(W) add (16) r21.0<1>:f r21.0<1;1,0>:f r20.0<1;1,0>:f {$1.dst}\n",
@@ -62,7 +63,8 @@ START_TEST(bad_settings_are_named)
     assert_refused("XEJIT_SIM_TIMING_SCALE", "cores", "'cores' is not NAME=FACTOR");
     assert_refused("XEJIT_SIM_TIMING_SCALE", "cores=0", "'cores=0' is not NAME=FACTOR");
     assert_refused("XEJIT_SIM_TIMING_SCALE", "cores=2x", "'cores=2x' is not NAME=FACTOR");
-    assert_refused("XEJIT_SIM_PROFILE", "/nonexistent/profile", "cannot write '/nonexistent/profile'");
+    assert_refused("XEJIT_SIM_PROFILE", "/nonexistent/profile",
+                   "cannot write '/nonexistent/profile': No such file");
     assert_refused("XEJIT_SIM_TRACE", "/nonexistent/trace", "cannot write '/nonexistent/trace'");
 }
 END_TEST
@@ -113,6 +115,22 @@ START_TEST(the_timeline_is_one_document_for_many_launches)
 }
 END_TEST
 
+START_TEST(a_decimal_comma_changes_no_factor_and_no_timeline)
+{
+    char *plain = written_by("XEJIT_SIM_TRACE");
+    double clock_ghz = xehpc().clock_ghz;
+    use_decimal_comma();
+    char *timeline = written_by("XEJIT_SIM_TRACE");
+    ck_assert(strcmp(timeline, plain) == 0);
+    setenv("XEJIT_SIM_TIMING_SCALE", "clock_ghz=0.5", 1);
+    ck_assert_double_eq(xehpc().clock_ghz, clock_ghz / 2);
+    unsetenv("XEJIT_SIM_TIMING_SCALE");
+    setlocale(LC_NUMERIC, "C");
+    free(plain);
+    free(timeline);
+}
+END_TEST
+
 /* A share of the peak divides what the model times by what the device reports. */
 START_TEST(the_model_times_the_device_that_the_driver_reports)
 {
@@ -137,6 +155,7 @@ TCase *settings_tests(void)
     tcase_add_test(tests, bad_settings_are_named);
     tcase_add_test(tests, the_profile_blames_the_waiting_instruction);
     tcase_add_test(tests, the_timeline_is_one_document_for_many_launches);
+    tcase_add_test(tests, a_decimal_comma_changes_no_factor_and_no_timeline);
     tcase_add_test(tests, the_model_times_the_device_that_the_driver_reports);
     return tests;
 }

@@ -48,6 +48,12 @@ typedef struct Model {
     IssueLog log;
 } Model;
 
+/* Scouts are sorted, heaviest first. */
+static inline bool groups_differ(const Model *model)
+{
+    return model->scouts[0].work > 1.25 * model->scouts[model->scout_count - 1].work;
+}
+
 /* The k-th of a sequence that spreads evenly over 0 to count - 1, however much of it is taken. */
 uint64_t spread(uint32_t k, uint64_t count);
 
@@ -58,6 +64,7 @@ bool scout_group(Model *model, uint64_t group, Scout *scout);
  * report. */
 bool find_regions(Model *model);
 uint8_t find_region(const Model *model, const Trace *trace, const Access *access);
+void assign_regions(const Model *model, Trace *trace, uint32_t first_access);
 
 /* Sets the cost of each region's lines in L3 and in memory, from how evenly they fall on the channels. */
 void find_channel_conflicts(Model *model);

@@ -1,5 +1,6 @@
 #include "sim/timing/parameters.h"
 
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,6 +49,17 @@ static bool refuse(SimReport *report, const char *item, size_t length, const cha
     return false;
 }
 
+/* The host's locale may have a decimal comma, which here separates items. */
+static double read_factor(const char *text, char **end)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    if (!plain)
+        return 0;
+    double factor = strtod_l(text, end, plain);
+    freelocale(plain);
+    return factor;
+}
+
 bool timing_parameters(SimHw hw, TimingParameters *parameters, SimReport *report)
 {
     for (const ParameterRow *row = rows; row < rows + ROW_COUNT; row++)
@@ -58,7 +70,7 @@ bool timing_parameters(SimHw hw, TimingParameters *parameters, SimReport *report
         size_t length = strcspn(item, ",");
         size_t name_length = strcspn(item, "=,");
         char *end = NULL;
-        double factor = name_length < length ? strtod(item + name_length + 1, &end) : 0;
+        double factor = name_length < length ? read_factor(item + name_length + 1, &end) : 0;
         if (end != item + length || !(factor >= 1.0 / LARGEST_FACTOR && factor <= LARGEST_FACTOR))
             return refuse(report, item, length, "is not NAME=FACTOR, with a factor from 1/64 to 64");
         if (!scale(parameters, item, name_length, factor))

@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+enum { MOST_EDGE_GROUPS = 3 };
+
 /* One message instruction in one thread, whose loops may have been shortened. A visit is one run of the
  * innermost loop. */
 typedef struct Progress {
@@ -17,11 +19,13 @@ typedef struct Progress {
 
 typedef struct Survey {
     Model *model;
-    Progress *progress; /* by burst, as are the others */
+    uint32_t followed;             /* threads */
+    Region strays[MAX_BUFFERS][2]; /* by buffer, and by whether it is written */
+    /* The rest are by burst. */
+    Progress *progress;
     Region *spans;
-    Region (*strays)[2];    /* by buffer, and by whether it is written */
     Region *glimpse, *view; /* of the same threads: as a scout sees them, and in full */
-    uint32_t followed;
+    bool *seen_whole;       /* in every thread of some group */
 } Survey;
 
 static double length(const Region *region)
@@ -112,14 +116,14 @@ static void follow_thread(Survey *survey, const Trace *trace, uint32_t index, Re
     }
 }
 
-/* Moves each span's ends by what the glimpse of it missed. */
+/* Widens each span by what the glimpse of it missed. */
 static void correct_spans(const Survey *survey)
 {
     for (uint32_t i = 0; i < survey->model->timed->burst_count; i++) {
         Region *span = &survey->spans[i], *glimpse = &survey->glimpse[i], *view = &survey->view[i];
         if (span->buffer == glimpse->buffer && span->buffer == view->buffer) {
-            span->first += view->first - glimpse->first;
-            span->end += view->end - glimpse->end;
+            span->first -= larger(glimpse->first - view->first, 0);
+            span->end += larger(view->end - glimpse->end, 0);
         }
         if (span->buffer == view->buffer || !span->buffer)
             widen(span, view);
@@ -169,17 +173,39 @@ static bool is_beyond_survey(const Model *model)
     return nests && steps > SURVEY_EVENTS / 4;
 }
 
+/* Scouts are first threads. A whole group shows how much further the others reach. */
+static void follow_group(Survey *survey, const Trace *trace, uint32_t first_thread)
+{
+    follow_thread(survey, trace, first_thread, survey->glimpse);
+    for (uint32_t i = 0; i < survey->model->setup.group_threads; i++)
+        follow_thread(survey, trace, first_thread + i, survey->view);
+    for (uint32_t i = 0; i < survey->model->timed->burst_count; i++) {
+        if (survey->seen_whole[i]) /* it has been widened already */
+            survey->glimpse[i] = (Region){0};
+        survey->seen_whole[i] |= survey->view[i].buffer != 0;
+    }
+    correct_spans(survey);
+}
+
+/* Groups at an edge often have instructions of their own. */
+static bool takes_new_path(const Survey *survey, const Scout *scout)
+{
+    const Trace *trace = &survey->model->scout_trace;
+    const ThreadTrace *thread = &trace->threads.items[scout->thread];
+    for (uint32_t i = thread->first_step; i < thread->end_step; i++)
+        if (survey->spans[trace->steps.items[i].burst].buffer &&
+            !survey->seen_whole[trace->steps.items[i].burst])
+            return true;
+    return false;
+}
+
 static bool survey_launch(Survey *survey)
 {
     Model *model = survey->model;
     Trace *scouts = &model->scout_trace;
     for (uint32_t i = 0; i < model->scout_count; i++)
         follow_thread(survey, scouts, model->scouts[i].thread, survey->spans);
-    /* Scouts are first threads. One sampled group shows how much further the others reach. */
-    follow_thread(survey, &model->trace, 0, survey->glimpse);
-    for (uint32_t i = 0; i < model->setup.group_threads; i++)
-        follow_thread(survey, &model->trace, i, survey->view);
-    correct_spans(survey);
+    follow_group(survey, &model->trace, 0);
     if (gather_regions(survey))
         return true;
 
@@ -189,6 +215,16 @@ static bool survey_launch(Survey *survey)
             survey->spans[i].end = INFINITY;
         gather_regions(survey);
         return true;
+    }
+    for (uint32_t i = 0, traced = 0; i < model->scout_count && traced < MOST_EDGE_GROUPS; i++) {
+        if (!takes_new_path(survey, &model->scouts[i]))
+            continue;
+        uint32_t first = scouts->threads.count;
+        if (!trace_group(model->tracer, model->scouts[i].group, model->setup.group_threads, THREAD_EVENTS,
+                         scouts))
+            return false;
+        follow_group(survey, scouts, first);
+        traced++;
     }
     follow_thread(survey, scouts, model->scouts[0].thread, survey->glimpse);
     if (!trace_group(model->tracer, model->scouts[0].group, 1, SURVEY_EVENTS, scouts))
@@ -218,20 +254,29 @@ uint8_t find_region(const Model *model, const Trace *trace, const Access *access
     return nearest;
 }
 
+void assign_regions(const Model *model, Trace *trace, uint32_t first_access)
+{
+    for (uint32_t i = first_access; i < trace->accesses.count; i++)
+        trace->accesses.items[i].region = find_region(model, trace, &trace->accesses.items[i]);
+}
+
 bool find_regions(Model *model)
 {
     size_t bursts = model->timed->burst_count;
-    Region strays[MAX_BUFFERS][2] = {0};
     Region *spans = calloc(3 * bursts, sizeof *spans);
     Progress *progress = calloc(bursts, sizeof *progress);
-    bool ok =
-        spans && progress
-            ? survey_launch(&(Survey){model, progress, spans, strays, spans + bursts, spans + 2 * bursts, 0})
-            : no_memory(model->report, model->timed->kernel);
-    for (uint32_t i = 0; ok && i < model->trace.accesses.count; i++)
-        model->trace.accesses.items[i].region =
-            find_region(model, &model->trace, &model->trace.accesses.items[i]);
+    bool *seen_whole = calloc(bursts, sizeof *seen_whole);
+    bool ok = spans && progress && seen_whole ? survey_launch(&(Survey){.model = model,
+                                                                        .progress = progress,
+                                                                        .spans = spans,
+                                                                        .glimpse = spans + bursts,
+                                                                        .view = spans + 2 * bursts,
+                                                                        .seen_whole = seen_whole})
+                                              : no_memory(model->report, model->timed->kernel);
+    if (ok)
+        assign_regions(model, &model->trace, 0);
     free(spans);
     free(progress);
+    free(seen_whole);
     return ok;
 }

@@ -7,8 +7,12 @@
 
 enum { WINDOW_SCOUTS = 12, WINDOW_TRIES = 3 };
 
+/* A sample that holds a tile from the edge makes a dense tensor seem to have a few gaps. */
+static const double DENSE = 0.8;
+
 typedef struct RegionUse {
     double group_bytes; /* distinct bytes for each sampled group */
+    double sum;         /* of those, over the launch's groups */
     double bytes;       /* that the launch touches */
     double range;       /* of the lines at which groups start */
     double starts;      /* how many different ones the scouts had */
@@ -85,13 +89,14 @@ static Coverage find_coverage(const Model *model, const Scout *scouts, uint32_t 
     return coverage;
 }
 
-static bool count_group_bytes(const Model *model, RegionUse *uses)
+/* Adds the distinct bytes of a trace's steps from `first` on, by region. */
+static bool count_bytes(const Model *model, const Trace *trace, uint32_t first, double *bytes)
 {
-    const Trace *trace = &model->trace;
     bool(*seen)[2] = calloc(trace->line_keys.count + 1, sizeof *seen); /* read, written */
     if (!seen)
         return no_memory(model->report, model->timed->kernel);
-    for (const TraceStep *step = trace->steps.items; step < trace->steps.items + trace->steps.count; step++) {
+    for (const TraceStep *step = trace->steps.items + first; step < trace->steps.items + trace->steps.count;
+         step++) {
         const Access *access = access_of_step(model->timed, trace, step);
         if (!access)
             continue;
@@ -101,10 +106,49 @@ static bool count_group_bytes(const Model *model, RegionUse *uses)
             fresh += !seen[trace->lines.items[i]][writes];
             seen[trace->lines.items[i]][writes] = true;
         }
-        uses[access->region].group_bytes += (double)step->weight * fresh * LINE_BYTES / model->sampled_groups;
+        bytes[access->region] += (double)step->weight * fresh * LINE_BYTES;
     }
     free(seen);
     return true;
+}
+
+/* The sample favours the groups with the most instructions. Those at an edge can have the most and touch the
+ * least, so the median scout's group has a say too. */
+static bool count_median_group(Model *model, RegionUse *uses)
+{
+    Trace *trace = &model->scout_trace;
+    const Scout *median = &model->scouts[model->scout_count / 2];
+    uint32_t first_step = trace->steps.count, first_access = trace->accesses.count, alike = 0;
+    double bytes[MAX_REGIONS] = {0};
+    if (!trace_group(model->tracer, median->group, model->setup.group_threads, THREAD_EVENTS, trace))
+        return false;
+    assign_regions(model, trace, first_access);
+    if (!count_bytes(model, trace, first_step, bytes))
+        return false;
+    for (uint32_t i = 0; i < model->scout_count; i++)
+        alike += model->scouts[i].work >= 0.9 * median->work;
+    for (uint32_t i = 1; i < model->region_count; i++)
+        uses[i].sum = larger(uses[i].sum, bytes[i] * (double)model->groups * alike / model->scout_count);
+    return true;
+}
+
+static double span_bytes(const Region *region)
+{
+    return (region->end - region->first) * LINE_BYTES;
+}
+
+static bool count_group_bytes(Model *model, RegionUse *uses)
+{
+    double bytes[MAX_REGIONS] = {0};
+    bool has_gaps = false;
+    if (!count_bytes(model, &model->trace, 0, bytes))
+        return false;
+    for (uint32_t i = 1; i < model->region_count; i++) {
+        uses[i].group_bytes = bytes[i] / model->sampled_groups;
+        uses[i].sum = bytes[i] * model->scale;
+        has_gaps |= uses[i].sum < DENSE * span_bytes(&model->regions[i]);
+    }
+    return !has_gaps || !groups_differ(model) || count_median_group(model, uses);
 }
 
 /* Sets each region's window_bytes, and their sum, for a window in the middle of the launch. */
@@ -135,15 +179,13 @@ static Extent measure_region(const Model *model, uint32_t index, RegionUse *use)
 {
     const Region *region = &model->regions[index];
     Coverage coverage = find_coverage(model, model->scouts, model->scout_count, index);
-    double users = model->scale * model->sampled_groups;
+    double touched = use->sum;
     /* Where the scouts keep meeting the same few parts, there are no others. */
     if (coverage.samples && 2 * coverage.distinct <= coverage.samples)
-        users = smaller(users, (double)coverage.distinct * model->sampled_groups);
+        touched *= smaller(coverage.distinct / model->scale, 1);
     use->range = coverage.range;
     use->starts = coverage.distinct;
-    double span = (region->end - region->first) * LINE_BYTES, touched = use->group_bytes * users;
-    /* A sample that holds a tile from the edge makes a dense tensor seem to have a few gaps. */
-    use->bytes = use->window_bytes = touched > 0.8 * span ? span : touched;
+    use->bytes = use->window_bytes = touched > DENSE * span_bytes(region) ? span_bytes(region) : touched;
     use->fetches = 1;
     uint64_t origin = model->scout_trace.buffers[region->buffer].address / LINE_BYTES;
     return (Extent){(origin + (uint64_t)region->first) * LINE_BYTES,
@@ -163,7 +205,6 @@ static bool count_fetches(Model *model, RegionUse *uses, double footprint, doubl
     }
 
     /* Nothing lasts from one window to the next once the launch is twice L3's size. */
-    double mean_share = model->scale * model->sampled_groups / groups; /* of a sampled group's work */
     double lost = smaller(footprint / capacity - 1, 1);
     for (RegionUse *use = uses + 1; use < uses + model->region_count; use++) {
         bool stays = use->window_bytes > 0.75 * use->bytes && use->bytes < capacity / 2;
@@ -171,7 +212,7 @@ static bool count_fetches(Model *model, RegionUse *uses, double footprint, doubl
         /* In a single wave, groups that start together go on together, to however many tiles. */
         if (groups <= wave) {
             stays = use->bytes < capacity / 2;
-            fetches = mean_share * use->group_bytes * use->starts / larger(use->bytes, 1);
+            fetches = use->sum / groups * use->starts / larger(use->bytes, 1);
         }
         /* A few scouts cannot tell a window's share more closely than this. */
         if (!stays && fetches >= 1.3)
@@ -204,8 +245,7 @@ bool estimate_memory_traffic(Model *model)
         model->memory_bytes += bytes * (region->read + region->written);
         model->memory_cost += bytes * model->setup.surroundings.memory_cost[i] *
                               (region->read + region->written * model->timed->parameters.memory_write_cost);
-        model->setup.surroundings.miss_rate[i] =
-            smaller(bytes / (use->group_bytes * model->scale * model->sampled_groups), 1);
+        model->setup.surroundings.miss_rate[i] = smaller(bytes / use->sum, 1);
     }
     return true;
 }

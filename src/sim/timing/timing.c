@@ -1,6 +1,8 @@
 /* sim_time: picks the work-groups that one core will run, simulates that core, and scales to the launch. */
 #include "sim/timing/model.h"
 
+#include <errno.h>
+#include <locale.h>
 #include <math.h>
 
 enum {
@@ -83,11 +85,6 @@ static int heaviest_first(const void *a, const void *b)
     if (first->work != second->work)
         return first->work > second->work ? -1 : 1;
     return (first->group > second->group) - (first->group < second->group);
-}
-
-static bool groups_differ(const Model *model)
-{
-    return model->scouts[0].work > 1.25 * model->scouts[model->scout_count - 1].work;
 }
 
 /* The first group, the last, then others from all over, with every remainder alike: work often repeats with a
@@ -256,17 +253,29 @@ static bool model_launch(Model *model, bool with_log)
     return true;
 }
 
-static bool explain(const Model *model, const char *profile, const char *timeline)
+static bool write_explanations(const Model *model, const char *profile, const char *timeline)
 {
     if (profile) {
         bool to_output = strcmp(profile, "1") == 0;
         FILE *file = to_output ? stdout : fopen(profile, "a");
         bool printed = file && print_profile(model, file);
         if (!file || (to_output ? fflush(file) : fclose(file)) != 0 || !printed)
-            return sim_report(model->report, model->timed->kernel, NULL, NULL, "profile", "cannot write '%s'",
-                              profile);
+            return sim_report(model->report, model->timed->kernel, NULL, NULL, "profile",
+                              "cannot write '%s': %s", profile, strerror(errno));
     }
     return !timeline || write_timeline(model, timeline);
+}
+
+/* JSON needs a decimal point, whatever the host's locale. */
+static bool explain(const Model *model, const char *profile, const char *timeline)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    if (!plain)
+        return no_memory(model->report, model->timed->kernel);
+    locale_t hosts = uselocale(plain);
+    bool written = write_explanations(model, profile, timeline);
+    freelocale(uselocale(hosts));
+    return written;
 }
 
 static const char *setting(const char *name)
