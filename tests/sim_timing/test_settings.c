@@ -1,6 +1,7 @@
-/* Scaled parameters, the profile, the timeline, and the calibration tool's input. */
+/* Scaled parameters, the profile and the timeline. */
 #include "sim/zebin/product.h"
 #include "sim_timing/microkernel.h"
+#include "support/decimal_comma.h"
 
 static const Microkernel LOADS = {.body = "(W) load.ugm.d32x16t.a64.uc.ca (1) r20:1 [r3:1] {$1}\n"
                                           "(W) add (16) r21.0<1>:f r21.0<1;1,0>:f r20.0<1;1,0>:f {$1.dst}\n",
@@ -62,7 +63,8 @@ START_TEST(bad_settings_are_named)
     assert_refused("XEJIT_SIM_TIMING_SCALE", "cores", "'cores' is not NAME=FACTOR");
     assert_refused("XEJIT_SIM_TIMING_SCALE", "cores=0", "'cores=0' is not NAME=FACTOR");
     assert_refused("XEJIT_SIM_TIMING_SCALE", "cores=2x", "'cores=2x' is not NAME=FACTOR");
-    assert_refused("XEJIT_SIM_PROFILE", "/nonexistent/profile", "cannot write '/nonexistent/profile'");
+    assert_refused("XEJIT_SIM_PROFILE", "/nonexistent/profile",
+                   "cannot write '/nonexistent/profile': No such file");
     assert_refused("XEJIT_SIM_TRACE", "/nonexistent/trace", "cannot write '/nonexistent/trace'");
 }
 END_TEST
@@ -113,24 +115,19 @@ START_TEST(the_timeline_is_one_document_for_many_launches)
 }
 END_TEST
 
-static void assert_calibration_fails(const char *plan, int status, const char *message)
+START_TEST(a_decimal_comma_changes_no_factor_and_no_timeline)
 {
-    ShellResult result =
-        run_shell("printf 'header\\n%s\\n' | '%s/bin/xejit-calibrate' /dev/stdin /nonexistent/libdnnl.so",
-                  plan, XEJIT_BINARY_DIR);
-    assert_holds(result.output, message);
-    ck_assert_int_eq(result.status, status);
-    free(result.output);
-}
-
-START_TEST(calibration_names_what_is_wrong_with_its_input)
-{
-#define TENSORS " src=axb:f32 wei=axcb:f32 dst=axb:f32"
-    assert_calibration_fails("prop=up" TENSORS, 2, "/dev/stdin:2: prop is not");
-    assert_calibration_fails("prop=fwd src=axb:f64", 2, "each need TAG:TYPE");
-    assert_calibration_fails("prop=fwd iter=ic0" TENSORS, 2, "not a list of names and sizes");
-    assert_calibration_fails("prop=fwd" TENSORS "\\t1\\t2", 2, "five positive coefficients");
-    assert_calibration_fails("prop=fwd" TENSORS "\\t1\\t2\\t3\\t4\\t5", 1, "/nonexistent/libdnnl.so");
+    char *plain = written_by("XEJIT_SIM_TRACE");
+    double clock_ghz = xehpc().clock_ghz;
+    use_decimal_comma();
+    char *timeline = written_by("XEJIT_SIM_TRACE");
+    ck_assert(strcmp(timeline, plain) == 0);
+    setenv("XEJIT_SIM_TIMING_SCALE", "clock_ghz=0.5", 1);
+    ck_assert_double_eq(xehpc().clock_ghz, clock_ghz / 2);
+    unsetenv("XEJIT_SIM_TIMING_SCALE");
+    setlocale(LC_NUMERIC, "C");
+    free(plain);
+    free(timeline);
 }
 END_TEST
 
@@ -158,7 +155,7 @@ TCase *settings_tests(void)
     tcase_add_test(tests, bad_settings_are_named);
     tcase_add_test(tests, the_profile_blames_the_waiting_instruction);
     tcase_add_test(tests, the_timeline_is_one_document_for_many_launches);
-    tcase_add_test(tests, calibration_names_what_is_wrong_with_its_input);
+    tcase_add_test(tests, a_decimal_comma_changes_no_factor_and_no_timeline);
     tcase_add_test(tests, the_model_times_the_device_that_the_driver_reports);
     return tests;
 }

@@ -1,6 +1,8 @@
 /* sim_time: picks the work-groups that one core will run, simulates that core, and scales to the launch. */
 #include "sim/timing/model.h"
 
+#include <errno.h>
+#include <locale.h>
 #include <math.h>
 
 enum {
@@ -85,11 +87,6 @@ static int heaviest_first(const void *a, const void *b)
     return (first->group > second->group) - (first->group < second->group);
 }
 
-static bool groups_differ(const Model *model)
-{
-    return model->scouts[0].work > 1.25 * model->scouts[model->scout_count - 1].work;
-}
-
 /* The first group, the last, then others from all over, with every remainder alike: work often repeats with a
  * short period, such as the phases of a stride. */
 static uint64_t scouted_group(const Model *model, uint32_t k)
@@ -171,6 +168,9 @@ static bool trace_sample(Model *model)
     model->scale = (double)model->groups / model->sampled_groups;
     if (groups_differ(model))
         model->scale = total_scout_work(model) / model->scout_count * (double)model->groups / work;
+    /* In a single wave, cores with little to do leave their bandwidth to the others. */
+    if (groups_differ(model) && per_core <= resident)
+        model->setup.surroundings.sharers = smaller(larger(model->scale, 1), model->cores);
     return true;
 }
 
@@ -215,11 +215,14 @@ static bool wait_for_heaviest_group(Model *model)
     return true;
 }
 
-/* Power limits busy systolic arrays: GEMMs that keep them all but full sustain under 80% of the peak. */
+/* Power limits the clock while the multipliers are busy. */
 static void throttle(Model *model)
 {
-    double use = model->result.multiplying * model->scale / model->cores / model->cycles;
-    model->slowdown = model->timed->parameters.dpas_throttle * use * use;
+    const TimingParameters *parameters = &model->timed->parameters;
+    double share = model->scale / model->cores / model->cycles;
+    double dpas = model->result.multiplying[PIPE_SYSTOLIC] * share;
+    double mad = model->result.multiplying[PIPE_FLOAT] * share;
+    model->slowdown = parameters->dpas_throttle * dpas * dpas + parameters->mad_throttle * mad * mad;
 }
 
 static bool model_launch(Model *model, bool with_log)
@@ -227,7 +230,10 @@ static bool model_launch(Model *model, bool with_log)
     const TimingParameters *parameters = &model->timed->parameters;
     find_occupancy(model);
     if (!send_scouts(model, FIRST_SCOUTS) || (groups_differ(model) && !send_scouts(model, MAX_SCOUTS)) ||
-        !trace_sample(model) || !find_regions(model) || !estimate_memory_traffic(model))
+        !trace_sample(model) || !find_regions(model))
+        return false;
+    find_channel_conflicts(model);
+    if (!estimate_memory_traffic(model))
         return false;
     if (!run_core(&model->setup, &model->trace, &model->result, with_log ? &model->log : NULL))
         return no_memory(model->report, model->timed->kernel);
@@ -242,22 +248,34 @@ static bool model_launch(Model *model, bool with_log)
     if (groups_differ(model) && per_core > 1 && !wait_for_heaviest_group(model))
         return false;
     model->cycles =
-        larger(model->cycles, model->memory_bytes / parameters->memory_gb_per_s * parameters->clock_ghz);
+        larger(model->cycles, model->memory_cost / parameters->memory_gb_per_s * parameters->clock_ghz);
     throttle(model);
     return true;
 }
 
-static bool explain(const Model *model, const char *profile, const char *timeline)
+static bool write_explanations(const Model *model, const char *profile, const char *timeline)
 {
     if (profile) {
         bool to_output = strcmp(profile, "1") == 0;
         FILE *file = to_output ? stdout : fopen(profile, "a");
         bool printed = file && print_profile(model, file);
         if (!file || (to_output ? fflush(file) : fclose(file)) != 0 || !printed)
-            return sim_report(model->report, model->timed->kernel, NULL, NULL, "profile", "cannot write '%s'",
-                              profile);
+            return sim_report(model->report, model->timed->kernel, NULL, NULL, "profile",
+                              "cannot write '%s': %s", profile, strerror(errno));
     }
     return !timeline || write_timeline(model, timeline);
+}
+
+/* JSON needs a decimal point, whatever the host's locale. */
+static bool explain(const Model *model, const char *profile, const char *timeline)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    if (!plain)
+        return no_memory(model->report, model->timed->kernel);
+    locale_t hosts = uselocale(plain);
+    bool written = write_explanations(model, profile, timeline);
+    freelocale(uselocale(hosts));
+    return written;
 }
 
 static const char *setting(const char *name)
