@@ -22,7 +22,7 @@ typedef enum xejit_type {
     XEJIT_S8 = 5,
     XEJIT_U8 = 6,
     XEJIT_TF32 = 7, /* only as a math mode */
-    XEJIT_BOOL = 8, /* a byte. This and the rest are only for fused kernels. */
+    XEJIT_BOOL = 8, /* a byte. This and the rest are for fused kernels and the builder. */
     XEJIT_S16 = 9,
     XEJIT_U16 = 10,
     XEJIT_U32 = 11,

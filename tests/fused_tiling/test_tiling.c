@@ -159,6 +159,18 @@ START_TEST(no_kernel_is_refused_for_its_registers)
 }
 END_TEST
 
+START_TEST(a_stencil_may_have_more_taps_than_a_kernel_has_pointers)
+{
+    Job job = {0};
+    Text text = {.job = &job};
+    text_append(&text, "space i, j\n" MATRICES "y = x");
+    for (int tap = 1; tap < 49; tap++)
+        text_append(&text, " + x[i + %d, j + %d]", tap / 7, tap % 7);
+    check_case(&(Case){text.chars, {20, 20}, 1});
+    job_release(&job);
+}
+END_TEST
+
 static xejit_status create_for_matrices(const char *text, int64_t rows, int64_t columns, int64_t output_rows)
 {
     xejit_fused *fused;
@@ -272,6 +284,7 @@ int main(void)
     TCase *tests = engine_test_case("tiling");
     tcase_add_loop_test(tests, each_tiling_gives_the_interpreters_bits, 0, sizeof cases / sizeof *cases);
     tcase_add_test(tests, no_kernel_is_refused_for_its_registers);
+    tcase_add_test(tests, a_stencil_may_have_more_taps_than_a_kernel_has_pointers);
     tcase_add_test(tests, sizes_are_launch_arguments);
     tcase_add_loop_test(tests, a_misaligned_pointer_changes_no_bit, 0, 5);
     tcase_add_test(tests, forty_kernels_serve_every_width);

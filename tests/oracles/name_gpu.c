@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "oracles/intel_driver.h"
+#include "xejit/xejit.h"
 
 int main(void)
 {

@@ -129,8 +129,11 @@ static Value resolve_access(Resolver *resolver, const Node *access)
     Value at[XEJIT_MAX_RANK], mask = resolver->values[access->operands[1]];
     Value value = resolver->values[access->operands[2]];
     resolve_coordinates(resolver, access, at);
-    /* A store that an empty dimension leaves without points cannot fault. */
-    bool is_dropped = resolver->empty & (access->detail ? (Dims)~0U : dims_of(graph, value));
+    /* An access that an empty dimension leaves without points cannot fault. */
+    Dims dims = access->detail ? (Dims)~0U : dims_of(graph, value) | dims_of(graph, mask);
+    for (int axis = 0; axis < graph->views[view].rank; axis++)
+        dims |= dims_of(graph, at[axis]);
+    bool is_dropped = resolver->empty & dims;
     if (resolver->given->graph->reports_faults && !is_dropped)
         report_fault(resolver, view, at, mask);
     bool has_elements = true;

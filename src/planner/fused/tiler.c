@@ -95,8 +95,14 @@ TensorView add_tensor_view(Tiler *tiler, const Memory *memory, int rank, bool is
 {
     Memory own = *memory;
     own.type = own.type == XEJIT_BOOL ? XEJIT_U8 : own.type;
+    is_transposed &= element_bytes(own.type) <= 4;
+    /* The taps of a stencil share one, since a kernel can take only so many pointers. */
+    for (int other = 0; other < tiler->graph->view_count; other++)
+        if (tiler->graph->views[other].is_transposed == is_transposed &&
+            memcmp(&tiler->problem->slots[other].memory, &own, offsetof(Memory, packing)) == 0)
+            return (TensorView){memory->type, other};
     int number = add_view(tiler->graph, own.type, rank);
-    tiler->graph->views[number].is_transposed = is_transposed && element_bytes(own.type) <= 4;
+    tiler->graph->views[number].is_transposed = is_transposed;
     tiler->problem->slots[number].memory = own;
     return (TensorView){memory->type, number};
 }
@@ -167,7 +173,7 @@ static void tile_store(Tiler *tiler, Value store)
         mask = build_binary(graph, XEJIT_FN_AND, mask, tiler->values[node->operands[1]]);
     if (node->detail)
         value = build_binary(graph, XEJIT_FN_ADD, load_elements(tiler, view, at), value);
-    graph->views[view->number].is_reread = node->detail;
+    graph->views[view->number].is_reread |= node->detail;
     build_store(graph, view->number, at, mask, value, false);
 }
 

@@ -87,7 +87,9 @@ void choose_messages(Lowering *lowering, const Node *access)
     if (gen->target->has_block_2d && suits_2d && !has_fewer_blocks &&
         !block_2d_rule(gen, rectangle.slot, site, false))
         kind = ACCESS_2D;
-    gen->key->slots[rectangle.slot].access = (uint8_t)kind;
+    /* A view has one kind of message, and lanes serve accesses that want different ones. */
+    uint8_t *chosen = &gen->key->slots[rectangle.slot].access;
+    *chosen = (uint8_t)(*chosen == ACCESS_UNCHOSEN || *chosen == kind ? kind : ACCESS_LANES);
 }
 
 static bool moves_in_2d(const Generator *gen, const Rectangle *rectangle)
