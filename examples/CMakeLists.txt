@@ -1,4 +1,4 @@
-# Outside the tree: cc convolution.c $(pkg-config --cflags --libs xejit)
+# Outside the tree: cc convolution.c $(pkg-config --cflags --libs xejit) -lm
 foreach(example convolution matmul custom_gemm custom_softmax packed_gemm softmax rms_norm)
     add_executable(example-${example} ${example}.c)
     target_link_libraries(example-${example} PRIVATE xejit::xejit m)

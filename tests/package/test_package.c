@@ -103,8 +103,8 @@ START_TEST(the_examples_build_from_the_package_alone)
     expect(ON_SIMULATOR
            "export PKG_CONFIG_PATH=$prefix/lib/pkgconfig LD_LIBRARY_PATH=$prefix/lib; "
            "for source in $prefix/share/doc/xejit/examples/*.c; do "
-           "cc -Wall -Werror $source $(pkg-config --cflags --libs xejit) -o example; ./example; done",
-           "right: ", 4);
+           "cc -Wall -Werror $source $(pkg-config --cflags --libs xejit) -lm -o example; ./example; done",
+           "right: ", 7);
 }
 END_TEST
 
