@@ -135,6 +135,18 @@ NAME_BINARY(shr_modulo, PRIMITIVE_SHIFT_RIGHT)
 NAME_BINARY(min_number, PRIMITIVE_MIN_NUMBER)
 NAME_BINARY(max_number, PRIMITIVE_MAX_NUMBER)
 
+/* The largest power of two in a normal f32's magnitude. */
+static inline Expr power_below(Expr x)
+{
+    return bitcast(bit_and(bitcast(x, XEJIT_S32), K(0x7F800000)), XEJIT_F32);
+}
+
+/* Exact for a power of two from 2^-126 to 2^126, since only the exponent changes. */
+static inline Expr invert_power(Expr power)
+{
+    return bitcast(sub(K(0x7F000000), bitcast(power, XEJIT_S32)), XEJIT_F32);
+}
+
 /* Each family's expansion, which is NO_EXPR for a primitive. */
 Expr expand_integer(int function, Expr a, Expr b);
 Expr expand_pair(int function, Expr a, Expr b);

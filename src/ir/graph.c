@@ -75,7 +75,7 @@ bool *find_live_nodes(Job *job, const Graph *graph)
         repeats = false;
         for (int value = graph->count - 1; value > 0; value--) {
             const Node *node = &graph->nodes[value];
-            is_live[value] |= node->op == NODE_STORE || node->op == NODE_END ||
+            is_live[value] |= node->op == NODE_STORE || node->op == NODE_PREFETCH || node->op == NODE_END ||
                               (node->op == NODE_LOAD && graph->reports_faults) ||
                               (node->op == NODE_NEXT && is_live[node->operands[0]]);
             for (int i = 0; i < 3 && is_live[value]; i++) {
@@ -237,6 +237,11 @@ Value build_load(Graph *graph, int view, const Value *at, Value mask)
     Value low = append_node(graph, (Node){NODE_HALF, XEJIT_U32, false, node.dims, .operands = {load}});
     Value high = append_node(graph, (Node){NODE_HALF, XEJIT_U32, true, node.dims, .operands = {load}});
     return build_pair(graph, node.type, low, high);
+}
+
+void build_prefetch(Graph *graph, int view, const Value *at)
+{
+    append_node(graph, access_node(graph, NODE_PREFETCH, view, at, 0));
 }
 
 void build_store(Graph *graph, int view, const Value *at, Value mask, Value value, bool adds)

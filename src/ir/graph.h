@@ -36,15 +36,16 @@ typedef enum NodeOp {
     NODE_MAP,       /* function `detail` of the operands */
     NODE_CAST,      /* to element type `detail` */
     NODE_BITCAST,
-    NODE_HALF,    /* tiled: a u32 of a 64-bit load, and the high one if `detail` is set */
-    NODE_ELTWISE, /* a post-op's recipe `detail`, of operand 0, with alpha and beta or none */
-    NODE_RANGE,   /* a coordinate: operand 0, which is not negative, plus the index along dimension `detail`.
-                     With NO_DIM it is operand 0 alone, which is known to be inside the view. */
-    NODE_AT,      /* a list of coordinates: the list in operand 0, or none, and then operand 1 */
-    NODE_LOAD,    /* from view `number`, at list 0 (none: at the point itself), under mask 1 (or none) */
-    NODE_STORE,   /* likewise, of operand 2. It adds if `detail` is set, which only whole graphs have. */
-    NODE_REDUCE,  /* xejit_reduction `detail` of operand 0, over the Dims in `number` */
-    NODE_MOMENT,  /* part `detail` of what the variance in operand 0 was computed from */
+    NODE_HALF,     /* tiled: a u32 of a 64-bit load, and the high one if `detail` is set */
+    NODE_ELTWISE,  /* a post-op's recipe `detail`, of operand 0, with alpha and beta or none */
+    NODE_RANGE,    /* a coordinate: operand 0, which is not negative, plus the index along dimension `detail`.
+                      With NO_DIM it is operand 0 alone, which is known to be inside the view. */
+    NODE_AT,       /* a list of coordinates: the list in operand 0, or none, and then operand 1 */
+    NODE_LOAD,     /* from view `number`, at list 0 (none: at the point itself), under mask 1 (or none) */
+    NODE_STORE,    /* likewise, of operand 2. It adds if `detail` is set, which only whole graphs have. */
+    NODE_PREFETCH, /* tiled: a hint that such a load is to come. It has no value, and may be dropped. */
+    NODE_REDUCE,   /* xejit_reduction `detail` of operand 0, over the Dims in `number` */
+    NODE_MOMENT,   /* part `detail` of what the variance in operand 0 was computed from */
     NODE_SCAN,  /* prefix sums over the Dims in `number`, which leave out the point itself if `detail` is set
                  */
     NODE_CARRY, /* operand 0 until the next loop's first NEXT; after that loop, its last */
@@ -75,6 +76,7 @@ typedef struct Dimension {
 typedef struct View {
     uint8_t type, rank;
     bool is_transposed; /* tiled: neighbours in memory lie along the tile's rows */
+    bool takes_lanes;   /* tiled: it is too small for other messages to be worth their kernels */
     bool is_reread;     /* tiled: a thread loads what it has stored there */
 } View;
 
@@ -182,6 +184,7 @@ Value build_extent(Graph *graph, int view, int axis);
 Value build_range(Graph *graph, Value base, int dim);
 /* `at` has the view's rank, or is NULL. */
 Value build_load(Graph *graph, int view, const Value *at, Value mask);
+void build_prefetch(Graph *graph, int view, const Value *at);
 void build_store(Graph *graph, int view, const Value *at, Value mask, Value value, bool adds);
 
 /* In a tiled graph the value varies along all of `dims`, and a scan has one. A primitive graph takes sums,

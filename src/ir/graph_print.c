@@ -167,6 +167,9 @@ static void print_step(Printer *printer, Value value)
     } else if (node->op == NODE_NEXT) {
         text_append(text, "next v%u = ", printer->numbers[node->operands[0]]);
         print_value(printer, node->operands[1]);
+    } else if (node->op == NODE_PREFETCH) {
+        text_append(text, "prefetch ");
+        print_access(printer, node);
     } else if (node->op == NODE_STORE) {
         print_access(printer, node);
         text_append(text, " %s= ", node->detail ? "+" : "");

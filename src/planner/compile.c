@@ -14,8 +14,6 @@ static void generate(Generator *gen)
     const Descriptor *desc = gen->desc;
     if (desc->op == OPERATION_FUSED)
         lower_graph(gen);
-    else if (desc->op == OPERATION_GNORM)
-        generate_group_norm(gen);
     else if (desc->depthwise)
         generate_depthwise(gen);
     else if (desc->op == OPERATION_MAP)
@@ -104,10 +102,6 @@ void key_from_descriptor(const Descriptor *desc, KernelKey *key)
 {
     memset(key, 0, sizeof *key);
     key->desc = *desc;
-    if (desc->op == OPERATION_GNORM) {
-        complete_group_norm_key(key);
-        return;
-    }
     const Nest *nest = desc->op == OPERATION_CONV ? &conv_nests[desc->prop] : &matmul_nest;
     for (int slot = SLOT_A; slot <= SLOT_C; slot++)
         key->slots[slot].type = format_of(&key->desc, nest, slot)->type;
@@ -143,7 +137,7 @@ void print_key(Text *text, const KernelKey *key)
 
 static const char *kernel_name(Job *job, const KernelKey *key)
 {
-    static const char *const operations[] = {"conv", "matmul", "gnorm", "map", "fused"};
+    static const char *const operations[] = {"conv", "matmul", "map", "fused"};
     Text name = {.job = job};
     text_append(&name, "xejit_%s_%012" PRIx64, operations[key->desc.op], hash_key(key) >> 16);
     return name.chars;

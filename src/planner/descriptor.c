@@ -292,11 +292,9 @@ static const Syntax spec = {read_spec, write_spec, DIM_COUNT * sizeof(uint16_t[2
 
 static const Key keys[] = {
     {"hw", &word, FIELD(hw), "xehpc, xe2, xe3 or xehpg", WORDS("xehpc", "xe2", "xe3", "xehpg"), true},
-    {"op", &word, FIELD(op), "conv, matmul, gnorm or map", WORDS("conv", "matmul", "gnorm", "map")},
+    {"op", &word, FIELD(op), "conv, matmul or map", WORDS("conv", "matmul", "map")},
     {"prop", &word, FIELD(prop), "fwd, bwd_d or bwd_w", WORDS("fwd", "bwd_d", "bwd_w"), true},
     {"dw", &word, FIELD(depthwise), "0, or 1 for depthwise", WORDS("0", "1")},
-    {"stage", &word, FIELD(stage), "0 to 7: one kernel of several",
-     WORDS("0", "1", "2", "3", "4", "5", "6", "7")},
     {"src", &format, FIELD(src), .expected = FORMAT_HELP},
     {"wei", &format, FIELD(wei), .expected = FORMAT_HELP},
     {"dst", &format, FIELD(dst), .expected = FORMAT_HELP},
@@ -332,6 +330,11 @@ static Token next_token(const char **text)
     return (Token){start, (size_t)(*text - start)};
 }
 
+static bool token_is(Token token, const char *text)
+{
+    return token.length == strlen(text) && memcmp(token.chars, text, token.length) == 0;
+}
+
 static const Key *find_key(Job *job, Token name)
 {
     for (const Key *key = keys; key < keys + COUNT_OF(keys); key++) {
@@ -365,6 +368,9 @@ void parse_descriptor(Job *job, const char *text, Descriptor *desc)
         } else if (dashed) {
             reader.value = next_token(&text);
         }
+        /* A stored plan may spell out this default of a former key. */
+        if (token_is(name, "stage") && token_is(reader.value, "0"))
+            continue;
         const Key *key = reader.key = find_key(job, name);
         if (seen >> (key - keys) & 1)
             job_fail(job, XEJIT_INVALID_ARGUMENT, "descriptor key %s is given twice", key->name);

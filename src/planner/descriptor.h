@@ -21,7 +21,6 @@ extern const char *const dim_names[DIM_COUNT];
 typedef enum Operation {
     OPERATION_CONV,
     OPERATION_MATMUL,
-    OPERATION_GNORM,
     OPERATION_MAP,
     OPERATION_FUSED /* a tiled graph, which no descriptor can name */
 } Operation;
@@ -40,7 +39,7 @@ enum { MAX_LOOPS = 4 };
 /* Compared and hashed as bytes, so it starts zeroed. 0 in a table by dimension means "not given". */
 typedef struct Descriptor {
     uint8_t hw, op, prop, depthwise;
-    uint8_t stage; /* which kernel, of an operation that takes several */
+    uint8_t unused; /* in place of padding, which a copy need not keep */
     uint8_t bias, fpmath;
     uint8_t fma, block_2d, staged, stream_k;
     uint8_t prefetch_distance, prefetch_operands;

@@ -13,7 +13,7 @@ static const char device_word[] = "device";
 
 static bool is_contraction(const Descriptor *desc)
 {
-    return desc->op == OPERATION_CONV ? !desc->depthwise && !desc->stage
+    return desc->op == OPERATION_CONV ? !desc->depthwise
                                       : desc->op == OPERATION_MATMUL && desc->prop == XEJIT_FORWARD;
 }
 
@@ -34,7 +34,7 @@ Plan make_plan(Job *job, const Descriptor *desc)
 {
     if (!is_contraction(desc))
         job_fail(job, XEJIT_INVALID_ARGUMENT,
-                 "only contractions have plans: expected op=conv with no dw or stage, or op=matmul prop=fwd");
+                 "only contractions have plans: expected op=conv with no dw, or op=matmul prop=fwd");
     Plan plan = {.desc = *desc, .tiling = tiling_of(job, desc)};
     plan.model = estimate_model(desc, &plan.tiling);
     return plan;

@@ -3,5 +3,5 @@ xejit_add_test(gnorm-range SOURCES range_test.c LIBRARIES xejit-bench-core xejit
 xejit_add_test(gnorm-tools SOURCES tools_test.c)
 add_dependencies(test-gnorm-api xejit-sim)
 add_dependencies(test-gnorm-range xejit-bench xejit-sim)
-add_dependencies(test-gnorm-tools xejit-bench xejit-gen xejit-sim)
+add_dependencies(test-gnorm-tools xejit-bench xejit-sim)
 set_property(TEST gnorm-api gnorm-range gnorm-tools APPEND PROPERTY ENVIRONMENT XEJIT_SIM_AUDIT=1)

@@ -288,7 +288,7 @@ START_TEST(shapes_share_a_few_kernels)
     }
     xejit_cache_stats stats;
     CHECK_XEJIT(xejit_engine_cache_stats(engine, &stats));
-    /* Two sizes of each stage. Whole groups also move by lanes, and on XeHPG so do the other sweeps. */
+    /* Two for each graph over pixels, and four that merge. On XeHPG, the first also move by lanes. */
     ck_assert_uint_le(stats.kernels, test_hw_is("xehpg") ? 14 : 10);
 }
 END_TEST
@@ -332,7 +332,7 @@ START_TEST(attributes_that_it_lacks_are_refused)
     check_refusal(&forward, attr, XEJIT_UNIMPLEMENTED, "weights scales");
     CHECK_XEJIT(xejit_attr_set_zero_points(attr, XEJIT_ARG_SRC, 0, XEJIT_S32));
     check_refusal(&forward, attr, XEJIT_UNIMPLEMENTED, "zero points of src");
-    CHECK_XEJIT(xejit_attr_set_descriptor(attr, "op=gnorm stage=2"));
+    CHECK_XEJIT(xejit_attr_set_descriptor(attr, "op=map"));
     check_refusal(&forward, attr, XEJIT_INVALID_ARGUMENT, "chooses its own kernels");
     xejit_attr_destroy(attr);
 }

@@ -77,7 +77,7 @@ static BenchData extreme_data(const BenchProblem *problem)
     return data;
 }
 
-/* Holds xejit to mode C's reference, on these inputs, which it frees. Returns the kernels' descriptors. */
+/* Holds xejit to mode C's reference, on these inputs, which it frees. Returns what xejit-bench printed. */
 static char *check_inputs(const char *text, const BenchProblem *problem, BenchData *data)
 {
     char *folder = make_temporary_folder();
@@ -90,12 +90,20 @@ static char *check_inputs(const char *text, const BenchProblem *problem, BenchDa
     return result.output;
 }
 
+static int count_launches(const char *output)
+{
+    int count = 0;
+    for (const char *at = output; (at = strstr(at, "op=fused")); at++)
+        count++;
+    return count;
+}
+
 static const struct {
-    const char *problem, *kernel;
+    const char *problem;
+    int launches; /* forward */
 } plans[] = {
-    {"--tag=abx g2mb10ic8ih32", "stage=3"},   {"--tag=abx g20mb1ic60iw67", "stage=3"},
-    {"--tag=axb g4mb5ic128iw20", "stage=3"},  {"--tag=axb g20mb1ic40iw1100", "stage=2"},
-    {"--tag=abx g1mb20ic264iw67", "stage=2"},
+    {"--tag=abx g2mb10ic8ih32", 1},    {"--tag=abx g20mb1ic60iw67", 1},  {"--tag=axb g4mb5ic128iw20", 1},
+    {"--tag=axb g20mb1ic40iw1100", 3}, {"--tag=abx g1mb20ic264iw67", 3},
 };
 static const char *const directions[] = {"FWD_I", "FWD_D", "BWD_DW"};
 static const char *const epsilons[] = {"1e-5", "0", "1e-43"};
@@ -109,7 +117,10 @@ START_TEST(extreme_groups_are_right_or_nan)
         BenchProblem problem = parse(text);
         BenchData data = extreme_data(&problem);
         char *kernels = check_inputs(text, &problem, &data);
-        CHECK_CONTAINS(kernels, plans[plan].kernel);
+        /* After a whole group's launch, another adds up the gradients of scale and shift. */
+        ck_assert_msg(count_launches(kernels) ==
+                          plans[plan].launches + (direction == 2 && plans[plan].launches == 1),
+                      "%s", kernels);
         free(kernels);
         free(text);
     }

@@ -139,8 +139,8 @@ END_TEST
 static const struct {
     const char *words, *problems;
 } streaming_kernels[] = {{"op=map", "--random=300:1"},
-                         {"op=gnorm .*stage=3", "--gnorm --random=100:2"},
-                         {"op=gnorm", "--gnorm --batch='" XEJIT_SOURCE_DIR "/tests/gnorm/cases'"},
+                         {"op=fused", "--gnorm --random=100:2"},
+                         {"op=fused", "--gnorm --batch='" XEJIT_SOURCE_DIR "/tests/gnorm/cases'"},
                          {"op=fused", "--conv --dir=BWD_WB --dt=f32,bf16 --dtag=abx,axb,aBx16b "
                                       "mb2ic8ih9oc3kh1 mb40ic8ih30oc35kh1"}};
 

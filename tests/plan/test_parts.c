@@ -162,7 +162,7 @@ static const struct {
     {read_as_registry, "xejit-registry 2\ndevice | nan\nend\n", "f:2: 'nan' is not"},
     {read_as_registry, "xejit-registry 2\ndevice | -1\nend\n", "f:2: '-1' is not"},
     {read_as_registry, "xejit-registry 2\nhw=xe2 op=matmul\nend\n", "f:2: this is for hw=xe2"},
-    {read_as_registry, "xejit-registry 2\nop=gnorm\nend\n", "f:2: only contractions"},
+    {read_as_registry, "xejit-registry 2\nop=map\nend\n", "f:2: only contractions"},
     {read_as_tuning, "xejit-registry 2\nend\n", "f:1: not a tuning file"},
     {read_as_tuning, "xejit-tuning 1\n12 | " PLAN " | 1\nend\n", "f:2: expected '16 hexadecimal digits"},
     {read_as_tuning, "xejit-tuning 1\n0123456789abcdef | " PLAN " | 0\nend\n", "f:2: the splits are '0'"},

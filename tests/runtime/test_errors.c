@@ -89,9 +89,9 @@ START_TEST(attributes_are_checked)
                                                              : "src: a 2D surface's rows must have from 64");
     force_plan(attr, "iter=ic16oc16ow8 spec=oc@4");
     REFUSED(xejit_conv_create(engine, &conv, attr, &op), "spec rules out oc6");
-    force_plan(attr, "prop=bwd_w stage=1 iter=oc32ow16");
+    force_plan(attr, "prop=bwd_w op=map iter=oc32ow16");
     conv.direction = XEJIT_BACKWARD_WEIGHTS;
-    REFUSED(xejit_conv_create(engine, &conv, attr, &op), "stage is not the problem's");
+    REFUSED(xejit_conv_create(engine, &conv, attr, &op), "op, prop or dw is not the problem's");
     xejit_attr_destroy(attr);
 }
 END_TEST

@@ -26,8 +26,15 @@ typedef struct FixedTile {
     /* A reduced side that the tile covers. A reduction may then run along it alone, or along all the others.
      * Those of one depth must agree. */
     Dims held;
-    /* A parallel dimension, or NO_DIM. At each of its indices, passes take another part of their steps. */
+    /* A parallel dimension, or NO_DIM. At each of its indices, passes take another part of their steps. They
+     * must always loop. */
     int part_dim;
+    /* What varies along these is prefetched, and may move by blocks. The rest is small, and moves by lanes.
+     */
+    Dims streamed;
+    bool takes_large_registers; /* so that the tile may be twice the usual size */
+    bool always_loops;          /* even for one step, so that one kernel serves every size */
+    bool needs_no_masks;        /* all that it sums is 0 outside the space */
 } FixedTile;
 
 /* A whole graph, with the numbers that it is to run on. */
@@ -47,6 +54,9 @@ Fused *new_fused(Job *job, int rank, const int64_t *sizes, Dims reduced);
 int add_fused_tensor(Fused *fused, const Memory *memory, int rank);
 Value add_fused_parameter(Fused *fused, xejit_type type, int64_t bits);
 
+/* For an operation that has no other choice to keep: asks to be scheduled again if a fused kernel does not
+ * fit, and returns how often that has happened. */
+int count_fused_retries(Schedule *schedule);
 /* Adds its launches. */
 void add_fused(Schedule *schedule, const Fused *fused);
 

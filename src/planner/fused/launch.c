@@ -4,7 +4,7 @@
 #include "planner/fused/tiler.h"
 #include "planner/lower/lower.h"
 
-enum { MOST_ELEMENTS = 512, MOST_INSTRUCTIONS = 1200, LOADS_SENT_AHEAD = 4 };
+enum { MOST_ELEMENTS = 512, MOST_INSTRUCTIONS = 1200, LOADS_SENT_AHEAD = MAX_STATE };
 
 /* The states that splits leave for one reduction. The axes are its parallel dimensions and the split. */
 typedef struct Partials {
@@ -233,6 +233,23 @@ static void move_to_step(Tiler *tiler, Value step)
     }
 }
 
+/* Asks for what a pass will load at one of its steps. Past the last, it asks for that one again. */
+static void prefetch_step(Launch *launch, const bool *is_loaded, Value step)
+{
+    Tiler ahead = launch->tiler;
+    const Space *space = ahead.space;
+    Graph *graph = ahead.graph;
+    Value last = build_binary(graph, XEJIT_FN_SUB, launch->steps, build_int(graph, 1));
+    move_to_step(&ahead, build_binary(graph, XEJIT_FN_ADD, build_binary(graph, XEJIT_FN_MIN, step, last),
+                                      launch->first_step));
+    for (Value value = 1; value < (Value)space->graph->count; value++) {
+        Value inputs[XEJIT_MAX_RANK + 2];
+        if (is_loaded[value] && node_of(space->graph, value)->op == NODE_LOAD &&
+            varies_in_pass(space, value) && !inputs_of(space, value, inputs))
+            prefetch_tile(&ahead, value);
+    }
+}
+
 static void reach_goals(Tiler *tiler, Pass *pass, State *nexts)
 {
     const Space *space = tiler->space;
@@ -262,11 +279,18 @@ static State *run_pass(Launch *launch, bool *is_goal, bool loops)
     /* With no loop to stay out of, the large loads are sent before the small ones are waited for. */
     if (!loops && !launch->owner)
         send_loads(tiler, pass.is_input, true);
+    bool prefetches = loops && space->fused->fixed && space->fused->fixed->streamed;
+    if (prefetches)
+        prefetch_step(launch, pass.is_input, build_int(graph, 0));
     tile_inputs(launch, &pass, false, nexts);
     start_states(tiler, &pass);
+    Value step = loops ? build_loop(graph, launch->steps) : 0;
     if (loops)
-        move_to_step(tiler,
-                     build_binary(graph, XEJIT_FN_ADD, build_loop(graph, launch->steps), launch->first_step));
+        move_to_step(tiler, build_binary(graph, XEJIT_FN_ADD, step, launch->first_step));
+    if (prefetches) {
+        send_loads(tiler, pass.is_input, true);
+        prefetch_step(launch, pass.is_input, build_binary(graph, XEJIT_FN_ADD, step, build_int(graph, 1)));
+    }
     OwnedLoop owned = launch->owner ? begin_owned_points(tiler, launch->owner) : (OwnedLoop){0};
     tile_inputs(launch, &pass, true, nexts);
     reach_goals(tiler, &pass, nexts);
@@ -297,6 +321,8 @@ static void reduce_at_depth(Launch *launch, int depth, Value split)
     /* What only the stores need can arrive while the threads meet. */
     if (!launch->steps && depth == space->depth)
         send_loads(tiler, space->is_needed, true);
+    if (space->fused->fixed)
+        send_loads(tiler, space->is_needed, false);
     /* No result is used until all have been asked for, so that they can share barriers. */
     for (Value value = 1; value < (Value)space->graph->count; value++)
         if (is_goal[value])
@@ -343,8 +369,10 @@ static Value place_in_grid(Launch *launch)
     if (tiler->shape->owners)
         launch->owner = build_group(graph, axis, tiler_parameter(tiler, XEJIT_S32, tiler->shape->owners));
     launch->first_step = build_int(graph, 0);
-    int parts = space->fused->fixed ? space->fused->fixed->part_dim : NO_DIM;
-    launch->steps = steps > 1 || parts != NO_DIM ? tiler_parameter(tiler, XEJIT_S32, steps) : 0;
+    const FixedTile *fixed = space->fused->fixed;
+    int parts = fixed ? fixed->part_dim : NO_DIM;
+    launch->steps =
+        steps > 1 || (fixed && fixed->always_loops) ? tiler_parameter(tiler, XEJIT_S32, steps) : 0;
     if (!launch->is_split && parts == NO_DIM)
         return 0;
     Value split = launch->is_split ? build_group(graph, axis, tiler_parameter(tiler, XEJIT_S32, splits))
@@ -403,12 +431,15 @@ static int instructions_in(Job *job, const Graph *graph, int lanes_at_once)
 }
 
 /* Whether the launches from `first` on leave room for addresses and temporaries, and are quick to create. */
-static bool are_small_enough(const Schedule *schedule, int first, int registers, int elements)
+static bool are_small_enough(const Schedule *schedule, const Fused *fused, int first, int registers,
+                             int elements)
 {
     const Target *target = schedule->target;
+    /* A fixed tile's graph is short, and has few addresses. */
+    int room = registers * target->grf_bytes * (fused->fixed ? 15 : 14) / 16;
     for (int i = first; i < schedule->step_count; i++) {
         const Graph *graph = schedule->steps[i]->key.graph;
-        if (8 * peak_bytes(schedule->job, graph, target->grf_bytes) > 7 * registers * target->grf_bytes ||
+        if (peak_bytes(schedule->job, graph, target->grf_bytes) > room ||
             (elements > 2 * target->simd &&
              instructions_in(schedule->job, graph, 2 * target->simd) > MOST_INSTRUCTIONS))
             return false;
@@ -425,10 +456,10 @@ void add_tiled_launches(Schedule *schedule, const Fused *fused)
         return;
     const Target *target = schedule->target;
     int retries = fused->retries, first = schedule->step_count;
-    bool transposes = space_transposes(space);
-    int registers = transposes ? 256 : plain_registers(target);
+    bool is_large = fused->fixed ? fused->fixed->takes_large_registers : space_transposes(space);
+    int registers = is_large ? 256 : plain_registers(target);
     int64_t scratch_bytes = schedule->scratch_bytes;
-    for (int elements = MOST_ELEMENTS << transposes, halvings = retries - 1;; elements /= 2) {
+    for (int elements = MOST_ELEMENTS << is_large, halvings = retries - 1;; elements /= 2) {
         TileShape shape = fused->fixed ? shrink_fixed_tile(fused->fixed, elements)
                                        : choose_tile_shape(schedule, space, elements);
         Partials **partials = JOB_NEW(schedule->job, Partials *, space->graph->count);
@@ -436,7 +467,8 @@ void add_tiled_launches(Schedule *schedule, const Fused *fused)
             add_launch(schedule, space, &shape, partials, depth,
                        last = shape.splits > 1 ? depth : space->depth + 1);
         elements = min_int(elements, shape.sides[ROWS].extent * shape.sides[COLUMNS].extent);
-        if (elements == 1 || (are_small_enough(schedule, first, registers, elements) && halvings-- <= 0))
+        if (elements == 1 ||
+            (are_small_enough(schedule, fused, first, registers, elements) && halvings-- <= 0))
             break;
         schedule->step_count = first;
         schedule->scratch_bytes = scratch_bytes;

@@ -2,7 +2,6 @@
 
 #include "ir/expand_expr.h"
 
-enum { EXPONENT_BITS = 0x7F800000, BITS_OF_ONE = 0x3F800000 };
 /* Between these, a unit and its reciprocal are both normal. */
 static const float LEAST_UNIT = 0x1p-126F, LARGEST_UNIT = 0x1p126F;
 
@@ -37,12 +36,6 @@ static Expr highest_bits(Expr x, Dims dims)
     return bitcast(expr_of(x.graph, bits), XEJIT_F32);
 }
 
-/* Exact, since only the exponent changes. */
-static Expr invert_unit(Expr unit)
-{
-    return bitcast(sub(K(2 * BITS_OF_ONE), bitcast(unit, XEJIT_S32)), XEJIT_F32);
-}
-
 static Expr invert_count(Expr count)
 {
     return rough_reciprocal(max_number(count, K(1)));
@@ -50,7 +43,7 @@ static Expr invert_count(Expr count)
 
 static Set in_unit(Set set, Expr unit)
 {
-    Expr ratio = mul(set.unit, invert_unit(unit));
+    Expr ratio = mul(set.unit, invert_power(unit));
     return (Set){set.count, mul(set.centre, ratio), mul(set.offset, ratio),
                  mul(mul(set.squares, ratio), ratio), unit};
 }
@@ -78,9 +71,9 @@ Moments moments_of_points(Graph *graph, Value points, const Value weights[2], Va
     Set set = {.count = expr_of(graph, count)};
     Expr x = expr_of(graph, points), inverse = invert_count(set.count);
     if (has_unit) {
-        Expr powers = bitcast(bit_and(bitcast(x, XEJIT_S32), K(EXPONENT_BITS)), XEJIT_F32);
+        Expr powers = power_below(x);
         set.unit = min_number(max_number(highest_bits(powers, dims), K(LEAST_UNIT)), K(LARGEST_UNIT));
-        x = mul(x, invert_unit(set.unit));
+        x = mul(x, invert_power(set.unit));
     }
     Expr rough = mul(sum(x, dims), inverse);
     Expr shift = weights[0] ? mul(neg(rough), expr_of(graph, weights[0])) : neg(rough);
@@ -111,18 +104,27 @@ Moments join_moments(Graph *graph, const Moments *a, const Moments *b)
     return moments_of(both);
 }
 
-/* The first estimate starts from one set's centre, so that equal points have a variance of exactly 0. */
-Moments pool_moments(Graph *graph, const Moments *sets, Dims dims)
+/* Distances are taken from the first set's centre, so equal points have a variance of exactly 0. The final
+ * subtraction can magnify errors by the number of sets, unless that centre is first moved to the mean. */
+Moments pool_moments(Graph *graph, const Moments *sets, Dims dims, Value is_first, bool are_many)
 {
     Set each = set_of(graph, sets), all = {.count = sum(each.count, dims)};
-    if (each.unit.value)
-        each = in_unit(each, all.unit = highest_bits(each.unit, dims));
-    Expr pivot = highest_bits(where(gt(each.count, K(0)), each.centre, K(-0.0)), dims);
-    Expr inverse = invert_count(all.count);
-    all.centre = mad(sum(mul(each.count, add(sub(each.centre, pivot), each.offset)), dims), inverse, pivot);
-    Expr distances = add(sub(each.centre, all.centre), each.offset), weighted = mul(each.count, distances);
-    Expr residue = sum(weighted, dims), squares = sum(mad(weighted, distances, each.squares), dims);
-    all.offset = mul(residue, inverse);
-    all.squares = mad(neg(all.offset), residue, squares);
+    Expr centres = each.unit.value ? mul(each.centre, each.unit) : each.centre;
+    Expr pivot = sum(where(expr_of(graph, is_first), centres, K(0)), dims);
+    if (each.unit.value) {
+        all.unit = highest_bits(each.unit, dims);
+        each = in_unit(each, all.unit);
+        pivot = mul(pivot, invert_power(all.unit));
+    }
+    Expr inverse = invert_count(all.count), distances = add(sub(each.centre, pivot), each.offset);
+    if (are_many) {
+        pivot = mad(sum(mul(each.count, distances), dims), inverse, pivot);
+        distances = add(sub(each.centre, pivot), each.offset);
+    }
+    Expr weighted = mul(each.count, distances), second = mad(weighted, distances, each.squares);
+    Expr first = sum(weighted, dims), squares = sum(second, dims), shift = mul(first, inverse);
+    all.centre = add(pivot, shift);
+    all.offset = add(sub(pivot, all.centre), shift);
+    all.squares = mad(neg(shift), first, squares);
     return moments_of(all);
 }

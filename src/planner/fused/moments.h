@@ -25,7 +25,8 @@ Moments empty_moments(Graph *graph, bool has_unit);
 Moments moments_of_points(Graph *graph, Value points, const Value weights[2], Value count, Dims dims,
                           bool has_unit);
 Moments join_moments(Graph *graph, const Moments *a, const Moments *b);
-/* Joins all the sets along `dims`. */
-Moments pool_moments(Graph *graph, const Moments *sets, Dims dims);
+/* Joins all the sets along `dims`, of which none is larger than the first. `are_many` keeps hundreds of sets
+ * accurate, for one more round of sums. */
+Moments pool_moments(Graph *graph, const Moments *sets, Dims dims, Value is_first, bool are_many);
 
 #endif

@@ -5,6 +5,7 @@
 #include "planner/fused/tiler.h"
 
 enum { BEST, POSITION };
+enum { FEW_SETS = 32 };
 /* A mean also sums its points in this unit, for when the plain sum overflows. */
 enum { PLAIN_SUM, SCALED_SUM };
 static const float MEAN_UNIT = 0x1p64F;
@@ -28,7 +29,7 @@ static Value identity(Graph *graph, xejit_reduction reduction, xejit_type type)
     if (type == XEJIT_F32 && is_extreme)
         return build_float(graph, reduction == XEJIT_REDUCE_MIN ? INFINITY : -INFINITY);
     if (!is_extreme)
-        return type == XEJIT_F32 ? build_float(graph, reduction == XEJIT_REDUCE_PRODUCT)
+        return type == XEJIT_F32 ? build_float(graph, reduction == XEJIT_REDUCE_PRODUCT ? 1.0F : 0)
                                  : build_constant(graph, type, reduction == XEJIT_REDUCE_PRODUCT);
     int64_t least = is_unsigned_type(type) ? 0 : element_bytes(type) == 8 ? INT64_MIN : INT32_MIN;
     return build_constant(graph, type, reduction == XEJIT_REDUCE_MAX ? least : ~least);
@@ -81,6 +82,8 @@ static Value row_major_position(Tiler *tiler)
 /* Whether a whole graph's value is a load that gives 0 past the end of each of these dimensions. */
 static bool is_zero_outside(const Space *space, Value value, Dims dims)
 {
+    if (space->fused->fixed && space->fused->fixed->needs_no_masks)
+        return true;
     const Reach *reach = space->reaches[value];
     for (int dim = 0; dim < MAX_DIMS && reach; dim++)
         if (dims >> dim & 1 && axis_along(reach, dim) < 0)
@@ -182,16 +185,26 @@ State combine_states(Graph *graph, const State *a, const State *b)
     return both;
 }
 
+static Value is_first_along(Graph *graph, Dims dims)
+{
+    Value place = build_int(graph, 0);
+    for (int dim = 0; dim < TILE_DIMS; dim++)
+        if (dims >> dim & 1)
+            place = build_binary(graph, XEJIT_FN_ADD, place, build_index(graph, dim));
+    return build_binary(graph, XEJIT_FN_EQ, place, build_int(graph, 0));
+}
+
 State collapse_state(Graph *graph, const State *state, Dims dims)
 {
-    bool has_several = false;
+    int members = 1;
     for (int dim = 0; dim < TILE_DIMS; dim++)
-        has_several |= dims >> dim & 1 && graph->dimensions[dim].extent > 1;
+        members *= dims >> dim & 1 ? graph->dimensions[dim].extent : 1;
     State all = *state;
-    if (!has_several)
+    if (members == 1)
         return all;
     if (state->reduction == XEJIT_REDUCE_VARIANCE)
-        return state_of_moments(pool_moments(graph, &state->moments, dims));
+        return state_of_moments(
+            pool_moments(graph, &state->moments, dims, is_first_along(graph, dims), members > FEW_SETS));
     all.parts[0] = build_reduce(graph, underlying(state->reduction), state->parts[0], dims);
     if (gives_position(state->reduction))
         all.parts[POSITION] =

@@ -119,9 +119,14 @@ static const TensorView *view_for(Tiler *tiler, Value access)
         columns = axis_along(reach, tiler->shape->sides[COLUMNS].dim);
     bool is_transposed = rows >= 0 && columns >= 0 && reach->memory.strides[rows] == 1 &&
                          tiler->shape->sides[ROWS].extent >= 8;
-    if (!tiler->views[access].type)
-        tiler->views[access] = add_tensor_view(tiler, &reach->memory, reach->rank, is_transposed);
-    return &tiler->views[access];
+    TensorView *view = &tiler->views[access];
+    if (view->type)
+        return view;
+    *view = add_tensor_view(tiler, &reach->memory, reach->rank, is_transposed);
+    const FixedTile *fixed = tiler->space->fused->fixed;
+    tiler->graph->views[view->number].takes_lanes =
+        fixed && !(dims_of(tiler->space->graph, access) & fixed->streamed);
+    return view;
 }
 
 /* As an s32, which is negative if the coordinate does not fit one. */
@@ -158,6 +163,13 @@ static Value tile_load(Tiler *tiler, Value load)
     tile_coordinates(tiler, tiler->space->reaches[load], at);
     Value value = load_elements(tiler, view_for(tiler, load), at), mask = tiler->values[node->operands[1]];
     return mask ? build_where(tiler->graph, mask, value, build_constant(tiler->graph, node->type, 0)) : value;
+}
+
+void prefetch_tile(Tiler *tiler, Value load)
+{
+    Value at[XEJIT_MAX_RANK];
+    tile_coordinates(tiler, tiler->space->reaches[load], at);
+    build_prefetch(tiler->graph, view_for(tiler, load)->number, at);
 }
 
 static void tile_store(Tiler *tiler, Value store)

@@ -63,6 +63,8 @@ Value load_elements(Tiler *tiler, const TensorView *view, const Value *at);
  */
 Value is_first_holder(Tiler *tiler, Dims dims);
 
+/* For a load that needs no other value. */
+void prefetch_tile(Tiler *tiler, Value load);
 /* Sets values[value] for anything but a reduction or a scan. Its inputs are set. */
 void tile_node(Tiler *tiler, Value value);
 

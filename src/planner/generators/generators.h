@@ -29,9 +29,4 @@ enum { DEPTHWISE_SUMS_FLOATS = 2 << SLOT_C }; /* even where both inputs are byte
 enum { SLOT_ZERO_POINTS = SLOT_EXTRA };
 void generate_depthwise(Generator *gen);
 
-/* One stage of GroupNorm; see group_norm.h. A bare descriptor gets a scale, a shift and its own statistics.
- */
-void generate_group_norm(Generator *gen);
-void complete_group_norm_key(KernelKey *key);
-
 #endif

@@ -5,22 +5,13 @@ Scalar is_below(Scalar at, Scalar extent)
     return larger(smaller(minus(extent, at), constant(1)), constant(0));
 }
 
-Branch branch_below(Generator *gen, Scalar own, Scalar leader, Scalar extent)
+/* For the threads whose `own` number is below `extent`. The leader's is the same, or even and one less. */
+static Branch branch_below(Generator *gen, Scalar own, Scalar leader, Scalar extent)
 {
     bool is_paired = gen->target->fuses_eus && own.node != leader.node;
     Branch branch = {.is_meant = is_paired && !is_multiple(extent, 2) ? is_below(own, extent) : constant(1)};
     add_guard(&branch.guards, is_paired ? leader : own, extent);
     return branch;
-}
-
-Mode where_meant(Generator *gen, Mode mode, Scalar is_meant)
-{
-    if (is_constant(is_meant, 1))
-        return mode;
-    /* A predicated compare leaves a clear flag clear. */
-    mode.condition = CONDITION_NE;
-    emit(gen->program, OP_CMP, mode, no_operand, value_of(gen, is_meant), int_immediate(0), no_operand);
-    return lanes_where(mode.lanes, mode.flag);
 }
 
 static Scalar tile_count(const GridDim *dim)

@@ -12,10 +12,6 @@ typedef struct Branch {
 
 /* 1 where `at` is below `extent`, else 0. */
 Scalar is_below(Scalar at, Scalar extent);
-/* For the threads whose `own` number is below `extent`. The leader's is the same, or even and one less. */
-Branch branch_below(Generator *gen, Scalar own, Scalar leader, Scalar extent);
-/* Switches all lanes off where `is_meant` is 0. A mode with no predicate gets flag 0. */
-Mode where_meant(Generator *gen, Mode mode, Scalar is_meant);
 
 /* Deals the tiles out in order, `threads` to a work-group, so that short dimensions idle no threads. The
  * branch is for the threads that got one; a follower that did not gets its leader's indices. */

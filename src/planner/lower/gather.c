@@ -89,6 +89,12 @@ Operand gather(Lowering *lowering, const Node *load)
     Scattered access = start_scattered(lowering, load, MESSAGE_LOAD);
     int lanes = lane_count(access.whole), run = access.run;
     Operand result = new_data(lowering, load->type, lanes), payloads[IN_FLIGHT];
+    /* Dwords need no move, so nothing waits for them until they are used. */
+    if (lanes == run && lanes > 1 && access.message.element_bytes == 4) {
+        emit_zero(program, result, 4 * run);
+        send_run(&access, 0, with_type(result, TYPE_UD));
+        return result;
+    }
     for (int first = 0; first < lanes; first += IN_FLIGHT * run) {
         int count = min_int((lanes - first) / run, IN_FLIGHT);
         for (int i = 0; i < count; i++) {

@@ -127,6 +127,7 @@ Value lower_nodes(Lowering *lowering, Value first)
         case NODE_BITCAST: lowered->data = lower_elementwise(lowering, value); break;
         case NODE_ELTWISE: lowered->data = lower_eltwise(lowering, node); break;
         case NODE_LOAD: lower_load(lowering, value); break;
+        case NODE_PREFETCH: lower_prefetch(lowering, node); break;
         case NODE_STORE: lower_store(lowering, node); break;
         case NODE_REDUCE: lower_reduce(lowering, value); break;
         case NODE_SCAN: lowered->data = lower_scan(lowering, value); break;

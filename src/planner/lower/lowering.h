@@ -99,6 +99,7 @@ void choose_messages(Lowering *lowering, const Node *access);
 /* It may only send the messages. */
 void lower_load(Lowering *lowering, Value value);
 Operand receive_load(Lowering *lowering, Value value);
+void lower_prefetch(Lowering *lowering, const Node *prefetch);
 void lower_store(Lowering *lowering, const Node *store);
 
 /* For any coordinates and mask, with an address for each element. */

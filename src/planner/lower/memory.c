@@ -81,6 +81,10 @@ void choose_messages(Lowering *lowering, const Node *access)
     bool suits_2d = type_bytes(type_of(gen, rectangle.slot)) <= 4 &&
                     row_bytes >= (rows > 1 ? LINE_BYTES / 2 : LINE_BYTES) &&
                     !lowering->graph->views[rectangle.slot].is_reread;
+    if (lowering->graph->views[rectangle.slot].takes_lanes) {
+        gen->key->slots[rectangle.slot].access = ACCESS_LANES;
+        return;
+    }
     AccessKind kind = best_kind_of_run(gen, &rectangle);
     /* A 1D block takes four lines of a row, and a 2D one takes one line of many rows. */
     bool has_fewer_blocks = kind != ACCESS_LANES && rows < 4 && (rows == 1 || row_bytes > 2 * LINE_BYTES);
@@ -126,6 +130,15 @@ void lower_load(Lowering *lowering, Value value)
     Access *access = open_load(gen, NULL, rectangle->slot, &rectangle->site, layout);
     add_guards(&access->guards, &rectangle->guards);
     load->blocks = send_load_or_zero(access);
+}
+
+/* Only a 2D prefetch is cheap enough to pay. */
+void lower_prefetch(Lowering *lowering, const Node *prefetch)
+{
+    if (lowering->gen->key->slots[prefetch->number].access != ACCESS_2D)
+        return;
+    Rectangle rectangle = find_rectangle(lowering, prefetch);
+    run_prefetch(open_prefetch(lowering->gen, NULL, rectangle.slot, &rectangle.site, constant(0), 1));
 }
 
 static Tile in_rows(Generator *gen, const Tile *tile, Type type)

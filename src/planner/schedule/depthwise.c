@@ -65,8 +65,8 @@ static void check_forced(const Schedule *schedule, const Product *product)
 {
     Job *job = schedule->job;
     Descriptor desc = *schedule->forced;
-    if (desc.op != product->op || desc.prop != product->prop || desc.stage)
-        refuse_forced(job, "", "its op, prop or stage is not the problem's");
+    if (desc.op != product->op || desc.prop != product->prop)
+        refuse_forced(job, "", "its op or prop is not the problem's");
     if (desc.hw != schedule->target->hw)
         refuse_forced(job, "", "its hw is not the device's");
     Text rule = {.job = job};

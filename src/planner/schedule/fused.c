@@ -41,6 +41,14 @@ static bool is_stored(const Graph *graph, int view)
     return false;
 }
 
+/* The choice keeps the count, which later alignments must repeat. */
+int count_fused_retries(Schedule *schedule)
+{
+    schedule->choice.splits = 1;
+    schedule->choice.desc.op = OPERATION_FUSED;
+    return schedule->choice.desc.iter[DIM_K] += (uint16_t)schedule->rejected_count;
+}
+
 void schedule_fused(Schedule *schedule, const FusedRequest *request)
 {
     static const xejit_tensor flag = {.type = XEJIT_S32, .rank = 1, .sizes = {1}, .strides = {1}};
@@ -70,10 +78,7 @@ void schedule_fused(Schedule *schedule, const FusedRequest *request)
         Memory memory = declare_tensor(schedule, XEJIT_ARG_FAULT, &flag, true, arg_name(XEJIT_ARG_FAULT));
         add_fused_tensor(fused, &memory, 1);
     }
-    /* The choice counts how often a kernel has not fitted, which later alignments must repeat. */
-    schedule->choice.splits = 1;
-    schedule->choice.desc.op = OPERATION_FUSED;
-    fused->retries = schedule->choice.desc.iter[DIM_K] += (uint16_t)schedule->rejected_count;
+    fused->retries = count_fused_retries(schedule);
     schedule->name = "xejit:ir_v2:fused";
     add_fused(schedule, fused);
 }

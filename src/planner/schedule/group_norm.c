@@ -1,5 +1,5 @@
-/* GroupNorm: checking it, and bringing its tensors into the layouts that its kernels stream. */
-#include "planner/schedule/group_norm.h"
+/* GroupNorm: checking it, and placing its tensors. */
+#include "planner/ops/group_norm.h"
 
 #include <math.h>
 
@@ -69,20 +69,18 @@ static Memory declare_floats(Schedule *schedule, xejit_arg arg, bool is_output, 
 static void declare_small_tensors(Norm *norm, const xejit_group_norm *request)
 {
     Schedule *schedule = norm->schedule;
-    Slot *slots = norm->problem->slots;
     int64_t images = request->src.sizes[0], channels = request->src.sizes[1];
     bool forward = request->direction == XEJIT_FORWARD,
          to_parameters = request->direction == XEJIT_BACKWARD_WEIGHTS;
     if (!forward || request->flags & (XEJIT_NORM_GIVEN_STATISTICS | XEJIT_NORM_SAVE_STATISTICS)) {
         bool saves = forward && !(request->flags & XEJIT_NORM_GIVEN_STATISTICS);
-        slots[SLOT_MEAN].memory = declare_floats(schedule, XEJIT_ARG_MEAN, saves, 2, images, request->groups);
-        slots[SLOT_VARIANCE].memory =
-            declare_floats(schedule, XEJIT_ARG_VARIANCE, saves, 2, images, request->groups);
+        norm->mean = declare_floats(schedule, XEJIT_ARG_MEAN, saves, 2, images, request->groups);
+        norm->variance = declare_floats(schedule, XEJIT_ARG_VARIANCE, saves, 2, images, request->groups);
     }
     if (request->flags & XEJIT_NORM_SCALE)
-        slots[SLOT_SCALE].memory = declare_floats(schedule, XEJIT_ARG_SCALE, false, 1, 1, channels);
+        norm->scale = declare_floats(schedule, XEJIT_ARG_SCALE, false, 1, 1, channels);
     if (request->flags & XEJIT_NORM_SHIFT && forward)
-        slots[SLOT_SHIFT].memory = declare_floats(schedule, XEJIT_ARG_SHIFT, false, 1, 1, channels);
+        norm->shift = declare_floats(schedule, XEJIT_ARG_SHIFT, false, 1, 1, channels);
     if (request->flags & XEJIT_NORM_SCALE && to_parameters)
         norm->diff_scale = declare_floats(schedule, XEJIT_ARG_DIFF_SCALE, true, 1, 1, channels);
     if (request->flags & XEJIT_NORM_SHIFT && to_parameters)
@@ -99,66 +97,55 @@ static void add_zeros(Schedule *schedule, const Memory *memory)
 }
 
 /* Sums of nothing are 0, and so are the statistics of an empty group. */
-static void finish_empty(const Norm *norm)
+static void finish_empty(const Norm *norm, bool forward)
 {
     add_zeros(norm->schedule, &norm->diff_scale);
     add_zeros(norm->schedule, &norm->diff_shift);
-    if (norm->direction != XEJIT_FORWARD || norm->has_given_statistics)
+    if (!forward || norm->has_given_statistics)
         return;
-    add_zeros(norm->schedule, &norm->problem->slots[SLOT_MEAN].memory);
-    add_zeros(norm->schedule, &norm->problem->slots[SLOT_VARIANCE].memory);
+    add_zeros(norm->schedule, &norm->mean);
+    add_zeros(norm->schedule, &norm->variance);
 }
 
-bool flatten_pixels(Memory *memory)
+/* Columns follow the output's memory, unless that side is short and the other is longer. */
+static bool prefers_planar(const Norm *norm)
 {
-    int64_t *extents = memory->extents, *strides = memory->strides;
-    for (int axis = AXIS_HEIGHT; axis >= AXIS_DEPTH; axis--) {
-        if (extents[AXIS_WIDTH] == 1)
-            strides[AXIS_WIDTH] = strides[axis];
-        else if (extents[axis] > 1 && strides[axis] != strides[AXIS_WIDTH] * extents[AXIS_WIDTH])
-            return false;
-        extents[AXIS_WIDTH] *= extents[axis];
-        extents[axis] = 1;
-        strides[axis] = 0;
-    }
-    return true;
-}
-
-static int64_t pixel_count(const Problem *problem)
-{
-    return problem->sizes[DIM_ID] * problem->sizes[DIM_IH] * problem->sizes[DIM_IW];
-}
-
-/* Runs follow the output's memory, unless that side is short and the other is longer. */
-static bool prefers_planar(const Problem *problem)
-{
-    int64_t channels = problem->sizes[DIM_IC], pixels = pixel_count(problem);
+    const int64_t *sizes = norm->sizes;
+    int64_t channels = sizes[AXIS_CHANNEL],
+            pixels = sizes[AXIS_DEPTH] * sizes[AXIS_HEIGHT] * sizes[AXIS_WIDTH];
     if (min_int64(channels, pixels) < SHORT_SIDE)
         return pixels > channels;
-    return problem->slots[SLOT_C].memory.strides[AXIS_CHANNEL] != 1;
+    return norm->problem->slots[SLOT_C].memory.strides[AXIS_CHANNEL] != 1;
 }
 
-/* The tensor itself where a kernel can stream it, and otherwise a copy. */
-static Memory streamed_input(const Norm *norm, const Placed *input, const AxisMap *map)
+/* Indices are 32-bit. */
+static void check_counts(const Norm *norm)
 {
-    const xejit_tensor *tensor = &input->tensor;
-    Memory memory = plain_input(norm->schedule, input, map, norm->is_planar ? tensor->rank - 1 : 1);
-    for (int dim = 0; dim < tensor->rank; dim++) {
-        memory.extents[map->axes[dim]] = tensor->sizes[dim];
-        memory.strides[map->axes[dim]] *= tensor->sizes[dim] > 1;
+    const int64_t *sizes = norm->sizes;
+    if ((double)sizes[AXIS_DEPTH] * (double)sizes[AXIS_HEIGHT] * (double)sizes[AXIS_WIDTH] > MAX_SIZE ||
+        sizes[AXIS_BATCH] * sizes[AXIS_CHANNEL] > MAX_SIZE)
+        job_fail(norm->schedule->job, XEJIT_UNIMPLEMENTED,
+                 "GroupNorm with over %d pixels in a channel, or channels in a batch", MAX_SIZE);
+}
+
+/* Without its padding. */
+static Memory place_input(const Norm *norm, const Placed *input, const AxisMap *map)
+{
+    Memory memory = plain_input(norm->schedule, input, map, norm->is_planar ? input->tensor.rank - 1 : 1);
+    memcpy(memory.extents, norm->sizes, sizeof memory.extents);
+    return memory;
+}
+
+/* Joins spatial axes to AXIS_WIDTH, where every tensor allows. */
+static void merge_pixels(Norm *norm)
+{
+    int64_t *sizes = norm->sizes;
+    for (int axis = AXIS_HEIGHT; axis >= AXIS_DEPTH; axis--) {
+        if (!merge_axes(norm->problem, 0, axis, AXIS_WIDTH, sizes[axis], sizes[AXIS_WIDTH]))
+            continue;
+        sizes[AXIS_WIDTH] *= sizes[axis];
+        sizes[axis] = 1;
     }
-    Memory flat = memory;
-    int inner = norm->is_planar ? AXIS_WIDTH : AXIS_CHANNEL;
-    bool is_narrow = min_int64(tensor->sizes[1], pixel_count(norm->problem)) < SHORT_SIDE;
-    if (flatten_pixels(&flat) && (is_narrow || flat.strides[inner] == 1))
-        return memory;
-    /* A broadcast is spelled out. */
-    Memory shape = memory;
-    for (int axis = 0; axis < AXES; axis++)
-        shape.strides[axis] = 1;
-    Memory copy = new_scratch(norm->schedule, &shape, memory.type, inner, 1);
-    add_copy(norm->schedule, &memory, &copy);
-    return copy;
 }
 
 void schedule_group_norm(Schedule *schedule, const xejit_group_norm *request)
@@ -176,35 +163,35 @@ void schedule_group_norm(Schedule *schedule, const xejit_group_norm *request)
 
     Problem *problem = new_problem(schedule->job);
     Norm norm = {.schedule = schedule,
-                 .direction = request->direction,
-                 .has_given_statistics = request->flags & XEJIT_NORM_GIVEN_STATISTICS,
                  .epsilon = request->epsilon,
+                 .has_given_statistics = request->flags & XEJIT_NORM_GIVEN_STATISTICS,
+                 .groups = request->groups,
+                 .sizes = {1, 1, 1, 1, 1, 1},
                  .problem = problem};
     int rank = src.tensor.rank;
-    problem->sizes[DIM_MB] = src.tensor.sizes[0];
-    problem->sizes[DIM_IC] = src.tensor.sizes[1];
-    problem->sizes[DIM_G] = request->groups;
-    for (int dim = 2; dim < rank; dim++)
-        problem->sizes[DIM_IW + 1 - rank + dim] = src.tensor.sizes[dim];
-    problem->constants[CONSTANT_EPSILON] = float_bits(request->epsilon);
+    AxisMap map = activation_axes(rank, 1);
+    for (int dim = 0; dim < rank; dim++)
+        norm.sizes[map.axes[dim]] = src.tensor.sizes[dim];
     declare_small_tensors(&norm, request);
 
-    AxisMap map = activation_axes(rank, 1);
     Placed written =
         start_output(schedule, &output, src.tensor.strides[1] > 1 && !src.tensor.block_count ? rank - 1 : 1);
     problem->slots[SLOT_C].memory = memory_of(schedule, &written, &map);
-    norm.is_planar = !is_empty(&src.tensor) && prefers_planar(problem);
+    norm.is_planar = !is_empty(&src.tensor) && prefers_planar(&norm);
     AxisMap operands = activation_axes(rank, norm.is_planar ? 0 : 1); /* without groups, "any" is row-major */
     Quantized tensors[QUANTIZED_TENSORS] = {
         [OF_SRC] = {&src.tensor, map, map}, [OF_DST] = {&output.tensor, map, operands}};
     add_attribute_items(schedule, problem, tensors, NULL);
     if (is_empty(&src.tensor)) {
-        finish_empty(&norm);
+        finish_empty(&norm, forward);
         return;
     }
-    problem->slots[SLOT_A].memory = streamed_input(&norm, &src, &map);
+    check_counts(&norm);
+    problem->slots[SLOT_A].memory = place_input(&norm, &src, &map);
     if (!forward)
-        problem->slots[SLOT_B].memory = streamed_input(&norm, &diff_dst, &map);
-    add_group_norm(&norm);
+        problem->slots[SLOT_B].memory = place_input(&norm, &diff_dst, &map);
+    merge_pixels(&norm);
+    norm.retries = count_fused_retries(schedule);
+    (forward ? add_group_norm_forward : add_group_norm_backward)(&norm);
     finish_output(schedule, &written, &output);
 }

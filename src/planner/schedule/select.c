@@ -358,8 +358,8 @@ static Choice choose_forced(const Selection *selection, const Staging *staging, 
     Job *job = schedule->job;
     Plan plan = {.desc = *schedule->forced};
     Descriptor *desc = &plan.desc;
-    if (desc->op != product->op || desc->prop != product->prop || desc->depthwise || desc->stage)
-        refuse_forced(job, "", "its op, prop, dw or stage is not the problem's");
+    if (desc->op != product->op || desc->prop != product->prop || desc->depthwise)
+        refuse_forced(job, "", "its op, prop or dw is not the problem's");
     if (desc->hw != schedule->target->hw)
         refuse_forced(job, "", "its hw is not the device's");
     plan.tiling = tiling_of(job, desc);
