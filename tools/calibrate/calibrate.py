@@ -22,7 +22,7 @@ LAYERS, PRODUCTS, PROBLEMS_PER_PLAN = 600, 300, 16
 # What --fit may move. docs/timing-model.md says where the other parameters come from.
 FITTED = {
     "xehpc": "launch_ns dispatch_cycles fetch_cycles issue_cycles message_cycles lane_cycles narrow_load_cost "
-    "narrow_store_cost block_2d_line_cycles l1_latency l3_latency l3_bytes_per_cycle",
+    "narrow_store_cost block_2d_line_cycles transpose_line_cycles l1_latency l3_latency l3_bytes_per_cycle",
     "xe2": "l3_bytes_per_cycle memory_conflict l3_conflict block_2d_line_cycles "
     "transpose_line_cycles dpas_throttle",
     "xehpg": "dpas_throttle mad_throttle message_cycles lane_cycles narrow_load_cost l3_bytes_per_cycle",
@@ -58,7 +58,7 @@ def comparisons(hw: str, options: argparse.Namespace) -> list[Comparison]:
     kernels = catalogue.read_kernels(options.source / KERNEL_DB, hw)
 
     def compare_catalogue(model: Model) -> list[Sample]:
-        return catalogue.compare(model, hw, kernels, some(PRODUCTS), fits=hw == "xehpg")
+        return catalogue.compare(model, hw, kernels, some(PRODUCTS))
 
     if hw == "xehpg":
         return [
@@ -77,7 +77,7 @@ def comparisons(hw: str, options: argparse.Namespace) -> list[Comparison]:
             is_fitted=True,
         ),
         Comparison("XeHPC: one convolution", plans.compare_example, is_summed_up=False),
-        Comparison("XeHPC: oneDNN's GEMM catalogue", compare_catalogue),
+        Comparison("XeHPC: oneDNN's GEMM catalogue", compare_catalogue, is_fitted=True),
     ]
 
 

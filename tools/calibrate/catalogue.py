@@ -133,8 +133,8 @@ def draw_products(count: int) -> list[Product]:
     ]
 
 
-def compare(model: Model, hw: str, kernels: list[Kernel], count: int, *, fits: bool) -> list[Sample]:
-    """If the GPU is fitted on these, every other problem is held out. Otherwise all are."""
+def compare(model: Model, hw: str, kernels: list[Kernel], count: int) -> list[Sample]:
+    """Every other problem is held out."""
     products = draw_products(count)
     samples = []
     for index, run in model.time(hw, [f"--matmul {product.options}" for product in products]).items():
@@ -151,5 +151,5 @@ def compare(model: Model, hw: str, kernels: list[Kernel], count: int, *, fits: b
         ns, was_measured = min((kernel.nanoseconds(product, hw), kernel.was_measured) for kernel in found)
         if was_measured:
             family = product.types.partition(":")[0]
-            samples.append(Sample(family, product.options, not fits or index % 2 == 1, ns, run.ns))
+            samples.append(Sample(family, product.options, index % 2 == 1, ns, run.ns))
     return samples

@@ -57,7 +57,7 @@ typedef enum TimingSource {
     X(narrow_store_cost,       FITTED,    1.5,   1.5,   1.5,   1.5)                                     \
     X(line_cycles,             ASSUMED,   0.5,   0.5,   0.5,   0.5)   /* a line, not 2D */              \
     X(block_2d_line_cycles,    FITTED,    0.25,  0.25,  0.25,  0.25)                                    \
-    X(transpose_line_cycles,   ASSUMED,   0.5,   0.5,   0.5,   0.5)                                     \
+    X(transpose_line_cycles,   FITTED,    0.25,  0.5,   0.5,   0.5)                                     \
     X(store_line_cycles,       ASSUMED,   1,     1,     1,     1)                                       \
     X(slm_latency,             IGC,       28,    28,    28,    28)                                      \
     X(slm_bytes_per_cycle,     ASSUMED,   256,   128,   128,   196)                                     \
@@ -74,7 +74,7 @@ typedef enum TimingSource {
     X(memory_latency_ns,       ASSUMED,   250,   210,   210,   200)   /* beyond L3's */                 \
     X(channel_groups,          PUBLISHED, 1,     3,     1,     1)     /* the bus's odd factor */        \
     X(channel_bytes,           FITTED,    2048,  2048,  2048,  2048)  /* in a row, in one group */      \
-    X(memory_conflict,         FITTED,    0.5,   0.5,   0.5,   0.5 )  /* see channels.c */              \
+    X(memory_conflict,         FITTED,    0.65,  0.65,  0.65,  0.65)  /* see channels.c */              \
     X(l3_conflict,             FITTED,    0.4,   0.4,   0.4,   0.4)   /* see channels.c */              \
     X(memory_write_cost,       MEASURED,  1,     1.15,  1.15,  1   )  /* in reads */                    \
     X(memory_gb_per_s,         MEASURED,  1000,  440,   130,   421)
