@@ -9,10 +9,10 @@ from pathlib import Path
 
 import b60
 import catalogue
+import errors
 import fit
 import plans
 import published
-import report
 from programs import Failed, Unavailable
 from samples import BadInput, Model, Sample
 
@@ -101,14 +101,14 @@ def calibrate(options: argparse.Namespace) -> None:
     results = {}
     for comparison in chosen:
         results[comparison.title] = comparison.run(model)
-        show = report.print_summary if comparison.is_summed_up else report.print_each
+        show = errors.print_summary if comparison.is_summed_up else errors.print_each
         show(comparison.title, results[comparison.title])
         sys.stdout.flush()
     if options.samples:
-        options.samples.write_text(report.table(results), encoding="utf-8")
+        options.samples.write_text(errors.table(results), encoding="utf-8")
     if options.plot:
         options.plot.write_text(
-            report.plot({x.title: results[x.title] for x in chosen if x.is_summed_up}), encoding="utf-8"
+            errors.plot({x.title: results[x.title] for x in chosen if x.is_summed_up}), encoding="utf-8"
         )
 
 
