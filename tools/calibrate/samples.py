@@ -76,9 +76,9 @@ class Model:
             if line.startswith("launch,"):
                 launches.append(parse_launch(line))
             elif line.startswith("time|"):
-                _, index, implementation, ms = line.split("|")
+                _, number, implementation, ms = line.split("|")
                 # The first half are those of the run that warms L3.
-                runs[int(index)] = Run(implementation, float(ms) * 1e6, launches[len(launches) // 2 :])
+                runs[int(number)] = Run(implementation, float(ms) * 1e6, launches[len(launches) // 2 :])
                 launches = []
             elif programs.failed_cases(line):
                 launches = []

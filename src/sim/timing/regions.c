@@ -170,7 +170,7 @@ static bool is_beyond_survey(const Model *model)
     double steps = 0;
     for (uint32_t i = thread->first_step; i < thread->end_step; i++)
         steps += model->scout_trace.steps.items[i].weight;
-    return nests && steps > SURVEY_EVENTS / 4;
+    return nests && steps > SURVEY_EVENTS / 4.0;
 }
 
 /* Scouts are first threads. A whole group shows how much further the others reach. */
