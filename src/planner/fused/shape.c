@@ -71,7 +71,7 @@ static int heaviest(const double *weights, Dims among)
 
 static Dims without(Dims dims, int dim)
 {
-    return dim == NO_DIM ? dims : dims & (Dims) ~(1 << dim);
+    return (Dims)(dim == NO_DIM ? dims : dims & ~(1 << dim));
 }
 
 /* A second dimension that a good share of the bytes are contiguous in, or NO_DIM. */
@@ -95,9 +95,9 @@ bool space_transposes(const Space *space)
 static bool choose_dims(const Space *space, TileShape *shape)
 {
     Closeness weights = weigh_dims(space);
-    Dims reduced = space->keeps_order                  ? 0
-                   : space->has_scan && space->reduced ? (Dims)(1 << last_dim(space->reduced))
-                                                       : space->reduced;
+    Dims reduced = space->keeps_order ? 0 : space->reduced;
+    if (reduced && space->has_scan)
+        reduced = (Dims)(1 << last_dim(reduced));
     Dims all = space->parallel | reduced;
     int columns = heaviest(weights.near, all), rows = rival_of(space, &weights, columns, all);
     bool transposes = rows != NO_DIM;
