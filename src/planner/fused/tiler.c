@@ -39,9 +39,16 @@ Value start_of_tile(Tiler *tiler, int side, Value number)
 {
     Graph *graph = tiler->graph;
     const TileSide *along = &tiler->shape->sides[side];
-    Value first_thread = build_binary(graph, XEJIT_FN_MUL, number, build_int(graph, along->threads));
-    Value thread = build_binary(graph, XEJIT_FN_ADD, first_thread, build_index(graph, THREADS_ALONG + side));
-    return build_binary(graph, XEJIT_FN_MUL, thread, build_int(graph, along->extent));
+    Value own = build_index(graph, THREADS_ALONG + side);
+    /* Rows a pitch apart can all fall on one channel of memory, so streaming threads keep far from each
+     * other. */
+    const FixedTile *fixed = tiler->space->fused->fixed;
+    if (fixed && side == COLUMNS && fixed->streamed >> along->dim & 1)
+        own = build_binary(graph, XEJIT_FN_MUL, own, tiler->tile_counts[along->dim]);
+    else
+        number = build_binary(graph, XEJIT_FN_MUL, number, build_int(graph, along->threads));
+    return build_binary(graph, XEJIT_FN_MUL, build_binary(graph, XEJIT_FN_ADD, number, own),
+                        build_int(graph, along->extent));
 }
 
 void move_to_tile(Tiler *tiler, int dim, Value number)

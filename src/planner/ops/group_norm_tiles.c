@@ -113,7 +113,7 @@ static int64_t cost_of(const Norm *norm, const FixedTile *tile, int64_t work_gro
     int64_t on_core = divide_up(work_groups, norm->schedule->cores), rest = on_core % wave;
     int64_t slots = (on_core - rest) * threads + (rest ? max_int64(rest * threads, BUSY_THREADS) : 0);
     int tile_cost = element_bytes(norm->problem->slots[SLOT_A].memory.type) < 4 ? TILE_COST : F32_TILE_COST;
-    return slots * (steps * (tile_cost << tile->takes_large_registers) + overhead);
+    return slots * (steps * (tile->takes_large_registers ? tile_cost * 9 / 4 : tile_cost) + overhead);
 }
 
 static NormGraph new_norm_graph(const Norm *norm, int rank, const int64_t *sizes, Dims reduced,
@@ -145,35 +145,63 @@ static FixedTile tile_of_group(const Norm *norm, bool is_large)
     return tile;
 }
 
+static int64_t bytes_in_pixel(const Norm *norm)
+{
+    return norm->sizes[AXIS_CHANNEL] / norm->groups * element_bytes(norm->problem->slots[SLOT_A].memory.type);
+}
+
+static int64_t bytes_in_group(const Norm *norm)
+{
+    return bytes_in_pixel(norm) * input_count(norm) * lines_of_pixels(norm) * norm->sizes[AXIS_WIDTH];
+}
+
+/* Whether a group shares no lines of memory with its neighbours. */
+static bool takes_whole_lines(const Norm *norm)
+{
+    return norm->is_planar || bytes_in_pixel(norm) % FULL_ALIGNMENT == 0;
+}
+
+/* Xe2 deals memory out to three sets of channels, 2 KiB at a time. Threads that lie whole rounds apart, in
+ * rows that do too, all wait for one set. */
+static bool crowds_a_channel(const Norm *norm, const FixedTile *tile)
+{
+    enum { ROUND_BYTES = 3 * 2048 };
+    const Memory *src = &norm->problem->slots[SLOT_A].memory;
+    const TileSide *pixels = &tile->sides[COLUMNS];
+    int64_t apart = tiles_along(pixels, norm->sizes[AXIS_WIDTH]) * pixels->extent;
+    return norm->schedule->target->hw == HW_XE2 &&
+           norm->sizes[AXIS_WIDTH] * element_bytes(src->type) % ROUND_BYTES == 0 &&
+           apart * element_bytes(src->type) % ROUND_BYTES == 0;
+}
+
 /* Interleaved groups seldom come here, so they get few kernels, and only one where a tail rules out blocks.
  */
 static bool suits_group(const Norm *norm, const FixedTile *tile)
 {
     const Target *target = norm->schedule->target;
     if (norm->is_planar)
-        return !target->fuses_eus || threads_in(tile) % PAIR == 0;
+        return !(target->fuses_eus && threads_in(tile) % PAIR) && !crowds_a_channel(norm, tile);
     if (!target->has_block_2d && norm->sizes[AXIS_CHANNEL] / norm->groups % INTERLEAVED_CHANNELS)
         return threads_in(tile) == TEAM && tile->sides[ROWS].threads == TEAM;
-    return threads_in(tile) == TEAM || tile->sides[ROWS].threads == MOST_THREADS;
+    return threads_in(tile) == TEAM || (tile->sides[ROWS].threads == MOST_THREADS && takes_whole_lines(norm));
 }
 
-/* In eighths: the second pass is slower where the groups under way on a core have left a cache. */
-static int cost_of_rereading(const Norm *norm, const FixedTile *tile, int64_t group_bytes)
+/* In eighths: the second pass is slower where the groups under way on a core have left its L1. */
+static int cost_of_rereading(const Norm *norm, const FixedTile *tile)
 {
     int64_t on_core = divide_up(images_to_suit(norm) * norm->groups, norm->schedule->cores);
-    int64_t under_way = min_int64(on_core, groups_in_wave(tile)) * group_bytes;
-    return under_way > L3_SHARE_BYTES ? 10 : under_way > L1_BYTES ? 9 : 8;
+    int64_t under_way = min_int64(on_core, groups_in_wave(tile)) * bytes_in_group(norm);
+    return under_way > L1_BYTES ? 9 : 8;
 }
 
 /* The cost is INT64_MAX where a group is too large. */
 static Share share_out_groups(const Norm *norm)
 {
-    int64_t channels = norm->sizes[AXIS_CHANNEL] / norm->groups;
-    int64_t pixel_bytes = channels * element_bytes(norm->problem->slots[SLOT_A].memory.type);
-    int64_t bytes = pixel_bytes * input_count(norm) * lines_of_pixels(norm) * norm->sizes[AXIS_WIDTH];
-    int factor = norm->is_planar || pixel_bytes % FULL_ALIGNMENT == 0 ? 1 : SHORT_MESSAGE_FACTOR;
+    int factor = takes_whole_lines(norm) ? 1 : SHORT_MESSAGE_FACTOR;
     Share best = {.cost = INT64_MAX};
-    for (int is_large = 0; is_large <= (norm->is_planar && may_be_large(norm)) && bytes <= L3_SHARE_BYTES;
+    for (int is_large = 0; is_large <= (norm->is_planar && may_be_large(norm) &&
+                                        element_bytes(norm->problem->slots[SLOT_A].memory.type) <= 2) &&
+                           bytes_in_group(norm) <= L3_SHARE_BYTES;
          is_large++) {
         FixedTile tile = tile_of_group(norm, is_large);
         for (; threads_in(&tile) <= MOST_THREADS; side_along(&tile, AXIS_WIDTH)->threads++) {
@@ -181,7 +209,7 @@ static Share share_out_groups(const Norm *norm)
                 continue;
             int64_t cost = cost_of(norm, &tile, images_to_suit(norm) * norm->groups,
                                    steps_over_pixels(norm, &tile) * factor, GROUP_COST) *
-                           cost_of_rereading(norm, &tile, bytes) / 8;
+                           cost_of_rereading(norm, &tile) / 8;
             if (cost < best.cost)
                 best = (Share){tile, 1, cost};
         }
@@ -269,9 +297,11 @@ NormGraph graph_over_records(const Norm *norm, int64_t rows, int64_t length, int
     return new_norm_graph(norm, 2, (int64_t[]){rows, length}, 1 << RECORD_DIM, tile);
 }
 
-/* Parts are read twice from afar, where a whole group is still near at its second pass. */
+/* Parts are read twice from L3, or from memory where the batch overflows that. */
 bool prefers_whole_groups(const Norm *norm)
 {
-    return share_out_groups(norm).cost <
-           share_out_pixels(norm, true).cost * 5 / 4 + (int64_t)LAUNCHES_COST * input_count(norm);
+    double on_core = (double)(images_to_suit(norm) * norm->groups) / norm->schedule->cores;
+    bool overflows = takes_whole_lines(norm) && on_core * (double)bytes_in_group(norm) > L3_SHARE_BYTES;
+    int64_t of_parts = share_out_pixels(norm, true).cost * (overflows ? 10 : 5) / 4;
+    return share_out_groups(norm).cost < of_parts + (int64_t)LAUNCHES_COST * input_count(norm);
 }
