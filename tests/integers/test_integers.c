@@ -238,6 +238,19 @@ START_TEST(a_large_forced_tile_takes_integer_steps)
 }
 END_TEST
 
+START_TEST(a_registry_of_integer_plans_serves_long_reductions)
+{
+    ShellResult result = run_shell("file=$(mktemp); printf 'xejit-registry 2\\nhw=%s op=matmul src=ab:s8 "
+                                   "wei=ab:s8 dst=ab:s32 iter=k32m8n16\\n"
+                                   "end\\n' >$file; XEJIT_REGISTRY=$file '" XEJIT_BINARY_DIR
+                                   "/bin/xejit-bench' --engine=sim --mode=I --matmul "
+                                   "--dt=u8:u8:s32 1x40000:40000x1; rm $file",
+                                   test_hw());
+    ck_assert_msg(strstr(result.output, "tests:1 passed:1 "), "%.700s", result.output);
+    free(result.output);
+}
+END_TEST
+
 int main(void)
 {
     TCase *tests = engine_test_case("integers");
@@ -248,5 +261,6 @@ int main(void)
     tcase_add_test(tests, a_zero_point_makes_no_copy_of_the_input);
     tcase_add_test(tests, other_operations_match_the_reference);
     tcase_add_test(tests, a_large_forced_tile_takes_integer_steps);
+    tcase_add_test(tests, a_registry_of_integer_plans_serves_long_reductions);
     return run_test_case("integers", tests);
 }

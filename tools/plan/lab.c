@@ -134,12 +134,12 @@ Survey survey_trial(Job *job, const Lab *lab, const Registry *registry, const Tr
 
 enum { CONTRACTION_LAUNCH = -2 };
 
+/* Products that only feed its epilogue come before it. */
 static int contraction_launch(const xejit_op *op)
 {
-    int launch = 0;
-    while (launch + 1 < op->sequences->count &&
-           op->sequences->launches[launch].kernel->key.desc.op != op->choice.desc.op)
-        launch++;
+    int launch = op->sequences->count - 1;
+    while (launch > 0 && op->sequences->launches[launch].kernel->key.desc.op != op->choice.desc.op)
+        launch--;
     return launch;
 }
 

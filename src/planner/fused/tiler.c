@@ -154,7 +154,7 @@ static Dims tile_coordinates(Tiler *tiler, const Reach *reach, Value at[XEJIT_MA
     Dims direct = 0;
     for (int axis = 0; axis < reach->rank; axis++) {
         int dim = reach->dims[axis];
-        direct |= dim == NO_DIM ? 0 : (Dims)(1 << dim);
+        direct |= (Dims)(dim == NO_DIM ? 0 : 1 << dim);
         at[axis] = dim != NO_DIM     ? direct_coordinate(tiler, dim)
                    : reach->at[axis] ? narrowed(graph, tiler->values[reach->at[axis]])
                                      : build_range(graph, build_int(graph, 0), NO_DIM);

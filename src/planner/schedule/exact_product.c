@@ -193,6 +193,7 @@ static Memory add_auxiliary(Schedule *schedule, Product *product, xejit_type typ
     schedule->survey = NULL;
     schedule->choice = (Choice){0};
     add_product(schedule, product);
+    schedule->registry = own.registry;
     schedule->attr = own.attr;
     schedule->forced = own.forced;
     schedule->tuning = own.tuning;

@@ -444,8 +444,19 @@ static void keep_to_choice(const Selection *selection, Staging *staging)
     }
 }
 
+/* A user's registry need only hold the kinds of product that they asked for. */
+static void borrow_built_in_plans(Schedule *schedule)
+{
+    Hw hw = schedule->target->hw;
+    Registry *registry = JOB_NEW(schedule->job, Registry, 1);
+    *registry = parse_registry(schedule->job, builtin_registry(hw), "the built-in registry", hw);
+    schedule->registry = registry;
+}
+
 void select_plan(Schedule *schedule, const Product *product, Staging *staging)
 {
+    if (product->is_auxiliary && !schedule->registry->classes[class_of_product(product, staging)])
+        borrow_built_in_plans(schedule);
     Selection selection = {schedule, product, JOB_NEW(schedule->job, Step, 1),
                            device_model(schedule->registry, schedule->cores)};
     Choice *choice = &schedule->choice;
