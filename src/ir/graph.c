@@ -120,9 +120,7 @@ Value build_constant(Graph *graph, xejit_type type, int64_t bits)
 
 Value build_float(Graph *graph, float value)
 {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return build_constant(graph, XEJIT_F32, bits);
+    return build_constant(graph, XEJIT_F32, bits_from_float(value));
 }
 
 Value build_parameter(Graph *graph, xejit_type type)

@@ -8,21 +8,6 @@
 
 #include "ir/graph.h"
 
-static inline float float_from_bits(int64_t bits)
-{
-    uint32_t word = (uint32_t)bits;
-    float value;
-    memcpy(&value, &word, sizeof value);
-    return value;
-}
-
-static inline int64_t bits_from_float(float value)
-{
-    uint32_t word;
-    memcpy(&word, &value, sizeof word);
-    return word;
-}
-
 /* ---- One element ---- */
 
 /* A function or a primitive from f32 to f32, before its result is rounded to f32. */

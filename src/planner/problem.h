@@ -86,13 +86,6 @@ static inline size_t problem_bytes(const Problem *problem)
     return offsetof(Problem, slots) + sizeof(Slot) * (size_t)(SLOT_EPILOGUE + problem->item_count);
 }
 
-static inline int64_t float_bits(float value)
-{
-    int32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
 typedef enum AccessKind {
     ACCESS_UNCHOSEN,
     ACCESS_LANES,

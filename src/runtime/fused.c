@@ -306,7 +306,7 @@ xejit_status xejit_fused_create(xejit_engine *engine, const xejit_fused *fused, 
         request->tensors[i] = tensors[i];
     for (int i = 0; i < graph->parameter_count; i++) {
         xejit_type type = graph->parameter_types[i];
-        request->scalars[i] = type == XEJIT_F32    ? float_bits(scalars[i].real)
+        request->scalars[i] = type == XEJIT_F32    ? bits_from_float(scalars[i].real)
                               : type == XEJIT_BOOL ? scalars[i].integer != 0
                                                    : scalars[i].integer;
         if (type != XEJIT_F32 && wrap_to(type, request->scalars[i]) != request->scalars[i]) {

@@ -18,7 +18,7 @@ static void *keep(Job *job, Kernel *kernel, const void *data, size_t bytes)
     if (!copy)
         job_fail(job, XEJIT_OUT_OF_MEMORY, "no host memory for a kernel");
     kernel->bytes += bytes;
-    return memcpy(copy, data, bytes);
+    return bytes ? memcpy(copy, data, bytes) : copy;
 }
 
 static void dump(Job *job, const char *folder, const Binary *binary)

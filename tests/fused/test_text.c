@@ -3,6 +3,7 @@
 #include "fused/random_kernel.h"
 #include "runtime/error.h"
 #include "support/check_main.h"
+#include "support/decimal_comma.h"
 #include "support/process.h"
 
 #include <locale.h>
@@ -99,16 +100,9 @@ END_TEST
 
 START_TEST(numbers_have_a_point_in_any_locale)
 {
-    char *folder = make_temporary_folder();
-    free(run_shell("cd %s && printf 'LC_NUMERIC\\ndecimal_point \",\"\\nEND LC_NUMERIC\\n' >source && "
-                   "localedef -c -i ./source ./comma",
-                   folder)
-             .output);
-    setenv("LOCPATH", folder, 1);
-    ck_assert_ptr_nonnull(setlocale(LC_NUMERIC, "comma"));
+    use_decimal_comma();
     ck_assert_str_eq(localeconv()->decimal_point, ",");
     expect_printed(HEAD "x = 2.5", PRINTED_HEAD "t0 = 2.5\n");
-    remove_temporary_folder(folder);
 }
 END_TEST
 

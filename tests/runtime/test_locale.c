@@ -1,24 +1,11 @@
 /* Programs that read verbose lines split them at commas, so the host's locale must add none. */
-#include <locale.h>
-
 #include "runtime/fixture.h"
-#include "support/process.h"
-
-/* Few machines have a locale with a decimal comma, so this makes one. localedef warns of what it lacks. */
-static void use_decimal_comma(const char *folder)
-{
-    free(run_shell("cd '%s' && printf 'LC_NUMERIC\\ndecimal_point \",\"\\nthousands_sep \".\"\\ngrouping 3\\n"
-                   "END LC_NUMERIC\\n' | localedef -c ./comma",
-                   folder)
-             .output);
-    setenv("LOCPATH", folder, 1);
-    ck_assert_ptr_nonnull(setlocale(LC_NUMERIC, "comma"));
-}
+#include "support/decimal_comma.h"
 
 START_TEST(a_verbose_time_has_a_decimal_point)
 {
     char *folder = make_temporary_folder(), *path = format_text("%s/log", folder);
-    use_decimal_comma(folder);
+    use_decimal_comma();
     setenv("XEJIT_VERBOSE", "1", 1);
     ck_assert_ptr_nonnull(freopen(path, "w+", stdout));
     open_engine();

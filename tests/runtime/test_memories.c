@@ -187,7 +187,7 @@ START_TEST(memory_that_is_not_used_is_refused_by_name)
     REFUSED(RUN(op, src, weights, dst, at(XEJIT_ARG_WEIGHTS_SCALES, 0)), "given for weights scales");
     REFUSED(RUN(op, src, weights, dst, at(XEJIT_ARG_SRC_ZERO_POINTS, 0)), "given for src zero points");
     REFUSED(RUN(op, src, weights, dst, at(XEJIT_ARG_POST_OP, 0)), "given for the operand of post-op 0");
-    REFUSED(RUN(op, src, weights, dst, at(XEJIT_ARG_SCRATCH + 1, 0)), "argument 21 is unknown");
+    REFUSED(RUN(op, src, weights, dst, at(XEJIT_ARG_FAULT + 1, 0)), "argument 22 is unknown");
     CHECK_XEJIT(RUN(op, src, weights, dst, {.arg = XEJIT_ARG_BIAS}, at(XEJIT_ARG_SCRATCH, 2 * FAR)));
     xejit_op_destroy(op);
 

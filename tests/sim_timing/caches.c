@@ -151,12 +151,13 @@ START_TEST(a_layer_finds_what_the_layer_before_wrote)
 }
 END_TEST
 
+/* The tensors lie apart in both buffers, since the model takes inputs that touch as one. */
 START_TEST(only_the_bytes_that_a_launch_touches_count)
 {
     open_device("--matmul --dt=f16 --stag=ab --wtag=ab --dtag=ab 1024x1024:1024x1024");
-    cl_mem huge = create_arena(1024 * MIB), tight = create_arena(6 * MIB);
+    cl_mem huge = create_arena(1024 * MIB), tight = create_arena(8 * MIB);
     for (int run = 0; run < 2; run++) {
-        double expected = time_in(tight, 0, 2, 4);
+        double expected = time_in(tight, 0, 3, 6);
         ck_assert_double_eq_tol(time_in(huge, 100, 500, 900), expected, 0.03 * expected);
     }
     clReleaseMemObject(huge);

@@ -220,7 +220,7 @@ static Value divide_by_points(Tiler *tiler, Value total)
     for (int dim = 0; dim < MAX_DIMS; dim++)
         points *= tiler->space->reduced >> dim & 1 ? (double)tiler->space->sizes[dim] : 1;
     if (!tiler->points)
-        tiler->points = tiler_parameter(tiler, XEJIT_F32, float_bits((float)points));
+        tiler->points = tiler_parameter(tiler, XEJIT_F32, bits_from_float((float)points));
     return build_binary(tiler->graph, XEJIT_FN_DIV, total, tiler->points);
 }
 

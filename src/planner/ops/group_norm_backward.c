@@ -34,7 +34,7 @@ static Sums sum_pixels(const NormGraph *g, Statistics statistics, Expr scale, Re
     double share = (double)norm->groups;
     for (int axis = AXIS_CHANNEL; axis < AXES; axis++)
         share /= (double)norm->sizes[axis];
-    Expr weight = expr_of(g->graph, add_fused_parameter(g->fused, XEJIT_F32, float_bits((float)share)));
+    Expr weight = expr_of(g->graph, add_fused_parameter(g->fused, XEJIT_F32, bits_from_float((float)share)));
     for (int i = 0; i < SUMS; i++) {
         if (gradient_from(norm, i)->type)
             records->by_channel[i] = leave_by_channel(g, sums.of[i]);

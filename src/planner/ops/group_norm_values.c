@@ -144,7 +144,8 @@ Expr load_records(const NormGraph *g, const Memory *matrix)
  * since 0 would pass for a result. */
 Expr reciprocal_deviation(const NormGraph *g, Expr a, Expr b)
 {
-    Expr epsilon = expr_of(g->graph, add_fused_parameter(g->fused, XEJIT_F32, float_bits(g->norm->epsilon)));
+    Expr epsilon =
+        expr_of(g->graph, add_fused_parameter(g->fused, XEJIT_F32, bits_from_float(g->norm->epsilon)));
     Expr variance = mul(a, b), factor = where(gt(max_number(variance, epsilon), K(1)), K(0.5), K(0x1p16));
     Expr square = mul(factor, factor), padded = mad(mul(a, square), b, mul(epsilon, square));
     padded = where(lt(padded, K(FLT_MIN)), K(__builtin_nan("")), padded);

@@ -6,16 +6,9 @@
 /* Any base but 0, 1 and -1 is out of reach from this power on, so only a greater one's parity matters. */
 enum { LARGEST_EXPONENT = 64 };
 
-static float float_in(int64_t bits)
-{
-    float value;
-    memcpy(&value, &(int32_t){(int32_t)bits}, sizeof value);
-    return value;
-}
-
 static bool is_whole(int64_t bits)
 {
-    return isfinite(float_in(bits)) && float_in(bits) == truncf(float_in(bits));
+    return isfinite(float_from_bits(bits)) && float_from_bits(bits) == truncf(float_from_bits(bits));
 }
 
 static bool is_integer_function(xejit_eltwise function, const Slot *slot)
@@ -26,10 +19,10 @@ static bool is_integer_function(xejit_eltwise function, const Slot *slot)
     case XEJIT_SQUARE: return true;
     case XEJIT_RELU: return is_whole(slot->alpha);
     case XEJIT_LINEAR: return is_whole(slot->alpha) && is_whole(slot->beta);
-    case XEJIT_POW: return is_whole(slot->alpha) && is_whole(slot->beta) && float_in(slot->beta) >= 0;
+    case XEJIT_POW: return is_whole(slot->alpha) && is_whole(slot->beta) && float_from_bits(slot->beta) >= 0;
     case XEJIT_CLIP:
-        return (is_whole(slot->alpha) || isinf(float_in(slot->alpha))) &&
-               (is_whole(slot->beta) || isinf(float_in(slot->beta)));
+        return (is_whole(slot->alpha) || isinf(float_from_bits(slot->alpha))) &&
+               (is_whole(slot->beta) || isinf(float_from_bits(slot->beta)));
     default: return false;
     }
 }
@@ -70,8 +63,8 @@ static bool only_clamps_to_bytes(const Problem *problem)
 
 static int64_t make_whole(int64_t *bits)
 {
-    float value = truncf(fminf(fmaxf(float_in(*bits), -LARGEST_WHOLE), LARGEST_WHOLE));
-    *bits = float_bits(value);
+    float value = truncf(fminf(fmaxf(float_from_bits(*bits), -LARGEST_WHOLE), LARGEST_WHOLE));
+    *bits = bits_from_float(value);
     return (int64_t)value;
 }
 

@@ -263,7 +263,7 @@ static int add_corrections(Schedule *schedule, const Product *product)
                              .is_scaled = shift != 0};
         Slot *slot = add_exact_item(product->problem, position++, term, &sums);
         slot->whole_scale = 1LL << shift;
-        slot->scale = float_bits((float)slot->whole_scale);
+        slot->scale = bits_from_float((float)slot->whole_scale);
     }
     return position;
 }

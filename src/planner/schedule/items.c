@@ -113,8 +113,8 @@ static void add_sum(Schedule *schedule, Problem *problem, const PostOp *sum)
     old.type = sum->operand.type ? sum->operand.type : old.type;
     *add_item(problem, (EpilogueItem){.kind = ITEM_SUM, .is_scaled = sum->scale != 1 || sum->zero_point}) =
         (Slot){.memory = old,
-               .beta = float_bits((float)sum->zero_point),
-               .scale = float_bits(sum->scale),
+               .beta = bits_from_float((float)sum->zero_point),
+               .scale = bits_from_float(sum->scale),
                .whole_beta = sum->zero_point};
 }
 
@@ -124,8 +124,8 @@ void add_eltwise_item(Problem *problem, xejit_eltwise function, float alpha, flo
                          .function = (uint8_t)function,
                          .is_scaled = scale != 1,
                          .variant = (uint8_t)eltwise_variant(function, alpha, beta)};
-    *add_item(problem, item) =
-        (Slot){.alpha = float_bits(alpha), .beta = float_bits(beta), .scale = float_bits(scale)};
+    *add_item(problem, item) = (Slot){
+        .alpha = bits_from_float(alpha), .beta = bits_from_float(beta), .scale = bits_from_float(scale)};
 }
 
 void add_attribute_items(Schedule *schedule, Problem *problem, const Quantized tensors[QUANTIZED_TENSORS],
