@@ -296,7 +296,7 @@ xejit_status xejit_fused_create(xejit_engine *engine, const xejit_fused *fused, 
         return report(XEJIT_INVALID_ARGUMENT,
                       "%d tensors and %d scalars were declared, and a list of them is NULL",
                       graph->view_count, graph->parameter_count);
-    FusedRequest *request = calloc(1, sizeof *request + sizeof(Node) * (size_t)graph->count);
+    FusedRequest *request = calloc(1, fused_request_bytes(graph));
     if (!request)
         return report(XEJIT_OUT_OF_MEMORY, "no host memory for an operation");
     request->graph = *graph;
@@ -316,7 +316,6 @@ xejit_status xejit_fused_create(xejit_engine *engine, const xejit_fused *fused, 
         }
     }
     xejit_status status = create_op(engine, &(Request){REQUEST_FUSED, .fused = request}, NULL, NULL, op);
-    if (status != XEJIT_SUCCESS)
-        free(request);
+    free(request);
     return status;
 }

@@ -173,6 +173,19 @@ xejit_status add_sequence(xejit_op *op, const uint8_t misalignments[ARG_COUNT], 
     return status;
 }
 
+static xejit_status copy_request(xejit_op *op, const Request *request)
+{
+    op->request = *request;
+    if (request->kind != REQUEST_FUSED)
+        return XEJIT_SUCCESS;
+    size_t bytes = fused_request_bytes(&request->fused->graph);
+    op->request.fused = malloc(bytes);
+    if (!op->request.fused)
+        return report(XEJIT_OUT_OF_MEMORY, "no host memory for an operation");
+    memcpy(op->request.fused, request->fused, bytes);
+    return XEJIT_SUCCESS;
+}
+
 static xejit_status copy_attributes(xejit_op *op, const xejit_attr *attr)
 {
     static const xejit_attr defaults;
@@ -200,20 +213,19 @@ xejit_status create_op(xejit_engine *engine, const Request *request, const xejit
         return report(XEJIT_OUT_OF_MEMORY, "no host memory for an operation");
     atomic_fetch_add(&engine->references, 1);
     op->engine = engine;
-    op->request = *request;
     if (choice)
         op->choice = *choice;
     pthread_mutex_init(&op->lock, NULL);
     Sequence *sequence;
-    xejit_status status = copy_attributes(op, attr);
+    xejit_status status = copy_request(op, request);
+    if (status == XEJIT_SUCCESS)
+        status = copy_attributes(op, attr);
     if (status == XEJIT_SUCCESS)
         status = add_sequence(op, aligned, &sequence);
-    if (status == XEJIT_SUCCESS) {
+    if (status == XEJIT_SUCCESS)
         *result = op;
-        return status;
-    }
-    op->request = (Request){0};
-    xejit_op_destroy(op);
+    else
+        xejit_op_destroy(op);
     return status;
 }
 

@@ -20,7 +20,7 @@ typedef struct Request {
         xejit_matmul matmul;
         xejit_group_norm norm;
         xejit_tensor reorder[2];
-        FusedRequest *fused; /* the operation owns it, once that is created */
+        FusedRequest *fused; /* an operation has its own copy */
     };
 } Request;
 

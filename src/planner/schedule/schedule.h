@@ -62,6 +62,11 @@ typedef struct FusedRequest {
     Node nodes[];
 } FusedRequest;
 
+static inline size_t fused_request_bytes(const Graph *graph)
+{
+    return sizeof(FusedRequest) + sizeof(Node) * (size_t)graph->count;
+}
+
 void schedule_conv(Schedule *schedule, const xejit_conv *conv);
 void schedule_matmul(Schedule *schedule, const xejit_matmul *matmul);
 void schedule_group_norm(Schedule *schedule, const xejit_group_norm *request);
