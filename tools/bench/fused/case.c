@@ -1,6 +1,6 @@
 #include "fused/case.h"
 
-#include "run/cold_cache.h"
+#include "run/bindings.h"
 #include "runtime/engine.h"
 #include "runtime/error.h"
 
@@ -16,12 +16,8 @@ typedef struct Run {
     FusedResult *result;
     FusedProblem problem;
     xejit_op *op;
-    cl_command_queue queue;
-    BenchBuffer buffers[BENCH_ARG_COUNT];
+    BenchBindings bound;
     char *images[BENCH_ARG_COUNT]; /* before a run */
-    xejit_memory memories[BENCH_ARG_COUNT];
-    size_t memory_count;
-    BenchColdCache cold_cache;
     BenchError error;
 } Run;
 
@@ -36,31 +32,20 @@ static void require(Run *run, bool has_succeeded)
 
 /* ---- Memory ---- */
 
-static void release_memory(Run *run)
-{
-    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++)
-        bench_destroy_buffer(&run->buffers[arg]);
-    bench_destroy_cold_cache(&run->cold_cache);
-    if (run->queue)
-        clReleaseCommandQueue(run->queue);
-    run->queue = NULL;
-    run->memory_count = 0;
-}
-
 static void allocate(Run *run, int arg, size_t before, size_t bytes)
 {
-    BenchBuffer *buffer = &run->buffers[arg];
+    BenchBuffer *buffer = &run->bound.buffers[arg];
     *buffer = (BenchBuffer){.device = run->device,
-                            .queue = run->queue,
+                            .queue = run->bound.queue,
                             .memory = {.arg = (xejit_arg)arg, .offset = before},
                             .size = before + (bytes ? bytes : 1)};
     require(run, bench_allocate_on_device(buffer, run->settings->uses_usm, &run->error));
-    run->memories[run->memory_count++] = buffer->memory;
+    run->bound.memories[run->bound.memory_count++] = buffer->memory;
 }
 
 static void upload(Run *run, int arg)
 {
-    const BenchBuffer *buffer = &run->buffers[arg];
+    const BenchBuffer *buffer = &run->bound.buffers[arg];
     if (!run->images[arg]) {
         int position = arg - XEJIT_ARG_TENSOR;
         /* All ones are a NaN in every floating-point type, but a likely result in an integer one. */
@@ -77,9 +62,9 @@ static void upload(Run *run, int arg)
 static void prepare(Run *run, bool timing_only, uint64_t shuffle_seed)
 {
     const FusedProblem *problem = &run->problem;
-    release_memory(run);
-    run->queue = tool_create_queue(run->device, timing_only, shuffle_seed);
-    if (!run->queue)
+    bench_release_bindings(&run->bound);
+    run->bound.queue = tool_create_queue(run->device, timing_only, shuffle_seed);
+    if (!run->bound.queue)
         FAIL(run, "%s", run->device->error);
     for (int i = 0; i < problem->graph->view_count; i++) {
         const FusedTensor *tensor = &problem->tensors[i];
@@ -99,7 +84,8 @@ static void prepare(Run *run, bool timing_only, uint64_t shuffle_seed)
 static void launch(Run *run)
 {
     cl_event done;
-    pass_on(run->job, xejit_op_run(run->op, run->queue, run->memories, run->memory_count, NULL, 0, &done));
+    pass_on(run->job, xejit_op_run(run->op, run->bound.queue, run->bound.memories, run->bound.memory_count,
+                                   NULL, 0, &done));
     cl_int status = clWaitForEvents(1, &done);
     clReleaseEvent(done);
     if (status != CL_SUCCESS)
@@ -114,7 +100,7 @@ static const char *name_of(const Run *run, int arg)
 /* Fails on a byte that has changed in a guard or an input. */
 static char *download(Run *run, int arg)
 {
-    const BenchBuffer *buffer = &run->buffers[arg];
+    const BenchBuffer *buffer = &run->bound.buffers[arg];
     char *image = job_alloc(run->job, buffer->size);
     require(run, bench_copy_with_host(buffer, false, 0, buffer->size, image, &run->error));
     bool is_output = arg == XEJIT_ARG_FAULT || run->problem.tensors[arg - XEJIT_ARG_TENSOR].is_stored;
@@ -134,8 +120,8 @@ static char **execute(Run *run, uint64_t shuffle_seed)
     prepare(run, false, shuffle_seed);
     launch(run);
     char **images = JOB_NEW(run->job, char *, BENCH_ARG_COUNT);
-    for (size_t i = 0; i < run->memory_count; i++)
-        images[run->memories[i].arg] = download(run, (int)run->memories[i].arg);
+    for (size_t i = 0; i < run->bound.memory_count; i++)
+        images[run->bound.memories[i].arg] = download(run, (int)run->bound.memories[i].arg);
     return images;
 }
 
@@ -154,7 +140,7 @@ static void check_fault_flag(Run *run, const Expected *expected, const char *ima
 static void check(Run *run, char *const *images)
 {
     const FusedProblem *problem = &run->problem;
-    const BenchBuffer *buffers = &run->buffers[XEJIT_ARG_TENSOR];
+    const BenchBuffer *buffers = &run->bound.buffers[XEJIT_ARG_TENSOR];
     void *before[XEJIT_MAX_FUSED_TENSORS];
     for (int i = 0; i < problem->graph->view_count; i++)
         before[i] = run->images[XEJIT_ARG_TENSOR + i] + buffers[i].memory.offset;
@@ -175,7 +161,7 @@ static void check_repeatable(Run *run, char *const *first)
 {
     char *const *second = execute(run, run->settings->shuffle_seed + 1);
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++)
-        if (first[arg] && memcmp(first[arg], second[arg], run->buffers[arg].size) != 0)
+        if (first[arg] && memcmp(first[arg], second[arg], run->bound.buffers[arg].size) != 0)
             FAIL(run, "the bits of %s change from run to run", name_of(run, arg));
 }
 
@@ -185,8 +171,10 @@ static double time_run(Run *run)
 {
     xejit_memory memories[BENCH_ARG_COUNT];
     double milliseconds;
-    bench_next_memories(&run->cold_cache, run->buffers, run->memories, run->memory_count, memories);
-    pass_on(run->job, xejit_op_time(run->op, run->queue, memories, run->memory_count, &milliseconds));
+    bench_next_memories(&run->bound.cold_cache, run->bound.buffers, run->bound.memories,
+                        run->bound.memory_count, memories);
+    pass_on(run->job,
+            xejit_op_time(run->op, run->bound.queue, memories, run->bound.memory_count, &milliseconds));
     return milliseconds;
 }
 
@@ -194,15 +182,16 @@ static double time_run(Run *run)
 static void warm_up(Run *run)
 {
     prepare(run, run->device->is_simulator, 0);
-    require(run,
-            bench_create_cold_cache(&run->cold_cache, run->settings->cold_cache, run->buffers, &run->error));
+    require(run, bench_create_cold_cache(&run->bound.cold_cache, run->settings->cold_cache,
+                                         run->bound.buffers, &run->error));
     /* On the simulator the one cold copy starts empty, and a gather would find every index to be 0. */
-    for (int i = 0; i < run->problem.graph->view_count && run->cold_cache.copies && run->device->is_simulator;
+    for (int i = 0;
+         i < run->problem.graph->view_count && run->bound.cold_cache.copies && run->device->is_simulator;
          i++) {
         int arg = XEJIT_ARG_TENSOR + i;
         if (run->problem.tensors[i].steers)
-            require(run, bench_copy_with_host(&run->cold_cache.stacks[arg], true, 0, run->buffers[arg].size,
-                                              run->images[arg], &run->error));
+            require(run, bench_copy_with_host(&run->bound.cold_cache.stacks[arg], true, 0,
+                                              run->bound.buffers[arg].size, run->images[arg], &run->error));
     }
     launch(run);
 }
@@ -284,7 +273,7 @@ FusedResult run_fused_case(ToolDevice *device, const BenchSettings *settings, co
     }
     if (settings->profiles || settings->trace_file)
         bench_stop_explaining();
-    release_memory(&run);
+    bench_release_bindings(&run.bound);
     xejit_op_destroy(run.op);
     if (device->engine)
         device->engine->cores = cores;

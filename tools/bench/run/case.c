@@ -2,8 +2,7 @@
 
 #include "input/npy.h"
 #include "reference/reference.h"
-#include "run/buffer.h"
-#include "run/cold_cache.h"
+#include "run/bindings.h"
 #include "run/operation.h"
 
 #include <inttypes.h>
@@ -24,11 +23,7 @@ typedef struct Case {
     BenchError *error;
     double clock;
     xejit_op *op;
-    cl_command_queue queue;
-    BenchBuffer buffers[BENCH_ARG_COUNT];
-    xejit_memory memories[BENCH_ARG_COUNT];
-    size_t memory_count;
-    BenchColdCache cold_cache;
+    BenchBindings bound;
     BenchData data;
     const BenchData *whole_batch; /* or NULL: a run whose first image this one repeats */
 } Case;
@@ -59,21 +54,15 @@ static int overwritten_input(const BenchProblem *problem)
 
 static void release_memory(Case *run)
 {
-    for (int arg = 0; arg < BENCH_ARG_COUNT; arg++)
-        bench_destroy_buffer(&run->buffers[arg]);
-    bench_destroy_cold_cache(&run->cold_cache);
-    if (run->queue)
-        clReleaseCommandQueue(run->queue);
-    run->queue = NULL;
-    run->memory_count = 0;
+    bench_release_bindings(&run->bound);
     bench_free_data(&run->data);
 }
 
 static bool place(Case *run, int arg, bool guards_inputs)
 {
     const BenchProblem *problem = run->problem;
-    BenchBuffer *buffer = &run->buffers[arg];
-    *buffer = (BenchBuffer){.device = run->device, .queue = run->queue, .memory.arg = (xejit_arg)arg};
+    BenchBuffer *buffer = &run->bound.buffers[arg];
+    *buffer = (BenchBuffer){.device = run->device, .queue = run->bound.queue, .memory.arg = (xejit_arg)arg};
     BenchPlacement placement = {problem->offsets[arg], guards_inputs || problem->tensors[arg].is_output,
                                 run->settings->uses_usm};
     if (arg == XEJIT_ARG_SCRATCH) {
@@ -85,7 +74,7 @@ static bool place(Case *run, int arg, bool guards_inputs)
     }
     if (!bench_create_buffer(buffer, &placement, run->error))
         return false;
-    run->memories[run->memory_count++] = buffer->memory;
+    run->bound.memories[run->bound.memory_count++] = buffer->memory;
     return true;
 }
 
@@ -93,8 +82,8 @@ static bool allocate_memory(Case *run, bool timing_only, uint64_t shuffle_seed, 
 {
     const BenchProblem *problem = run->problem;
     release_memory(run);
-    run->queue = tool_create_queue(run->device, timing_only, shuffle_seed);
-    if (!run->queue)
+    run->bound.queue = tool_create_queue(run->device, timing_only, shuffle_seed);
+    if (!run->bound.queue)
         return bench_fail(run->error, BENCH_FAILED, "%s", run->device->error);
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
         bool is_needed = arg == XEJIT_ARG_SCRATCH
@@ -104,8 +93,8 @@ static bool allocate_memory(Case *run, bool timing_only, uint64_t shuffle_seed, 
             return false;
     }
     if (problem->in_place) {
-        run->memories[run->memory_count] = run->buffers[bench_main_output(problem)].memory;
-        run->memories[run->memory_count++].arg = (xejit_arg)overwritten_input(problem);
+        run->bound.memories[run->bound.memory_count] = run->bound.buffers[bench_main_output(problem)].memory;
+        run->bound.memories[run->bound.memory_count++].arg = (xejit_arg)overwritten_input(problem);
     }
     return true;
 }
@@ -155,9 +144,9 @@ static bool prepare(Case *run, BenchFill fill, uint64_t shuffle_seed)
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
         int source =
             problem->in_place && arg == (int)bench_main_output(problem) ? overwritten_input(problem) : arg;
-        if (run->buffers[arg].size &&
-            !bench_upload(&run->buffers[arg], bench_input_type(problem, source), run->data.inputs[source],
-                          run->data.s32_inputs[source], run->error))
+        if (run->bound.buffers[arg].size &&
+            !bench_upload(&run->bound.buffers[arg], bench_input_type(problem, source),
+                          run->data.inputs[source], run->data.s32_inputs[source], run->error))
             return false;
     }
     return true;
@@ -166,7 +155,7 @@ static bool prepare(Case *run, BenchFill fill, uint64_t shuffle_seed)
 static bool collect(Case *run)
 {
     for (int arg = 0; arg < BENCH_ARG_COUNT; arg++) {
-        BenchBuffer *buffer = &run->buffers[arg];
+        BenchBuffer *buffer = &run->bound.buffers[arg];
         bool is_written = run->data.outputs[arg] || arg == XEJIT_ARG_SCRATCH;
         if (buffer->size && !(is_written ? bench_download(buffer, run->data.outputs[arg],
                                                           run->data.s32_outputs[arg], run->error)
@@ -182,7 +171,8 @@ static bool collect(Case *run)
 static bool launch(Case *run)
 {
     cl_event done = NULL;
-    if (!bench_succeeds(xejit_op_run(run->op, run->queue, run->memories, run->memory_count, NULL, 0, &done),
+    if (!bench_succeeds(xejit_op_run(run->op, run->bound.queue, run->bound.memories, run->bound.memory_count,
+                                     NULL, 0, &done),
                         run->error))
         return false;
     cl_int status = clWaitForEvents(1, &done);
@@ -308,17 +298,19 @@ static bool warm_up(Case *run)
     bool modelled = run->device->is_simulator;
     return charge(run, BENCH_FILL,
                   (modelled ? allocate_memory(run, true, 0, false) : prepare(run, BENCH_FILL_REALS, 0)) &&
-                      bench_create_cold_cache(&run->cold_cache, run->settings->cold_cache, run->buffers,
-                                              run->error)) &&
+                      bench_create_cold_cache(&run->bound.cold_cache, run->settings->cold_cache,
+                                              run->bound.buffers, run->error)) &&
            charge(run, BENCH_EXECUTE, launch(run)) && (modelled || charge(run, BENCH_COMPARE, collect(run)));
 }
 
 static bool time_run(Case *run, double *milliseconds)
 {
     xejit_memory memories[BENCH_ARG_COUNT];
-    bench_next_memories(&run->cold_cache, run->buffers, run->memories, run->memory_count, memories);
-    return bench_succeeds(xejit_op_time(run->op, run->queue, memories, run->memory_count, milliseconds),
-                          run->error);
+    bench_next_memories(&run->bound.cold_cache, run->bound.buffers, run->bound.memories,
+                        run->bound.memory_count, memories);
+    return bench_succeeds(
+        xejit_op_time(run->op, run->bound.queue, memories, run->bound.memory_count, milliseconds),
+        run->error);
 }
 
 static bool measure(Case *run)
@@ -326,7 +318,7 @@ static bool measure(Case *run)
     BenchResult *result = run->result;
     if (!warm_up(run))
         return false;
-    if (run->settings->cold_cache == BENCH_COLD_WEIGHTS && !run->cold_cache.copies)
+    if (run->settings->cold_cache == BENCH_COLD_WEIGHTS && !run->bound.cold_cache.copies)
         fputs("warning: this case reads no weights, so --cold-cache=wei leaves it warm\n", run->out);
     double start = bench_milliseconds(), total = 0;
     do {
@@ -422,10 +414,10 @@ static void skip(BenchResult *result, const char *reason)
 static bool tune(Case *run)
 {
     xejit_engine *engine = run->device->engine;
-    run->queue = tool_create_queue(run->device, true, 0);
-    if (!run->queue)
+    run->bound.queue = tool_create_queue(run->device, true, 0);
+    if (!run->bound.queue)
         return bench_fail(run->error, BENCH_FAILED, "%s", run->device->error);
-    if (!bench_succeeds(xejit_op_tune(run->op, run->queue), run->error) ||
+    if (!bench_succeeds(xejit_op_tune(run->op, run->bound.queue), run->error) ||
         !bench_succeeds(xejit_engine_save_tuning(engine, getenv("XEJIT_TUNING")), run->error))
         return false;
     xejit_op_destroy(run->op);
