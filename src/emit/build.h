@@ -5,6 +5,9 @@
 
 #include "ir/operand.h"
 
+/* The most lanes of an operation that reads or writes a flag. */
+enum { MAX_FLAGGED_LANES = 32 };
+
 static inline Mode lanes(int count)
 {
     return (Mode){.lanes = (uint16_t)count};

@@ -7,7 +7,7 @@
 #include "emit/eltwise.h"
 #include "planner/kernel/epilogue_operand.h"
 
-enum { FLAG_LANES = 32, REGISTERS_IN_BATCH = 4 };
+enum { REGISTERS_IN_BATCH = 4 };
 
 typedef struct Wide {
     Operand low, estimate;
@@ -123,8 +123,8 @@ static void move_where(Exact *exact, Operand test, Condition condition, const Op
                        const Operand *sources, int count)
 {
     Program *program = exact->gen->program;
-    for (int first = 0; first < exact->lanes; first += FLAG_LANES) {
-        int width = min_int(exact->lanes - first, FLAG_LANES),
+    for (int first = 0; first < exact->lanes; first += MAX_FLAGGED_LANES) {
+        int width = min_int(exact->lanes - first, MAX_FLAGGED_LANES),
             flag = mask_flag(exact->gen, exact->flag_turn++);
         emit_compare(program, width, flag, at_lane(test, first), condition, float_immediate(0));
         for (int i = 0; i < count; i++)

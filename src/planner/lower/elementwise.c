@@ -29,11 +29,11 @@ static void test_columns(Lowering *lowering, Value condition, int first, Mode mo
     Operand *margins = &lowering->values[condition].margins;
     if (margins->file == FILE_NULL) {
         Operand bound = data_of(lowering, node_of(lowering->graph, condition)->operands[1]);
-        Operand indices = with_type(emit_lane_indices(gen->program, FLAG_LANES), TYPE_W);
+        Operand indices = with_type(emit_lane_indices(gen->program, MAX_FLAGGED_LANES), TYPE_W);
         Operand clamped = new_scalar(gen->program, TYPE_D);
         emit_max(gen->program, 1, clamped, bound, int_immediate(0));
-        remember(gen, margins, new_vector(gen->program, TYPE_D, FLAG_LANES));
-        emit2(gen->program, OP_ADD, FLAG_LANES, *margins, negated(indices), clamped);
+        remember(gen, margins, new_vector(gen->program, TYPE_D, MAX_FLAGGED_LANES));
+        emit2(gen->program, OP_ADD, MAX_FLAGGED_LANES, *margins, negated(indices), clamped);
     }
     mode.condition = CONDITION_GT;
     emit(gen->program, OP_CMP, mode, no_operand, *margins, int_immediate(first), no_operand);
@@ -166,7 +166,7 @@ Operand lower_elementwise(Lowering *lowering, Value value)
     bool is_where = node->op == NODE_MAP && node->detail == XEJIT_FN_WHERE;
     int run = longest_run(lowering, whole, node->operands, 3);
     if (is_where || (node->op == NODE_MAP && conditions[node->detail]))
-        run = min_int(run, FLAG_LANES);
+        run = min_int(run, MAX_FLAGGED_LANES);
     Operand result = new_data(lowering, node->type, lane_count(whole));
     if (is_where) {
         choose(lowering, node, whole, run, result);

@@ -6,8 +6,6 @@
 #include "planner/lower/lower.h"
 #include "planner/lower/rectangle.h"
 
-enum { FLAG_LANES = 32 };
-
 typedef struct PendingLoad PendingLoad;
 typedef struct Exchange Exchange;
 

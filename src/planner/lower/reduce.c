@@ -207,7 +207,7 @@ static Operand scan_threads(Lowering *lowering, Value value, int dim, Operand da
     Program *program = gen->program;
     const Exchange *exchange = publish(lowering, value, data);
     wait_for_members(lowering);
-    int count = exchange->count, batch = 1, run = min_int(count, FLAG_LANES);
+    int count = exchange->count, batch = 1, run = min_int(count, MAX_FLAGGED_LANES);
     bool is_exclusive = node_of(lowering->graph, value)->detail;
     Operand last = value_of(gen, offset_by(lowering->threads[dim], -is_exclusive));
     Operand sums = new_vector(program, data.type, count), parts = no_operand;
